@@ -1,0 +1,128 @@
+image:
+  # Required. No image is published: build and push your own, as docs/install.md shows.
+  repository: ""
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:…; wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+nameOverride: ""
+fullnameOverride: ""
+# Added to every object and pod.
+commonLabels: {}
+
+# One replica covers a whole cluster. Two keep the metrics up through a drain, and get a disruption budget.
+replicas: 1
+# Empty watches the whole cluster. A list watches only those, with a Role in each and no ClusterRole.
+namespaces: []
+# How long a workspace is stopped before it counts as stale.
+staleAfter: 30d
+# The cap on per-object series; the worst findings are kept.
+maxSeries: 100000
+# Namespace labels or annotations that name an owner; the first one present is used.
+ownerKeys: []
+logLevel: info
+extraArgs: []
+
+page:
+  # The findings page and its JSON. They have no login: whoever can reach /metrics can read them.
+  enabled: true
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+rbac:
+  create: true
+  # With `namespaces`: also grant reading of volumes, classes, nodes and the other cluster-wide sources.
+  clusterSources: false
+
+serviceAccount:
+  create: true
+  # Empty means the release's full name.
+  name: ""
+  annotations: {}
+
+# The settings from here to `priorityClassName` apply to the remediator's pods too.
+# The user and group of the containers. null leaves the choice to the platform, as OpenShift requires.
+runAsUser: 65532
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+service:
+  port: 9753
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may connect, as NetworkPolicy peers. An empty list admits nobody.
+  from:
+    - podSelector: {}
+    - namespaceSelector:
+        matchLabels:
+          kubernetes.io/metadata.name: monitoring
+  # NetworkPolicy egress rules. Empty leaves egress open, since each cluster has its own API server address.
+  egress: []
+
+serviceMonitor:
+  enabled: false
+  # Whatever your Prometheus selects on, such as release: kube-prometheus-stack.
+  labels: {}
+  interval: 30s
+  scrapeTimeout: 10s
+  relabelings: []
+  metricRelabelings: []
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+dashboards:
+  enabled: false
+  # Where Grafana's sidecar looks. Empty means the release's namespace.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+# The clean-up webhook: a separate process, and the only one that can write. See docs/remediation.md.
+remediator:
+  enabled: false
+  # Required: the Secret that holds the bearer token which Alertmanager sends.
+  existingSecret: ""
+  existingSecretKey: token
+  # Written to the policy file as it stands. With no rule, nothing is ever done.
+  policy:
+    mode: dry-run
+    rules: []
+  # Lets it take Gitpod's finalizer off the pod of a failed start.
+  allowPodPatch: false
+  # Holds the undo records, the budget and the lease. The remediator can read every Secret there.
+  # Empty means the release's namespace.
+  stateNamespace: ""
+  # One replica holds the lease and works; any others stand by.
+  replicas: 1
+  extraArgs: []
+  tls:
+    # A kubernetes.io/tls Secret. With one, the port speaks HTTPS only.
+    existingSecret: ""
+    # The key in that Secret of the certificate by which Prometheus verifies the server.
+    caKey: ca.crt
+  service:
+    port: 9754
+    annotations: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
