@@ -1,0 +1,67 @@
+"""Fixtures for every test that needs a real server, and the rule for when one is missing."""
+
+import contextlib
+import os
+
+import pytest
+
+from tests.lab import tools
+from tests.lab.claimwatch import Claimwatch
+from tests.lab.control_plane import ControlPlane
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(tools.MissingTool):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1] + 1, str(call.excinfo.value))
+    return _fail_skip_if_required(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_skip_if_required((yield))
+
+
+def _fail_skip_if_required(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get(tools.REQUIRE_VARIABLE) == "1":
+        report.outcome = "failed"
+        report.longrepr = f"{tools.REQUIRE_VARIABLE}=1 allows no skip: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """A full control plane with every custom kind, shared by all tests. Keep to your own namespace."""
+    with ControlPlane(tmp_path_factory.mktemp("cluster")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def api(cluster):
+    return cluster.api
+
+
+@pytest.fixture
+def namespace(api):
+    return api.namespace()
+
+
+@pytest.fixture
+def stack():
+    """stack.enter_context(server) stops the server when the test ends."""
+    with contextlib.ExitStack() as exits:
+        yield exits
+
+
+@pytest.fixture
+def start_claimwatch(stack, tmp_path):
+    """Starts `claimwatch ARGUMENTS` on a free port. Its log is shown if the test fails."""
+
+    def start(*arguments, **options):
+        process = Claimwatch(tmp_path, *arguments, **options)
+        stack.callback(lambda: print(process.log[-6000:]))
+        return stack.enter_context(process)
+
+    return start

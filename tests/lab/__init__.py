@@ -1,0 +1,1 @@
+"""Real servers on loopback, and stand-ins for the controllers that need a real node."""

@@ -1,0 +1,181 @@
+"""A small synchronous Kubernetes client. Objects are plain dicts."""
+
+import json
+import secrets
+
+from tests.lab.crds import CUSTOM_KINDS, crd
+from tests.lab.process import http_session
+from tests.lab.wait import eventually
+
+RBAC = "rbac.authorization.k8s.io/v1"
+BUILT_IN_KINDS = {
+    "v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
+    "Service ServiceAccount",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "batch/v1": "CronJob Job",
+    "storage.k8s.io/v1": "StorageClass VolumeAttachment",
+    "coordination.k8s.io/v1": "Lease",
+    "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    RBAC: "ClusterRole ClusterRoleBinding Role RoleBinding",
+}
+KINDS = CUSTOM_KINDS | {
+    kind: (api_version, kind.lower() + ("es" if kind.endswith("s") else "s"))
+    for api_version, kinds in BUILT_IN_KINDS.items()
+    for kind in kinds.split()
+}
+
+
+class ApiError(Exception):
+    def __init__(self, response):
+        super().__init__(f"{response.request.method} {response.url}: {response.status_code} {response.text}")
+        self.status = response.status_code
+
+
+def path_of(kind, name=None, namespace=None, api_version=None):
+    usual_version, plural = KINDS[kind]
+    api_version = api_version or usual_version
+    root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
+    return "/".join(filter(None, [root, namespace and f"namespaces/{namespace}", plural, name]))
+
+
+def _path(obj):
+    metadata = obj["metadata"]
+    return path_of(obj["kind"], metadata["name"], metadata.get("namespace"), obj["apiVersion"])
+
+
+def unique(prefix):
+    return f"{prefix}-{secrets.token_hex(3)}"
+
+
+class Api:
+    def __init__(self, url, ca_file, token):
+        self.url = url
+        self.http = http_session()
+        self.http.verify = str(ca_file)
+        self.http.headers["Authorization"] = f"Bearer {token}"
+
+    def request(self, method, path, body=None, content_type="application/json", **params):
+        data = None if body is None else json.dumps(body)
+        response = self.http.request(
+            method,
+            self.url + path,
+            data=data,
+            params=params,
+            headers={"Content-Type": content_type},
+            timeout=60,
+        )
+        if not response.ok:
+            raise ApiError(response)
+        return response.json()
+
+    def _unless_absent(self, *arguments):
+        try:
+            return self.request(*arguments)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def create(self, obj):
+        """Creates it, then writes its status if it has one, as its controller would."""
+        path = path_of(obj["kind"], None, obj["metadata"].get("namespace"), obj["apiVersion"])
+        created = self.request("POST", path, obj)
+        return self.set_status(created, obj["status"]) if obj.get("status") else created
+
+    def get(self, kind, name, namespace=None):
+        """The object, or None."""
+        return self._unless_absent("GET", path_of(kind, name, namespace))
+
+    def reread(self, obj):
+        """The current object of that name, or None."""
+        return self._unless_absent("GET", _path(obj))
+
+    def list(self, kind, namespace=None, **params):
+        items = self.request("GET", path_of(kind, None, namespace), **params)["items"]
+        return [{"apiVersion": KINDS[kind][0], "kind": kind} | item for item in items]
+
+    def patch(self, obj, changes, subresource=""):
+        """A merge patch for a dict, a JSON patch for a list."""
+        style = "json" if isinstance(changes, list) else "merge"
+        return self.request("PATCH", _path(obj) + subresource, changes, f"application/{style}-patch+json")
+
+    def set_status(self, obj, status):
+        return self.patch(obj, {"status": status}, "/status")
+
+    def set_finalizers(self, obj, finalizers):
+        """Fails with 409 if the object has changed since it was read."""
+        version = obj["metadata"]["resourceVersion"]
+        return self.patch(obj, {"metadata": {"finalizers": finalizers, "resourceVersion": version}})
+
+    def delete(self, obj, force=False):
+        """With no kubelet, a running pod only goes when forced."""
+        options = {"propagationPolicy": "Background"} | ({"gracePeriodSeconds": 0} if force else {})
+        if uid := obj["metadata"].get("uid"):
+            options["preconditions"] = {"uid": uid}
+        return self._unless_absent("DELETE", _path(obj), options)
+
+    def wait_for_phase(self, obj, phase):
+        def current_if_in_phase():
+            current = self.reread(obj)
+            assert current and current.get("status", {}).get("phase") == phase, current
+            return current
+
+        return eventually(current_if_in_phase)
+
+    def wait_until_gone(self, obj):
+        eventually(lambda: self.reread(obj) is None)
+
+    def namespace(self, prefix="test", **metadata):
+        """Creates a namespace with a new name, and returns the name."""
+        name = unique(prefix)
+        self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name} | metadata})
+        return name
+
+    def install_crds(self, *kinds, version=None):
+        """Installs those named, or all, and waits until they are served."""
+        definitions = {kind: self.create(crd(kind, version)) for kind in kinds or CUSTOM_KINDS}
+        for kind, definition in definitions.items():
+            api_version = f"{definition['spec']['group']}/{definition['spec']['versions'][0]['name']}"
+            path = path_of(kind, api_version=api_version)
+            eventually(lambda path=path: self._is_served(path))
+
+    def _is_served(self, path):
+        return self.http.get(self.url + path, timeout=60).ok
+
+    def remove_crd(self, kind):
+        self.delete(crd(kind))
+        self.wait_until_gone(crd(kind))
+
+    def token(self, account, namespace, seconds=3600):
+        """A token for the ServiceAccount, which is created if need be."""
+        if not self.get("ServiceAccount", account, namespace):
+            metadata = {"name": account, "namespace": namespace}
+            self.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
+        path = path_of("ServiceAccount", account, namespace) + "/token"
+        return self.request("POST", path, {"spec": {"expirationSeconds": seconds}})["status"]["token"]
+
+    def grant(self, user, rules, namespace=None):
+        """Binds the rules to a user, everywhere or in one namespace. Returns the role, for patching."""
+        kind = "Role" if namespace else "ClusterRole"
+        metadata = {"name": unique("grant")} | ({"namespace": namespace} if namespace else {})
+        role = self.create({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules})
+        binding = {
+            "roleRef": {"kind": kind, "name": metadata["name"]},
+            "subjects": [{"kind": "User", "name": user}],
+        }
+        self.create({"apiVersion": RBAC, "kind": f"{kind}Binding", "metadata": metadata} | binding)
+        first = rules[0]
+        eventually(
+            lambda: self.may(user, first["verbs"][0], first["apiGroups"][0], first["resources"][0], namespace)
+        )
+        return role
+
+    def may(self, user, verb, group, resource, namespace=None):
+        attributes = {"verb": verb, "group": group, "resource": resource, "namespace": namespace}
+        review = {"spec": {"user": user, "resourceAttributes": attributes}}
+        reviewed = self.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+        return reviewed["status"]["allowed"]
+
+
+def account_user(account, namespace):
+    return f"system:serviceaccount:{namespace}:{account}"

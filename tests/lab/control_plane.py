@@ -1,0 +1,158 @@
+"""etcd, the API server, the controllers and the scheduler, on free loopback ports. There is no kubelet."""
+
+import secrets
+import shutil
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from tests.lab import objects, tools
+from tests.lab.api import Api, unique
+from tests.lab.pki import Authority, write_key
+from tests.lab.process import Process, free_port
+
+
+def _flags(options):
+    return [f"--{name}={value}" for name, value in options.items()]
+
+
+class ControlPlane:
+    """Use it in a `with`. `bare` leaves out the controllers and the scheduler."""
+
+    def __init__(self, folder, bare=False, crds=True, apiserver_flags=()):
+        self.folder = Path(folder)
+        self.authority = Authority(self.folder / "pki")
+        self.port = free_port()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.admin_token = secrets.token_hex(16)
+        self.api = self.client()
+        self.kubeconfig = self.write_kubeconfig({"token": self.admin_token})
+        self.processes = {}
+        self._bare, self._crds, self._apiserver_flags = bare, crds, apiserver_flags
+
+    def __enter__(self):
+        try:
+            self._start_etcd()
+            self._start_apiserver()
+            self.api.create(objects.node())
+            # The garbage collector looks for new kinds only every 30 s, so they come before it starts.
+            if self._crds:
+                self.api.install_crds()
+            if not self._bare:
+                self._start_controllers()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self.processes.values()):
+            process.kill()
+        shutil.rmtree(self.folder / "etcd", ignore_errors=True)
+
+    def client(self, token=None):
+        """A client with its own connections, for another thread or another identity."""
+        return Api(self.url, self.authority.certificate, token or self.admin_token)
+
+    def write_kubeconfig(self, user, server=None):
+        """Returns the path of a new kubeconfig with that `user` entry."""
+        cluster = {"server": server or self.url, "certificate-authority": str(self.authority.certificate)}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": cluster}],
+            "users": [{"name": "lab", "user": user}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
+        }
+        path = self.folder / f"{unique('kubeconfig')}.yaml"
+        path.write_text(yaml.safe_dump(config))
+        path.chmod(0o600)
+        return path
+
+    def kubeconfig_for(self, account, namespace, server=None):
+        return self.write_kubeconfig({"token": self.api.token(account, namespace)}, server)
+
+    def kubectl(self, *arguments, stdin=None):
+        """Runs kubectl as the administrator, and returns its output."""
+        options = _flags({"kubeconfig": self.kubeconfig, "cache-dir": self.folder / "kubectl-cache"})
+        command = [tools.require("kubectl"), *options, *arguments]
+        result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def kill_apiserver(self):
+        self.processes["kube-apiserver"].kill()
+
+    def restart_apiserver(self):
+        self.kill_apiserver()
+        self.processes["kube-apiserver"].start()
+        self._wait_for_apiserver()
+
+    def _start(self, name, options, *more):
+        command = [tools.require(name), *_flags(options), *more]
+        self.processes[name] = Process(command, self.folder / f"{name}.log")
+        return self.processes[name]
+
+    def _start_etcd(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        options = {
+            "data-dir": self.folder / "etcd",
+            "listen-client-urls": self.etcd_url,
+            "advertise-client-urls": self.etcd_url,
+            "listen-peer-urls": peer,
+            "initial-advertise-peer-urls": peer,
+            "initial-cluster": f"default={peer}",
+            "quota-backend-bytes": 8 * 10**9,
+            "unsafe-no-fsync": "true",
+        }
+        self._start("etcd", options)
+
+    def _start_apiserver(self):
+        certificate, key = self.authority.issue("apiserver")
+        signing_key, tokens = self.folder / "pki/accounts.key", self.folder / "tokens.csv"
+        write_key(signing_key)
+        tokens.write_text(f"{self.admin_token},admin,admin,system:masters\n")
+        options = {
+            "etcd-servers": self.etcd_url,
+            "bind-address": "127.0.0.1",
+            "advertise-address": "127.0.0.1",
+            "secure-port": self.port,
+            "tls-cert-file": certificate,
+            "tls-private-key-file": key,
+            "client-ca-file": self.authority.certificate,
+            "token-auth-file": tokens,
+            "authorization-mode": "RBAC",
+            "service-account-issuer": "https://localhost",
+            "service-account-key-file": signing_key,
+            "service-account-signing-key-file": signing_key,
+            "service-cluster-ip-range": "127.10.0.0/16",
+            # Loopback cannot be an endpoint, and no kubelet is there to lift a new node's taint.
+            "endpoint-reconciler-type": "none",
+            "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+        }
+        self._start("kube-apiserver", options, *self._apiserver_flags)
+        self._wait_for_apiserver()
+
+    def _wait_for_apiserver(self):
+        self.processes["kube-apiserver"].wait_until(
+            lambda: self.api.http.get(f"{self.url}/readyz", timeout=60).ok, timeout=180
+        )
+
+    def _start_controllers(self):
+        options = {
+            "kubeconfig": self.kubeconfig,
+            "secure-port": 0,
+            "leader-elect": "false",
+            "kube-api-qps": 500,
+            "kube-api-burst": 1000,
+        }
+        self._start("kube-scheduler", options)
+        # The node lifecycle controller would evict every pod from a node that sends no heartbeat.
+        manager = self._start(
+            "kube-controller-manager",
+            options | {"controllers": "*,-node-lifecycle-controller", "pvclaimbinder-sync-period": "2s"},
+        )
+        manager.wait_until(lambda: self.api.get("ServiceAccount", "default", "default"))

@@ -1,0 +1,41 @@
+"""Minimal definitions of the custom kinds: the real names and versions, and any content."""
+
+# kind: (apiVersion, plural). Notebooks 2 calls its kind Workspace.
+CUSTOM_KINDS = {
+    "DevWorkspace": ("workspace.devfile.io/v1alpha2", "devworkspaces"),
+    "DevWorkspaceTemplate": ("workspace.devfile.io/v1alpha2", "devworkspacetemplates"),
+    "DevWorkspaceOperatorConfig": ("controller.devfile.io/v1alpha1", "devworkspaceoperatorconfigs"),
+    "PipelineRun": ("tekton.dev/v1", "pipelineruns"),
+    "TaskRun": ("tekton.dev/v1", "taskruns"),
+    "CustomRun": ("tekton.dev/v1beta1", "customruns"),
+    "VolumeSnapshot": ("snapshot.storage.k8s.io/v1", "volumesnapshots"),
+    "Notebook": ("kubeflow.org/v1", "notebooks"),
+    "Workspace": ("kubeflow.org/v1beta1", "workspaces"),
+}
+
+
+def crd(kind, version=None):
+    api_version, plural = CUSTOM_KINDS[kind]
+    group, usual_version = api_version.split("/")
+    served = {
+        "name": version or usual_version,
+        "served": True,
+        "storage": True,
+        "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": f"{plural}.{group}",
+            # Required of any group under k8s.io.
+            "annotations": {"api-approved.kubernetes.io": "unapproved, for tests"},
+        },
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served],
+        },
+    }

@@ -1,0 +1,61 @@
+"""A throwaway certificate authority."""
+
+import ipaddress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import NameOID
+
+LOOPBACK = [x509.DNSName("localhost"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
+
+
+def write_key(path):
+    key = ec.generate_private_key(ec.SECP256R1())
+    encoding, layout = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
+    path.write_bytes(key.private_bytes(encoding, layout, serialization.NoEncryption()))
+    return key
+
+
+def _name(common_name, groups=()):
+    parts = [(NameOID.COMMON_NAME, common_name), *((NameOID.ORGANIZATION_NAME, group) for group in groups)]
+    return x509.Name([x509.NameAttribute(*part) for part in parts])
+
+
+class Authority:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.certificate = self.folder / "ca.crt"
+        self._name = _name("lab-ca")
+        self._key = write_key(self.folder / "ca.key")
+        signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
+        extensions = [x509.BasicConstraints(ca=True, path_length=None), signs_certificates]
+        self._sign(self.certificate, self._name, self._key, extensions, timedelta(days=7))
+
+    def issue(self, name, groups=(), lifetime=timedelta(days=7)):
+        """Paths of a certificate and its key, good for a client called `name` and for a loopback server."""
+        certificate, key_path = self.folder / f"{name}.crt", self.folder / f"{name}.key"
+        extensions = [x509.SubjectAlternativeName(LOOPBACK)]
+        self._sign(certificate, _name(name, groups), write_key(key_path), extensions, lifetime)
+        return certificate, key_path
+
+    def _sign(self, path, subject, key, extensions, lifetime):
+        now = datetime.now(UTC)
+        builder = x509.CertificateBuilder(
+            issuer_name=self._name,
+            subject_name=subject,
+            public_key=key.public_key(),
+            serial_number=x509.random_serial_number(),
+            not_valid_before=now - timedelta(days=7),
+            not_valid_after=now + lifetime,
+        )
+        identifiers = [
+            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
+            x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
+        ]
+        for extension in extensions + identifiers:
+            builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+        path.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
