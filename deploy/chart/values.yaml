@@ -73,6 +73,9 @@ networkPolicy:
   # NetworkPolicy egress rules. Empty leaves egress open, since each cluster has its own API server address.
   egress: []
 
+# Of the ServiceMonitors and the PrometheusRule. OpenShift's Cluster Observability Operator reads monitoring.rhobs/v1.
+monitoringApiVersion: monitoring.coreos.com/v1
+
 serviceMonitor:
   enabled: false
   # Whatever your Prometheus selects on, such as release: kube-prometheus-stack.

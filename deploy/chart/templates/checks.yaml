@@ -1,0 +1,56 @@
+{{- /* What the schema cannot say, or cannot say clearly. Renders nothing. */ -}}
+
+{{- /* Takes (list key value): the duration in seconds, or a failure that names the key. */ -}}
+{{- define "claimwatch.seconds" -}}
+{{- $text := toString (last .) -}}
+{{- $units := dict "y" 31536000 "w" 604800 "d" 86400 "h" 3600 "m" 60 "s" 1 -}}
+{{- $seconds := 0 -}}
+{{- if regexMatch "^([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$" $text -}}
+{{- range regexFindAll "[0-9]+[a-z]" $text -1 -}}
+{{- $seconds = add $seconds (mul (regexFind "[0-9]+" . | atoi) (regexFind "[a-z]" . | get $units)) -}}
+{{- end -}}
+{{- end -}}
+{{- if not $seconds -}}
+{{- fail (printf "%s is %q, which is not a positive duration such as 30s, 12h or 30d" (first .) $text) -}}
+{{- end -}}
+{{- $seconds -}}
+{{- end -}}
+
+{{- $repository := .Values.image.repository -}}
+{{- if not $repository -}}
+{{- fail "image.repository is required: no image is published, so build and push one (docs/install.md) and pass --set image.repository=…" -}}
+{{- end -}}
+{{- if regexMatch "@|:[^/]*$" $repository -}}
+{{- fail (printf "image.repository is %q, which holds a tag or digest: move that to image.tag or image.digest" $repository) -}}
+{{- end -}}
+{{- if not (regexMatch "^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9][a-z0-9._/-]*$" $repository) -}}
+{{- fail (printf "image.repository is %q: write it in lower case with no scheme, such as registry.example.com/claimwatch" $repository) -}}
+{{- end -}}
+
+{{- $_ := include "claimwatch.seconds" (list "staleAfter" .Values.staleAfter) -}}
+{{- $interval := include "claimwatch.seconds" (list "serviceMonitor.interval" .Values.serviceMonitor.interval) -}}
+{{- $timeout := include "claimwatch.seconds" (list "serviceMonitor.scrapeTimeout" .Values.serviceMonitor.scrapeTimeout) -}}
+{{- if gt (atoi $timeout) (atoi $interval) -}}
+{{- fail "serviceMonitor.scrapeTimeout is longer than serviceMonitor.interval, so Prometheus would ignore the ServiceMonitor" -}}
+{{- end -}}
+
+{{- if not (regexMatch "^[a-z]" (include "claimwatch.fullname" .)) -}}
+{{- fail "a Service's name must start with a letter: rename the release, or set fullnameOverride" -}}
+{{- end -}}
+{{- if and (not .Values.serviceAccount.create) (not .Values.serviceAccount.name) -}}
+{{- fail "serviceAccount.create is false, so serviceAccount.name must name the account to use" -}}
+{{- end -}}
+
+{{- with .Values.remediator -}}
+{{- if .enabled -}}
+{{- if not .existingSecret -}}
+{{- fail "remediator.existingSecret is required: name the Secret that holds the webhook's bearer token" -}}
+{{- end -}}
+{{- if $.Values.namespaces -}}
+{{- fail "remediator.enabled cannot be combined with namespaces: it needs volumes across the cluster, so limit it in remediator.policy instead" -}}
+{{- end -}}
+{{- if eq (include "claimwatch.serviceAccountName" $) (printf "%s-remediator" (include "claimwatch.fullname" $)) -}}
+{{- fail "serviceAccount.name is the remediator's account, which would give the exporter its write rights" -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}

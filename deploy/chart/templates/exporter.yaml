@@ -1,0 +1,23 @@
+{{- /* Helm reads numbers as floats, and would print a million as 1e+06. */ -}}
+{{- $args := list "serve" (printf "--max-series=%d" (int64 .Values.maxSeries)) -}}
+{{- range .Values.namespaces -}}
+{{- $args = append $args (printf "--namespace=%s" .) -}}
+{{- end -}}
+{{- range .Values.ownerKeys -}}
+{{- $args = append $args (printf "--owner-key=%s" .) -}}
+{{- end -}}
+{{- if not .Values.page.enabled -}}
+{{- $args = append $args "--no-page" -}}
+{{- end -}}
+
+{{- include "claimwatch.workload" (dict
+  "root" .
+  "component" "exporter"
+  "name" (include "claimwatch.fullname" .)
+  "values" .Values
+  "port" 9753
+  "scheme" "http"
+  "serviceAccount" (include "claimwatch.serviceAccountName" .)
+  "args" $args
+  "job" "claimwatch"
+) }}

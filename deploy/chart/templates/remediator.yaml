@@ -1,0 +1,53 @@
+{{- if .Values.remediator.enabled -}}
+{{- $values := .Values.remediator -}}
+{{- $name := printf "%s-remediator" (include "claimwatch.fullname" .) -}}
+{{- /* Not $name: the remediator keeps its budget in a ConfigMap called claimwatch-remediator. */ -}}
+{{- $policyName := printf "%s-policy" $name -}}
+{{- $policy := toYaml $values.policy -}}
+{{- $args := list
+  "remediate"
+  "--policy=/etc/claimwatch/policy/policy.yaml"
+  "--token-file=/etc/claimwatch/token/token"
+  (printf "--state-namespace=%s" (include "claimwatch.stateNamespace" .))
+-}}
+{{- $tokenItem := dict "key" $values.existingSecretKey "path" "token" -}}
+{{- $files := dict
+  "policy" (dict "configMap" (dict "name" $policyName))
+  "token" (dict "secret" (dict "secretName" $values.existingSecret "items" (list $tokenItem)))
+-}}
+{{- /* The policy is read once, so its checksum restarts the pods when it changes. */ -}}
+{{- $workload := dict
+  "root" .
+  "component" "remediator"
+  "name" $name
+  "values" $values
+  "port" 9754
+  "scheme" "http"
+  "serviceAccount" $name
+  "args" $args
+  "job" "claimwatch-remediator"
+  "files" $files
+  "annotations" (dict "checksum/policy" (sha256sum $policy))
+-}}
+
+{{- with $values.tls.existingSecret -}}
+{{- $_ := set $files "tls" (dict "secret" (dict "secretName" .)) -}}
+{{- $_ = set $workload "scheme" "https" -}}
+{{- $_ = set $workload "args" (concat $args (list
+  "--tls-cert-file=/etc/claimwatch/tls/tls.crt"
+  "--tls-key-file=/etc/claimwatch/tls/tls.key"
+)) -}}
+{{- $_ = set $workload "tlsConfig" (dict
+  "serverName" (printf "%s.%s.svc" $name $.Release.Namespace)
+  "ca" (dict "secret" (dict "name" . "key" $values.tls.caKey))
+) -}}
+{{- end -}}
+
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "claimwatch.metadata" (merge (dict "name" $policyName) $workload) | nindent 2 }}
+data:
+  policy.yaml: | {{- $policy | nindent 4 }}
+---
+{{ include "claimwatch.workload" $workload }}
+{{- end }}
