@@ -1,0 +1,56 @@
+"""Claims that workloads cannot use."""
+
+from alerts.rules.build import AGE, CLAIM, IN_CLUSTER, PAGE, alert, lasting, object_alert, record
+
+STUCK = "claimwatch:stuck_claims:count"
+# Copying data takes long, and an unschedulable pod is the scheduler's matter: neither is an outage.
+OUTAGE_CAUSES = 'cause!~"populating|pod_unschedulable"'
+PENDING = 'claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="pending", '
+OUTAGE = f"max_over_time({STUCK}[@windows.outageLull@]) >= @outageClaims@"
+
+GROUP = {
+    "name": "claimwatch-claims",
+    "rules": [
+        record(
+            STUCK,
+            f"""
+            count by (cluster, storageclass, cause) (
+              time() - {PENDING}{OUTAGE_CAUSES}}}
+                >= @thresholds.outageClaimAge.seconds@
+              or
+              # A driver's error counts at once, since each new pod restarts a late-binding claim's clock.
+              {PENDING}cause="provisioning_failed"}}
+            )""",
+        ),
+        alert(
+            "ClaimwatchProvisioningOutage",
+            OUTAGE,
+            wait="outage",
+            linger="outage",
+            severity=PAGE,
+            summary="Many claims of one storage class cannot get a volume.",
+            description="{{ $value }} claims "
+            "{{ with $labels.storageclass }}of class {{ . }}{{ else }}with no class{{ end }}"
+            + IN_CLUSTER
+            + " are stuck Pending ({{ $labels.cause }}).",
+            page="/?state=pending&cause={{ $labels.cause }}&storageclass={{ $labels.storageclass }}",
+            by_cause=True,
+        ),
+        object_alert(
+            "ClaimwatchClaimPending",
+            CLAIM,
+            lasting(CLAIM, "claim", 'state="pending"', "claimPending")
+            + f"\nunless on (cluster, storageclass, cause) {OUTAGE}",
+            summary="A claim is stuck Pending.",
+            predicate=f"has been Pending for {AGE}",
+        ),
+        object_alert(
+            "ClaimwatchClaimLost",
+            CLAIM,
+            lasting(CLAIM, "claim", 'state="lost"', "claimLost"),
+            severity=PAGE,
+            summary="A claim has lost its volume.",
+            predicate=f"has been Lost for at least {AGE}",
+        ),
+    ],
+}

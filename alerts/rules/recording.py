@@ -1,0 +1,88 @@
+"""One series per object, whatever the replicas, restarts and failed scrapes behind it.
+
+These rules read their own previous result. `last_over_time` would bridge gaps too, but it would keep
+a fixed problem firing, and would carry an idle time across a use that the exporter did see.
+"""
+
+from alerts.rules.build import CLAIM, OWNERS, VOLUME, WORKSPACE, Rule, Subject, exported, record
+
+REPORTING = exported("build_info")
+BLOCKED = "claimwatch:deletion_blocked_since_timestamp_seconds"
+
+
+def _kept_while_unscraped(recorded: str) -> str:
+    return (
+        f"(\n  {recorded}\n  unless on (cluster) {REPORTING}\n"
+        f"  and on (cluster) last_over_time({REPORTING}[@windows.restartGap@])\n)"
+    )
+
+
+def _since(kind: str, subject: Subject, states: str) -> Rule:
+    metric = f"{kind}_since_timestamp_seconds"
+    recorded = f"claimwatch:{metric}"
+    labels = f"{subject.labels}, state, cause"
+    known = exported(metric, f'state=~"{states}", clock!="startup"')
+    lower_bound = exported(metric, f'state=~"{states}", clock="startup"')
+    unknown = exported(metric, 'state="unknown"')
+    return record(
+        recorded,
+        f"""\
+# A known time wins. Of two, the later: that replica saw a use which the other missed.
+max by ({labels}) (
+  {known}
+)
+or
+# A restarted exporter knows only its own start, so an earlier time is carried forward.
+min by ({labels}) (
+  {lower_bound}
+  or
+  ({recorded} and on ({labels})
+    {lower_bound})
+)
+or
+# The last result stands for a short while if no replica answers...
+{_kept_while_unscraped(recorded)}
+or
+# ...or if a source has just gone down.
+(
+  {recorded} and on (cluster, uid) (
+    {unknown}
+    unless on (cluster, uid)
+    {unknown} offset @windows.restartGap@
+  )
+)""",
+    )
+
+
+def _blocked() -> Rule:
+    def of(kind: str, labels: str) -> str:
+        series = exported("deletion_blocked_since_timestamp_seconds", f'kind="{kind}"')
+        return f"min by ({labels}) ({series})"
+
+    # Cluster-scoped kinds drop `namespace`: a ServiceMonitor fills it with the exporter's own.
+    labels = "cluster, kind, name, uid, cause"
+    parts = [
+        of("VolumeSnapshot", f"{labels}, namespace"),
+        of("VolumeAttachment", labels),
+        f'label_replace(\n  {of("Namespace", labels)},\n  "namespace", "$1", "name", "(.*)"\n)',
+        _kept_while_unscraped(BLOCKED),
+    ]
+    return record(BLOCKED, "\nor\n".join(parts))
+
+
+def _owners() -> Rule:
+    # Replicas can disagree for a moment, and two owners for a namespace would fail every join.
+    current = f"max by (cluster, namespace, owner) ({exported('namespace_owner_info')})"
+    return record(OWNERS, f"topk by (cluster, namespace) (1, {current})\nor\n{_kept_while_unscraped(OWNERS)}")
+
+
+GROUP = {
+    "name": "claimwatch-recording",
+    "rules": [
+        _owners(),
+        _since("claim", CLAIM, "pending|lost|terminating|orphaned|unused"),
+        _since("volume", VOLUME, "released|terminating"),
+        _since("workspace", WORKSPACE, "stale|terminating"),
+        _blocked(),
+    ],
+}

@@ -1,0 +1,103 @@
+"""What the remediator is about to do, and what stops it."""
+
+from dataclasses import replace
+
+from alerts.rules.build import (
+    CLAIM,
+    IN_CLUSTER,
+    NOTE,
+    PAGE,
+    TICKET,
+    WORKSPACE,
+    Rule,
+    Subject,
+    alert,
+    bridged,
+    object_alert,
+)
+
+
+def _series(metric: str, matchers: str = "") -> str:
+    return f"claimwatch_remediation_{metric}{{@selectors.remediator@{matchers}}}"
+
+
+def _recent(counter: str, labels: str) -> str:
+    return f"""
+    sum by ({labels}) (
+      # increase() misses the first count of a series that appears above zero.
+      ({bridged(counter)}
+        unless last_over_time({counter}[@windows.forgetAfter@] offset @windows.remediationEvents@))
+      or
+      increase({counter}[@windows.remediationEvents@])
+    ) > 0"""
+
+
+def _notice(noun: str, subject: Subject, name_label: str) -> Rule:
+    # The policy has already chosen the namespaces, and no owner may miss a notice: no namespace selector.
+    labels = f"cluster, namespace, {name_label}, uid"
+    return object_alert(
+        f"Claimwatch{noun.title()}RemovalScheduled",
+        replace(subject, labels=labels),
+        f"min by ({labels}) (\n  {bridged(_series(f'{noun}_notice_deadline_timestamp_seconds'))}\n)",
+        summary=f"A {noun} will be removed unless its owner keeps it.",
+        predicate="will be removed after {{ $value | humanizeTimestamp }}. "
+        "To keep it, use it or annotate it with claimwatch.io/keep=true",
+        by_cause=False,
+    )
+
+
+GROUP = {
+    "name": "claimwatch-remediator",
+    "rules": [
+        _notice("claim", CLAIM, "persistentvolumeclaim"),
+        _notice("workspace", WORKSPACE, "workspace"),
+        alert(
+            "ClaimwatchRemediationRaceLost",
+            _recent(_series("races_lost_total"), "cluster"),
+            severity=PAGE,
+            summary="A pod began to use a claim as the remediator deleted it.",
+            description=f"A claim{IN_CLUSTER} was deleted under a new pod. Its volume is retained, "
+            "but no further pod can use the claim until it is restored.",
+        ),
+        alert(
+            "ClaimwatchRemediationFailing",
+            _recent(_series("decisions_total", 'outcome="failed"'), "cluster, action, rule"),
+            severity=TICKET,
+            summary="The remediator could not finish an action.",
+            description="{{ $labels.action }} failed under rule {{ $labels.rule }}" + IN_CLUSTER + ".",
+        ),
+        alert(
+            "ClaimwatchRemediationHalted",
+            f"max by (cluster, rule) ({bridged(_series('halted'))}) == 1",
+            wait="remediationHalted",
+            severity=TICKET,
+            summary="A remediation rule matches too much and has stopped.",
+            description="Rule {{ $labels.rule }}"
+            + IN_CLUSTER
+            + " does nothing until a person acknowledges it.",
+        ),
+        alert(
+            "ClaimwatchRemediationBudgetExhausted",
+            f"""
+            max by (cluster, rule) (
+              max_over_time({_series("budget_exhausted")}[@windows.remediationEvents@])
+            ) == 1""",
+            wait="budgetExhausted",
+            severity=NOTE,
+            summary="A remediation rule keeps using up its budget.",
+            description="Rule {{ $labels.rule }}"
+            + IN_CLUSTER
+            + " finds garbage faster than it may remove it.",
+        ),
+        alert(
+            "ClaimwatchRemediatorAbsent",
+            f"""
+            group by (cluster) (last_over_time({_series("leader")}[@windows.forgetAfter@]))
+            unless on (cluster) {_series("leader")} == 1""",
+            wait="remediatorAbsent",
+            severity=TICKET,
+            summary="No remediator is at work.",
+            description=f"No remediator{IN_CLUSTER} holds the Lease, so nothing is removed or purged.",
+        ),
+    ],
+}
