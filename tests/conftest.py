@@ -8,6 +8,7 @@ import pytest
 from tests.lab import tools
 from tests.lab.claimwatch import Claimwatch
 from tests.lab.control_plane import ControlPlane
+from tests.lab.csi import CsiDriver
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,6 +54,11 @@ def stack():
     """stack.enter_context(server) stops the server when the test ends."""
     with contextlib.ExitStack() as exits:
         yield exits
+
+
+@pytest.fixture
+def driver(stack, cluster, tmp_path):
+    return stack.enter_context(CsiDriver(cluster, tmp_path))
 
 
 @pytest.fixture
