@@ -1,0 +1,146 @@
+{{- if .Values.remediator.enabled }}
+{{- $account := printf "%s-remediator" (include "claimwatch.fullname" .) | quote }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+{{- if .Values.rbac.create }}
+{{- $name := printf "%s-remediator" (include "claimwatch.qualifiedName" .) | quote }}
+{{- $stateNamespace := include "claimwatch.stateNamespace" . | quote }}
+---
+# It can delete neither a volume nor a pod, and can create nothing that runs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+rules:
+  {{- include "claimwatch.clusterReadRules" . | nindent 2 }}
+  {{- include "claimwatch.namespacedReadRules" . | nindent 2 }}
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [patch]
+  # `create` gives a claim back to a pod that arrived just as it was deleted.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [workspace.devfile.io]
+    resources: [devworkspaces]
+    verbs: [patch, delete]
+  - apiGroups: [workspace.devfile.io]
+    resources: [devworkspacetemplates]
+    verbs: [list]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [create, delete]
+  {{- if .Values.remediator.allowPodPatch }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account }}
+    namespace: {{ .Release.Namespace | quote }}
+---
+# The undo records, the budget and the lease. RBAC cannot limit a `create` by name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ $stateNamespace }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [claimwatch-remediator]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [claimwatch-remediator]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ $stateNamespace }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account }}
+    namespace: {{ .Release.Namespace | quote }}
+---
+# What `claimwatch restore` and `history` need. The chart binds it to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ printf "%s-restorer" (include "claimwatch.qualifiedName" .) | quote }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [get, patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, create, delete]
+  - apiGroups: [workspace.devfile.io]
+    resources: [devworkspaces, devworkspacetemplates]
+    verbs: [get, create]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [get, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ printf "%s-restorer" (include "claimwatch.qualifiedName" .) | quote }}
+  namespace: {{ $stateNamespace }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, patch]
+{{- end }}
+{{- end }}
