@@ -1,0 +1,115 @@
+from dashboards import queries as q
+from dashboards.board import board
+from dashboards.panels import (
+    BYTES,
+    CLAIM_PAGE,
+    DURATION,
+    MONEY,
+    VOLUME_PAGE,
+    WORKSPACE_PAGE,
+    Column,
+    graph,
+    listing,
+    number,
+)
+
+_RETAINED = ('state="released"', 'cause="retained"')
+_RETAINED_BYTES = q.total(q.volumes(*_RETAINED, metric="volumes_bytes"))
+_RETAINED_FOR = q.age("volume", "cluster, persistentvolume, storageclass", *_RETAINED)
+_IDLE_FOR = q.age(
+    "claim", "cluster, namespace, persistentvolumeclaim, uid, state, cause", q.NAMESPACE, q.IDLE
+)
+_SIZES = f"max by (cluster, uid) ({q.series('claim_bytes', q.NAMESPACE)})"
+_LARGEST = f"topk({q.ROWS}, ({_IDLE_FOR}) * 0 + on (cluster, uid) group_left {_SIZES})"
+_STALE_FOR = q.age("workspace", "cluster, namespace, workspace, platform", q.NAMESPACE, 'state="stale"')
+
+
+def _size_and_cost(size: str) -> tuple[Column, Column]:
+    return Column("Size", size, BYTES), Column("Cost per month", q.monthly_cost(size), MONEY)
+
+
+BOARD = board(
+    "idle",
+    "Idle storage and workspaces",
+    "What storage does nothing, what it costs, and whose it is.",
+    [
+        number(
+            "Idle cost per month",
+            "The next three figures together, at the price set above.",
+            q.monthly_cost(q.total(q.IDLE_BYTES)),
+            unit=MONEY,
+        ),
+        number(
+            "Orphaned",
+            "Claims whose purpose is proven to have ended.",
+            q.total(q.claims('state="orphaned"', metric="claims_bytes")),
+            unit=BYTES,
+        ),
+        number(
+            "Unused",
+            "Claims that nothing known uses. A person should look before they go.",
+            q.total(q.claims('state="unused"', metric="claims_bytes")),
+            unit=BYTES,
+        ),
+        number(
+            "Stale workspaces' disks",
+            "Claims whose every workspace is stale, each counted once.",
+            q.total(q.STALE_DISKS),
+            unit=BYTES,
+        ),
+        number(
+            "Retained",
+            "Released volumes with policy Retain. Having no namespace, they are not part of idle storage.",
+            _RETAINED_BYTES,
+            unit=BYTES,
+        ),
+        number(
+            "Retained cost per month",
+            "Retained volumes at the price set above.",
+            q.monthly_cost(_RETAINED_BYTES),
+            unit=MONEY,
+        ),
+        listing(
+            "Idle storage by namespace",
+            "Unused and orphaned claims, and the disks of stale workspaces.",
+            *_size_and_cost(f"{q.IDLE_BY_NAMESPACE} > 0"),
+        ),
+        listing(
+            "Idle storage by owner",
+            "The same by namespace owner. Owners need the exporter's --owner-key.",
+            *_size_and_cost(q.IDLE_BY_OWNER),
+        ),
+        graph(
+            "Idle storage over time",
+            "Whether clean-up keeps pace with new waste.",
+            f"sum by (state) ({q.IDLE_BYTES})",
+            "{{state}}",
+            unit=BYTES,
+            width=24,
+        ),
+        listing(
+            "Idle claims",
+            f"The largest {q.ROWS}. Where the cluster does not say when use ended, the time is a lower bound.",
+            *_size_and_cost(_LARGEST),
+            Column("Idle for", f"({_IDLE_FOR}) and {_LARGEST}", DURATION),
+            link=CLAIM_PAGE,
+            width=24,
+        ),
+        listing(
+            "Stale workspaces",
+            f"The {q.ROWS} that have been stopped longest.",
+            Column("Stopped for", f"topk({q.ROWS}, {_STALE_FOR})", DURATION),
+            link=WORKSPACE_PAGE,
+        ),
+        listing(
+            "Retained volumes",
+            f"The {q.ROWS} that have been Released longest. The namespace filter does not apply.",
+            Column(
+                "Released for",
+                f"topk({q.ROWS}, {_RETAINED_FOR})",
+                DURATION,
+            ),
+            link=VOLUME_PAGE,
+        ),
+    ],
+)
