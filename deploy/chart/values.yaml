@@ -41,6 +41,9 @@ rbac:
   create: true
   # With `namespaces`: also grant reading of volumes, classes, nodes and the other cluster-wide sources.
   clusterSources: false
+  # API groups of custom resources to leave out of the roles. Nobody can grant rights that they lack, and a
+  # namespace's administrator lacks those of a platform that is not installed.
+  excludeGroups: []
 
 serviceAccount:
   create: true
@@ -88,6 +91,10 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+
+# Thresholds, selectors and links of the PrometheusRule, with the keys of docs/alerts.md. For example:
+#   thresholds: {claimUnused: 14d}
+alerts: {}
 
 dashboards:
   enabled: false

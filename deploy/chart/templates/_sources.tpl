@@ -9,18 +9,19 @@
 - apiGroups: [batch]
   resources: [jobs, cronjobs]
   verbs: [get, list, watch]
-- apiGroups: [snapshot.storage.k8s.io]
-  resources: [volumesnapshots]
+{{- $custom := dict
+  "snapshot.storage.k8s.io" "volumesnapshots"
+  "workspace.devfile.io" "devworkspaces"
+  "tekton.dev" "pipelineruns, taskruns, customruns"
+  "kubeflow.org" "notebooks, workspaces"
+}}
+{{- range $group, $resources := $custom }}
+{{- if not (has $group (default list $.Values.rbac.excludeGroups)) }}
+- apiGroups: [{{ $group }}]
+  resources: [{{ $resources }}]
   verbs: [get, list, watch]
-- apiGroups: [workspace.devfile.io]
-  resources: [devworkspaces]
-  verbs: [get, list, watch]
-- apiGroups: [tekton.dev]
-  resources: [pipelineruns, taskruns, customruns]
-  verbs: [get, list, watch]
-- apiGroups: [kubeflow.org]
-  resources: [notebooks, workspaces]
-  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
 {{- end -}}
 
 {{/* RBAC rules for what it always watches across the cluster. An operator config may be in any namespace. */}}

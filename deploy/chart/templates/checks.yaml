@@ -1,21 +1,5 @@
 {{- /* What the schema cannot say, or cannot say clearly. Renders nothing. */ -}}
 
-{{- /* Takes (list key value): the duration in seconds, or a failure that names the key. */ -}}
-{{- define "claimwatch.seconds" -}}
-{{- $text := toString (last .) -}}
-{{- $units := dict "y" 31536000 "w" 604800 "d" 86400 "h" 3600 "m" 60 "s" 1 -}}
-{{- $seconds := 0 -}}
-{{- if regexMatch "^([0-9]+y)?([0-9]+w)?([0-9]+d)?([0-9]+h)?([0-9]+m)?([0-9]+s)?$" $text -}}
-{{- range regexFindAll "[0-9]+[a-z]" $text -1 -}}
-{{- $seconds = add $seconds (mul (regexFind "[0-9]+" . | atoi) (regexFind "[a-z]" . | get $units)) -}}
-{{- end -}}
-{{- end -}}
-{{- if not $seconds -}}
-{{- fail (printf "%s is %q, which is not a positive duration such as 30s, 12h or 30d" (first .) $text) -}}
-{{- end -}}
-{{- $seconds -}}
-{{- end -}}
-
 {{- $repository := .Values.image.repository -}}
 {{- if not $repository -}}
 {{- fail "image.repository is required: no image is published, so build and push one (docs/install.md) and pass --set image.repository=…" -}}
@@ -27,9 +11,9 @@
 {{- fail (printf "image.repository is %q: write it in lower case with no scheme, such as registry.example.com/claimwatch" $repository) -}}
 {{- end -}}
 
-{{- $_ := include "claimwatch.seconds" (list "staleAfter" .Values.staleAfter) -}}
-{{- $interval := include "claimwatch.seconds" (list "serviceMonitor.interval" .Values.serviceMonitor.interval) -}}
-{{- $timeout := include "claimwatch.seconds" (list "serviceMonitor.scrapeTimeout" .Values.serviceMonitor.scrapeTimeout) -}}
+{{- $_ := include "claimwatch.positiveSeconds" (list "staleAfter" .Values.staleAfter) -}}
+{{- $interval := include "claimwatch.positiveSeconds" (list "serviceMonitor.interval" .Values.serviceMonitor.interval) -}}
+{{- $timeout := include "claimwatch.positiveSeconds" (list "serviceMonitor.scrapeTimeout" .Values.serviceMonitor.scrapeTimeout) -}}
 {{- if gt (atoi $timeout) (atoi $interval) -}}
 {{- fail "serviceMonitor.scrapeTimeout is longer than serviceMonitor.interval, so Prometheus would ignore the ServiceMonitor" -}}
 {{- end -}}

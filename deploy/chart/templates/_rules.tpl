@@ -1,0 +1,39 @@
+{{/* The rule groups of files/rules.yaml, with its @section.key@ markers filled in from .Values.alerts. */}}
+{{- define "claimwatch.ruleGroups" -}}
+{{- $source := .Files.Get "files/rules.yaml" | fromYaml }}
+{{- $config := mergeOverwrite (deepCopy $source.defaults) (deepCopy .Values.alerts) }}
+{{- if and .Values.namespaces (not .Values.rbac.clusterSources) (not $config.selectors.sources) }}
+  {{- /* A namespace-only install may never read these. */}}
+  {{- $_ := set $config.selectors "sources" `resource!~"persistentvolumes|nodes|namespaces|storageclasses|volumeattachments|devworkspaceoperatorconfigs"` }}
+{{- end }}
+{{- range $section := list "selectors" "thresholds" "windows" }}
+  {{- $known := get $source.defaults $section }}
+  {{- range $key, $_ := get $config $section }}
+    {{- if not (hasKey $known $key) }}
+      {{- fail (printf "alerts.%s.%s: unknown key; the keys are %s" $section $key (keys $known | sortAlpha | join ", ")) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- range $name, $_ := $config.labels }}
+  {{- if has $name $source.reservedLabels }}{{ fail (printf "alerts.labels.%s: the alerts set this label themselves" $name) }}{{ end }}
+{{- end }}
+{{- $markers := dict "runbookUrl" (trimSuffix "/" $config.runbookUrl) "pageUrl" (trimSuffix "/" $config.pageUrl) "outageClaims" (int $config.outageClaims) }}
+{{- range $key, $matchers := $config.selectors }}
+  {{- $_ := set $markers (print "selectors." $key) (empty $matchers | ternary "" (print $matchers ", ")) }}
+{{- end }}
+{{- range $section := list "thresholds" "windows" }}
+  {{- range $key, $duration := get $config $section }}
+    {{- $reader := ternary "claimwatch.positiveSeconds" "claimwatch.seconds" (eq $section "windows") }}
+    {{- $seconds := include $reader (list (printf "alerts.%s.%s" $section $key) $duration) }}
+    {{- $_ := set $markers (printf "%s.%s" $section $key) $duration }}
+    {{- $_ := set $markers (printf "%s.%s.seconds" $section $key) $seconds }}
+  {{- end }}
+{{- end }}
+{{- $json := concat $source.groups (ternary $source.remediatorGroups list .Values.remediator.enabled) | toJson }}
+{{- range $marker, $value := $markers }}
+  {{- $json = replace (printf "@%s@" $marker) (toString $value | toJson | trimPrefix `"` | trimSuffix `"`) $json }}
+{{- end }}
+{{- $groups := fromJsonArray $json }}
+{{- range $groups }}{{ range .rules }}{{ if .alert }}{{ $_ := mergeOverwrite .labels $config.labels }}{{ end }}{{ end }}{{ end }}
+{{- toYaml $groups }}
+{{- end }}

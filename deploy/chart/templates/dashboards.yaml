@@ -1,0 +1,19 @@
+{{- if .Values.dashboards.enabled }}
+{{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
+{{- $subject := base $path | trimPrefix "claimwatch-" | trimSuffix ".json" }}
+{{- if or (ne $subject "remediation") $.Values.remediator.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "claimwatch.fullname" $ }}-dashboard-{{ $subject }}
+  namespace: {{ default $.Release.Namespace $.Values.dashboards.namespace | quote }}
+  labels: {{- include "claimwatch.componentLabels" (list $ "dashboards" $.Values.dashboards.labels) | nindent 4 }}
+  {{- with $.Values.dashboards.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+data:
+  {{ base $path }}: | {{- $.Files.Get $path | trim | nindent 4 }}
+{{- end }}
+{{- end }}
+{{- end }}

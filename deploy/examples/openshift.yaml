@@ -1,0 +1,18 @@
+# OpenShift gives each project a range of UIDs, and refuses a pod that asks for another.
+runAsUser: null
+
+# For a MonitoringStack of the Cluster Observability Operator, in the release's namespace, whose
+# resourceSelector matches this label. User workload monitoring will not do: it overwrites each
+# claim's namespace with the exporter's. Without that operator, set both `enabled` to false.
+monitoringApiVersion: monitoring.rhobs/v1
+serviceMonitor:
+  enabled: true
+  labels:
+    monitored-by: claimwatch
+prometheusRule:
+  enabled: true
+  labels:
+    monitored-by: claimwatch
+networkPolicy:
+  from:
+    - podSelector: {}

@@ -1,0 +1,70 @@
+"""Renders deploy/manifests from the chart, for those who do not use Helm."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.lab import tools
+
+HERE = Path(__file__).parent
+CHART = HERE / "chart"
+EXAMPLES = HERE / "examples"
+MANIFESTS = HERE / "manifests"
+PLACEHOLDER_IMAGE = "registry.example.com/claimwatch"
+HEADER = (
+    "# Generated from deploy/chart by `python -m deploy.generate`. docs/install.md says how to apply it.\n"
+)
+HELM_TRACES = re.compile(r"^(# Source: .*| *app.kubernetes.io/managed-by: Helm)\n", re.MULTILINE)
+
+
+class ChartError(Exception):
+    pass
+
+
+def helm(*arguments: object, stdin: str | None = None) -> str:
+    command = [tools.require("helm"), *map(str, arguments)]
+    result = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=False)
+    if result.returncode:
+        raise ChartError(result.stderr.strip())
+    return result.stdout
+
+
+def _manifest(namespace: str, example: str | None = None, kinds: tuple[str, ...] = ()) -> str:
+    options = [f"--namespace={namespace}", f"--set=image.repository={PLACEHOLDER_IMAGE}"]
+    options += [f"--values={EXAMPLES / example}"] if example else []
+    text = HELM_TRACES.sub("", helm("template", "claimwatch", CHART, *options))
+    documents = [
+        (yaml.safe_load(document)["kind"], document.strip())
+        for document in re.split(r"(?m)^---$", text)
+        if document.strip()
+    ]
+    # Helm's own order differs between its versions. What a pod needs must exist before the Deployment.
+    documents.sort(key=lambda pair: (pair[0] == "Deployment", pair[0]))
+    return HEADER + "".join(f"---\n{body}\n" for kind, body in documents if not kinds or kind in kinds)
+
+
+def manifests() -> dict[str, str]:
+    return {
+        "cluster.yaml": _manifest("claimwatch"),
+        "namespace-only.yaml": _manifest("my-namespace", "namespace-only.yaml"),
+        "prometheus-operator.yaml": _manifest(
+            "claimwatch", "kube-prometheus-stack.yaml", kinds=("ServiceMonitor", "PrometheusRule")
+        ),
+    }
+
+
+def main() -> None:
+    try:
+        rendered = manifests()
+    except (ChartError, tools.MissingTool) as error:
+        sys.exit(str(error))
+    MANIFESTS.mkdir(exist_ok=True)
+    for name, text in rendered.items():
+        (MANIFESTS / name).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,196 @@
+# Generated from deploy/chart by `python -m deploy.generate`. docs/install.md says how to apply it.
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: "claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/component: exporter
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: "claimwatch"
+      app.kubernetes.io/instance: "claimwatch"
+      app.kubernetes.io/component: exporter
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
+      ports:
+        - protocol: TCP
+          port: 9753
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "my-namespace:claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, pods, events]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets, replicasets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [notebooks, workspaces]
+    verbs: [get, list, watch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [get, list, watch]
+  - apiGroups: [tekton.dev]
+    resources: [pipelineruns, taskruns, customruns]
+    verbs: [get, list, watch]
+  - apiGroups: [workspace.devfile.io]
+    resources: [devworkspaces]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "my-namespace:claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "my-namespace:claimwatch"
+subjects:
+  - kind: ServiceAccount
+    name: "claimwatch"
+    namespace: "my-namespace"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: "claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/component: exporter
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: "claimwatch"
+    app.kubernetes.io/instance: "claimwatch"
+    app.kubernetes.io/component: exporter
+  ports:
+    - name: http
+      port: 9753
+      targetPort: http
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: "claimwatch"
+  namespace: "my-namespace"
+  labels:
+    app.kubernetes.io/component: exporter
+    app.kubernetes.io/instance: claimwatch
+    app.kubernetes.io/name: claimwatch
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 1
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "claimwatch"
+      app.kubernetes.io/instance: "claimwatch"
+      app.kubernetes.io/component: exporter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: exporter
+        app.kubernetes.io/instance: claimwatch
+        app.kubernetes.io/name: claimwatch
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: "claimwatch"
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: exporter
+          image: "registry.example.com/claimwatch:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --max-series=100000
+            - --namespace=my-namespace
+            - --listen=:9753
+            - --stale-after=30d
+            - --log-level=info
+          ports:
+            - name: http
+              containerPort: 9753
+          startupProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: HTTP}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http, scheme: HTTP}
+            periodSeconds: 10
+            timeoutSeconds: 10
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: "claimwatch"
+              app.kubernetes.io/instance: "claimwatch"
+              app.kubernetes.io/component: exporter
