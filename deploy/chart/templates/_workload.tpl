@@ -7,6 +7,7 @@ The objects that the exporter and the remediator both have. Each template takes 
   port, scheme    where the process listens, and http or https
   serviceAccount  its name
   args            the subcommand and its own flags
+  strategy        of the Deployment
   job             the Prometheus job label
 and optionally: files (directory name under /etc/claimwatch → volume source), annotations, tlsConfig.
 */}}
@@ -43,10 +44,7 @@ kind: Deployment
 metadata: {{- include "claimwatch.metadata" . | nindent 2 }}
 spec:
   replicas: {{ int .values.replicas }}
-  strategy:
-    rollingUpdate:
-      maxSurge: 1
-      maxUnavailable: 0
+  strategy: {{- toYaml .strategy | nindent 4 }}
   selector:
     matchLabels: {{- $selector | nindent 6 }}
   template:

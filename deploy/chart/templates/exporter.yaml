@@ -19,5 +19,6 @@
   "scheme" "http"
   "serviceAccount" (include "claimwatch.serviceAccountName" .)
   "args" $args
+  "strategy" (dict "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0))
   "job" "claimwatch"
 ) }}

@@ -15,7 +15,10 @@
   "policy" (dict "configMap" (dict "name" $policyName))
   "token" (dict "secret" (dict "secretName" $values.existingSecret "items" (list $tokenItem)))
 -}}
-{{- /* The policy is read once, so its checksum restarts the pods when it changes. */ -}}
+{{- /*
+The policy is read once, so its checksum restarts the pods when it changes. Not by a rolling update:
+a new policy with a mistake in it would leave the old pod enforcing the old one.
+*/ -}}
 {{- $workload := dict
   "root" .
   "component" "remediator"
@@ -25,6 +28,7 @@
   "scheme" "http"
   "serviceAccount" $name
   "args" $args
+  "strategy" (dict "type" "Recreate")
   "job" "claimwatch-remediator"
   "files" $files
   "annotations" (dict "checksum/policy" (sha256sum $policy))

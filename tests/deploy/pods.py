@@ -1,0 +1,48 @@
+"""What a kubelet would do with the chart's pods, done with a local process."""
+
+import base64
+
+from tests.lab.claimwatch import Claimwatch
+
+
+def arguments_but_listen(container):
+    """Tests listen on loopback instead, so this checks that the flag left out names the declared port."""
+    arguments = list(container["args"])
+    arguments.remove(f"--listen=:{container['ports'][0]['containerPort']}")
+    return arguments
+
+
+def probe_paths(container):
+    return [container[f"{probe}Probe"]["httpGet"]["path"] for probe in ("startup", "liveness", "readiness")]
+
+
+def _volume_files(api, namespace, volume):
+    if "configMap" in volume:
+        data = api.get("ConfigMap", volume["configMap"]["name"], namespace)["data"]
+        return {name: text.encode() for name, text in data.items()}
+    data = api.get("Secret", volume["secret"]["secretName"], namespace)["data"]
+    items = volume["secret"].get("items") or [{"key": key, "path": key} for key in data]
+    return {item["path"]: base64.b64decode(data[item["key"]]) for item in items}
+
+
+def start_pod(cluster, deployment, folder, wait="/readyz"):
+    """Runs the Deployment's arguments as its ServiceAccount, with its volumes written under `folder`."""
+    namespace, spec = deployment["metadata"]["namespace"], deployment["spec"]["template"]["spec"]
+    (container,) = spec["containers"]
+    arguments = arguments_but_listen(container)
+    volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
+    for mount in container.get("volumeMounts", []):
+        target = folder / mount["mountPath"].lstrip("/")
+        target.mkdir(parents=True)
+        for name, content in _volume_files(cluster.api, namespace, volumes[mount["name"]]).items():
+            (target / name).write_bytes(content)
+        arguments = [argument.replace(f"={mount['mountPath']}/", f"={target}/") for argument in arguments]
+    assert cluster.api.get("ServiceAccount", spec["serviceAccountName"], namespace)
+    kubeconfig = cluster.kubeconfig_for(spec["serviceAccountName"], namespace)
+    return Claimwatch(folder, *arguments, env={"KUBECONFIG": str(kubeconfig)}, wait=wait)
+
+
+def source_statuses(report):
+    """The names of the sources that are up, and of those that are not."""
+    up = {name for name, status in report["sources"].items() if status == "ok"}
+    return up, report["sources"].keys() - up
