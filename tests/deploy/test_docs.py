@@ -16,10 +16,13 @@ PAGE = (PROJECT / "docs/install.md").read_text(encoding="utf-8")
 
 def test_the_plain_scrape_configuration_is_valid_and_finds_the_pods(tmp_path):
     (text,) = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
-    (tmp_path / "prometheus.yaml").write_text(text)
+    config = yaml.safe_load(text)
+    # Debian builds Prometheus without Kubernetes discovery, so that is checked against the chart.
+    (discovery,) = config["scrape_configs"][0].pop("kubernetes_sd_configs")
+    (tmp_path / "prometheus.yaml").write_text(yaml.safe_dump(config))
     shutil.copy(PROJECT / "alerts/claimwatch.rules.yaml", tmp_path)
     run(tools.require("promtool"), "check", "config", tmp_path / "prometheus.yaml")
-    selector = yaml.safe_load(text)["scrape_configs"][0]["kubernetes_sd_configs"][0]["selectors"][0]["label"]
+    selector = discovery["selectors"][0]["label"]
     assert selects(dict(pair.split("=") for pair in selector.split(",")), render().pod())
 
 
