@@ -16,6 +16,7 @@ MATCHER = rf"""\s*{LABEL_NAME}\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'
 SELECTOR = re.compile(rf"(?:{MATCHER}(?:,{MATCHER})*)?")
 # Overwriting one of these would merge the alerts of different objects, or point the remediator elsewhere.
 RESERVED_LABELS = [
+    "action",
     "alertname",
     "cause",
     "name",
@@ -45,10 +46,21 @@ def seconds(duration: object) -> int:
     )
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise ConfigError(f"{key}: given twice")
+        return super().construct_mapping(node, deep)
+
+
 def read(path: Path) -> Config:
     try:
         with path.open("rb") as file:
-            overrides = yaml.safe_load(file)
+            overrides = yaml.load(file, _Loader)
     except (OSError, yaml.YAMLError, RecursionError) as error:
         raise ConfigError(str(error)) from error
     return {} if overrides is None else overrides

@@ -46,7 +46,7 @@ groups:
     expr: |-
       sum by (cluster) (
         # increase() misses the first count of a series that appears above zero.
-        (last_over_time(claimwatch_remediation_races_lost_total{}[5m])
+        (last_over_time(claimwatch_remediation_races_lost_total{}[1h])
           unless last_over_time(claimwatch_remediation_races_lost_total{}[1d] offset 1h))
         or
         increase(claimwatch_remediation_races_lost_total{}[1h])
@@ -61,7 +61,7 @@ groups:
     expr: |-
       sum by (cluster, action, rule) (
         # increase() misses the first count of a series that appears above zero.
-        (last_over_time(claimwatch_remediation_decisions_total{outcome="failed"}[5m])
+        (last_over_time(claimwatch_remediation_decisions_total{outcome="failed"}[1h])
           unless last_over_time(claimwatch_remediation_decisions_total{outcome="failed"}[1d] offset 1h))
         or
         increase(claimwatch_remediation_decisions_total{outcome="failed"}[1h])

@@ -25,7 +25,7 @@ def _recent(counter: str, labels: str) -> str:
     return f"""
     sum by ({labels}) (
       # increase() misses the first count of a series that appears above zero.
-      ({bridged(counter)}
+      (last_over_time({counter}[@windows.remediationEvents@])
         unless last_over_time({counter}[@windows.forgetAfter@] offset @windows.remediationEvents@))
       or
       increase({counter}[@windows.remediationEvents@])

@@ -89,7 +89,7 @@ BOARD = board(
         ),
         listing(
             "Idle claims",
-            f"The largest {q.ROWS}. Where the cluster does not say when use ended, the time is a lower bound.",
+            f"The largest {q.ROWS}. Unless the cluster says when use ended, the time is a lower bound.",
             *_size_and_cost(_LARGEST),
             Column("Idle for", f"({_IDLE_FOR}) and {_LARGEST}", DURATION),
             link=CLAIM_PAGE,

@@ -36,6 +36,7 @@ defaults:
     remediationEvents: 1h
     forgetAfter: 1d
 reservedLabels:
+- action
 - alertname
 - cause
 - name
@@ -565,7 +566,7 @@ remediatorGroups:
     expr: |-
       sum by (cluster) (
         # increase() misses the first count of a series that appears above zero.
-        (last_over_time(claimwatch_remediation_races_lost_total{@selectors.remediator@}[@windows.scrapeGap@])
+        (last_over_time(claimwatch_remediation_races_lost_total{@selectors.remediator@}[@windows.remediationEvents@])
           unless last_over_time(claimwatch_remediation_races_lost_total{@selectors.remediator@}[@windows.forgetAfter@] offset @windows.remediationEvents@))
         or
         increase(claimwatch_remediation_races_lost_total{@selectors.remediator@}[@windows.remediationEvents@])
@@ -580,7 +581,7 @@ remediatorGroups:
     expr: |-
       sum by (cluster, action, rule) (
         # increase() misses the first count of a series that appears above zero.
-        (last_over_time(claimwatch_remediation_decisions_total{@selectors.remediator@outcome="failed"}[@windows.scrapeGap@])
+        (last_over_time(claimwatch_remediation_decisions_total{@selectors.remediator@outcome="failed"}[@windows.remediationEvents@])
           unless last_over_time(claimwatch_remediation_decisions_total{@selectors.remediator@outcome="failed"}[@windows.forgetAfter@] offset @windows.remediationEvents@))
         or
         increase(claimwatch_remediation_decisions_total{@selectors.remediator@outcome="failed"}[@windows.remediationEvents@])

@@ -1,0 +1,70 @@
+"""The committed rules, and which alert each verdict is meant to raise."""
+
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).parents[2]
+RULE_FILES = sorted(ROOT.glob("alerts/*.rules.yaml"))
+RULES = [
+    rule
+    for path in RULE_FILES
+    for group in yaml.safe_load(path.read_text())["groups"]
+    for rule in group["rules"]
+]
+ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
+RUNBOOKS = ROOT / "docs/runbooks"
+
+_PENDING = (
+    "volume_unavailable no_default_class class_missing no_matching_volume source_unavailable node_gone "
+    "scheduler_bypassed pod_unschedulable provisioning_failed populating provisioning provisioner_silent"
+)
+_TABLE = [
+    ("claim", "pending", _PENDING, "ClaimPending"),
+    ("claim", "lost", "misbound volume_missing", "ClaimLost"),
+    ("claim", "orphaned", "run_finished run_deleted failed_start snapshotted", "ClaimOrphaned"),
+    ("claim", "unused", "pod_finished dangling not_backed_up unreferenced", "ClaimUnused"),
+    ("claim", "terminating", "live_pod finished_pods snapshot clone", "ClaimDeletionBlocked"),
+    ("claim", "terminating", "foreign_finalizer controller", "ClaimDeletionBlocked"),
+    ("claim", "waiting", "first_consumer", None),
+    ("claim", "in_use", "pod", None),
+    ("claim", "parked", "held run_active workspace home template source owner", None),
+    ("claim", "unknown", "source_down", None),
+    ("volume", "terminating", "will_leak", "VolumeWillLeak"),
+    ("volume", "terminating", "still_bound attached provisioner attacher", "VolumeDeletionBlocked"),
+    ("volume", "terminating", "foreign_finalizer controller", "VolumeDeletionBlocked"),
+    ("volume", "released", "retained", "VolumeReleased"),
+    ("volume", "released", "attached delete_failed delete_pending", "VolumeReclaimBlocked"),
+    ("volume", "released", "quarantined", None),
+    ("volume", "available", "", None),
+    ("volume", "bound", "", None),
+    (
+        "workspace",
+        "terminating",
+        "cleanup_failed cleanup_running foreign_finalizer",
+        "WorkspaceDeletionBlocked",
+    ),
+    ("workspace", "stale", "", "WorkspaceStale"),
+    ("workspace", "stopped", "", None),
+    ("workspace", "running", "", None),
+    ("workspace", "unknown", "no_clock source_down", None),
+    ("VolumeAttachment", "terminating", "detach_failed attacher", "AttachmentDeletionBlocked"),
+    (
+        "VolumeSnapshot",
+        "terminating",
+        "restore_pending controller foreign_finalizer",
+        "SnapshotDeletionBlocked",
+    ),
+    ("Namespace", "terminating", "discovery_failed storage content", "NamespaceDeletionBlocked"),
+]
+ALERT_OF = {
+    (kind, state, cause): alert and f"Claimwatch{alert}"
+    for kind, state, causes, alert in _TABLE
+    for cause in causes.split(" ")
+}
+
+
+def causes_of(alert):
+    if alert == "ClaimwatchProvisioningOutage":
+        return causes_of("ClaimwatchClaimPending") - {"populating", "pod_unschedulable"}
+    return {cause for (_, _, cause), name in ALERT_OF.items() if name == alert and cause}

@@ -1,0 +1,130 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.alerts.shipped import ALERTS, ROOT, RUNBOOKS, causes_of
+from tests.lab import objects, tools
+from tests.lab.api import unique
+from tests.lab.wait import eventually
+
+PAGES = sorted(RUNBOOKS.glob("*.md"))
+
+
+def sections(text):
+    _, *parts = re.split(r"^## (.+)\n", text, flags=re.M)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def code(text):
+    return re.findall(r"```sh\n(.*?)```", text, re.S)
+
+
+def test_there_is_a_page_for_each_alert_and_no_other():
+    assert {page.stem for page in PAGES} == {*ALERTS, "README"}
+
+
+@pytest.mark.parametrize("alert", ALERTS)
+def test_the_link_leads_to_meaning_impact_commands_and_fix_for_each_cause(alert):
+    path, _, anchor = ALERTS[alert]["annotations"]["runbook_url"].partition("#")
+    text = (ROOT / path).read_text()
+    assert text.startswith(f"# {alert}\n")
+    assert anchor == ("{{ $labels.cause }}" if causes_of(alert) else "")
+    assert set(sections(text)) == causes_of(alert)
+    for section in sections(text).values() or [text]:
+        assert re.findall(r"^\*\*(\w+)\.\*\*", section, re.M) == ["Meaning", "Impact", "Confirm", "Fix"]
+        assert "**Confirm.**\n\n```sh\n" in section
+
+
+def test_every_link_leads_somewhere():
+    for page in [*PAGES, ROOT / "docs/alerts.md", ROOT / "docs/dashboards.md"]:
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.+)", target.read_text(), re.M)
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
+                    f"{page.name}: {path}#{anchor}"
+                )
+
+
+def test_every_variable_is_explained_and_no_command_forces_a_deletion():
+    explained = set(re.findall(r"`([A-Z_]+)`", (RUNBOOKS / "README.md").read_text()))
+    for page in PAGES:
+        commands = "".join(code(page.read_text()))
+        assert set(re.findall(r"\$([A-Z_]+)", commands)) <= explained, page.name
+        assert not re.search(r'finalizers"\s*:|/finalizers"|/finalize\b|--force|--all\s', commands), page.name
+
+
+@pytest.fixture
+def shell(cluster, namespace, tmp_path):
+    def run(script, **variables):
+        path = f"{Path(tools.require('kubectl')).parent}{os.pathsep}{os.environ['PATH']}"
+        env = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig), "NS": namespace}
+        command = ["sh", "-ec", script]
+        return subprocess.run(command, env=env | variables, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
+def test_one_finalizer_is_removed_and_only_if_it_is_the_one_named(api, namespace, shell):
+    (recipe,) = code(sections((RUNBOOKS / "README.md").read_text())["Remove one finalizer"])
+    ours, theirs = "kubernetes.io/pvc-protection", "example.com/backup"
+    for name, finalizers in {"first": [ours, theirs], "second": [theirs, ours]}.items():
+        claim = api.create(objects.claim(name, namespace, finalizers=finalizers))
+        # A finished pod keeps Kubernetes from removing its finalizer by itself.
+        api.create(objects.pod(name, namespace, [name], phase="Succeeded"))
+        api.delete(claim)
+        result = shell(recipe, CLAIM=name)
+        left = api.reread(claim)["metadata"]["finalizers"]
+        assert (result.returncode == 0, left) == (
+            (True, [theirs]) if name == "first" else (False, finalizers)
+        )
+
+
+def test_a_claim_comes_back_on_its_volume_by_the_runbooks_steps(api, namespace, shell):
+    volume = api.create(objects.volume(unique("volume"), policy="Delete"))
+    name = volume["metadata"]["name"]
+    claim = api.create(objects.claim("data", namespace, volumeName=name))
+    api.wait_for_phase(claim, "Bound")
+    (retain,) = code(sections((RUNBOOKS / "README.md").read_text())["Retain a volume"])
+    assert shell(retain, CLAIM="data").returncode == 0
+    api.delete(claim)
+    api.wait_until_gone(claim)
+    api.wait_for_phase(volume, "Released")
+
+    fix = code(sections((RUNBOOKS / "ClaimwatchClaimPending.md").read_text())["volume_unavailable"])[-1]
+    assert shell(fix, VOLUME=name).returncode == 0
+    claim = api.create(objects.claim("data", namespace, volumeName=name))
+    eventually(lambda: api.reread(claim)["status"]["phase"] == "Bound")
+    assert api.reread(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
+
+
+def test_the_api_server_answers_every_get_and_describe(api, namespace, shell):
+    name = unique("runbook")
+    attachment = {
+        "attacher": objects.DRIVER,
+        "nodeName": objects.NODE,
+        "source": {"persistentVolumeName": name},
+    }
+    for obj in (
+        objects.storage_class(name),
+        objects.volume(name, storage_class=name),
+        objects.claim(name, namespace),
+        objects.pod(name, namespace, [name]),
+        objects.snapshot(name, namespace, name),
+        objects.devworkspace(name, namespace),
+        objects.build("VolumeAttachment", name, spec=attachment),
+    ):
+        api.create(obj)
+    variables = dict.fromkeys(["CLAIM", "VOLUME", "WORKSPACE", "CLASS", "NAME"], name)
+    variables |= dict.fromkeys(["DRIVER_NS", "RELEASE_NS", "STATE_NS"], namespace)
+    lines = {line for page in PAGES for block in code(page.read_text()) for line in block.splitlines()}
+    reads = [line for line in sorted(lines) if re.match(r"kubectl (-n \S+ )?(get|describe) ", line)]
+    assert len(reads) > 40
+    for line in reads:
+        # The test cluster's controller manager runs without leader election, so it has no Lease.
+        result = shell(line + " --ignore-not-found" * ("get lease " in line), **variables)
+        assert result.returncode == 0, f"{line}\n{result.stderr}"
