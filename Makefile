@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Installs come from the lock files alone, so the build back end is not fetched a second time.
 INSTALL_PROJECT := $(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
-COMPILE_LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header pyproject.toml
+COMPILE_LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
 .PHONY: demo test lint tools generate bench lock
 
@@ -31,8 +31,9 @@ bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock:
-	$(COMPILE_LOCK) --output-file requirements.lock
-	$(COMPILE_LOCK) --extra dev --constraint requirements.lock --output-file requirements-dev.lock
+	$(COMPILE_LOCK) pyproject.toml --output-file requirements.lock
+	$(COMPILE_LOCK) pyproject.toml --extra dev --constraint requirements.lock --output-file requirements-dev.lock
+	echo hatchling | $(COMPILE_LOCK) - --constraint requirements-dev.lock --output-file deploy/build.lock
 
 .venv/installed: requirements-dev.lock pyproject.toml
 	$(PYTHON) -m venv .venv

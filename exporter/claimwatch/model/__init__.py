@@ -1,0 +1,1 @@
+"""Records, verdicts and units: plain data that every other package shares."""

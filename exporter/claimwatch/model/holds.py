@@ -1,0 +1,52 @@
+"""The ways in which people say 'keep this'."""
+
+import re
+from typing import NamedTuple
+
+from claimwatch.model.records import Marked
+from claimwatch.model.units import format_time, parse_time
+
+KEEP = "claimwatch.io/keep"
+HELM_POLICY = "helm.sh/resource-policy"
+ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+# The last two mark an object that a deployment tool would put back.
+HOLD_ANNOTATIONS = frozenset(
+    {HELM_POLICY, ARGO_OPTIONS, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"}
+)
+_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY = 86400
+
+
+class Hold(NamedTuple):
+    reason: str
+    until: float | None = None
+
+
+def _keep(value: str) -> Hold | None:
+    value = value.strip()
+    if value.lower() == "false":
+        return None
+    # Anything that is not plainly a date holds for ever: a typing mistake must not lift a hold.
+    until = parse_time(value) if _BARE_DATE.match(value) else None
+    if until is None:
+        return Hold(f"{KEEP} is {value!r}")
+    if _BARE_DATE.fullmatch(value):
+        until += _DAY  # the day itself is not yet past
+    return Hold(f"{KEEP} holds it until {format_time(until)}", until)
+
+
+def hold_on(record: Marked, now: float) -> Hold | None:
+    """A hold that is in force, if there is one."""
+    annotations = record.annotations
+    for marks in (annotations, record.labels):
+        hold = _keep(marks[KEEP]) if KEEP in marks else None
+        if hold and (hold.until is None or now < hold.until):
+            return hold
+    if not annotations:
+        return None
+    if annotations.get(HELM_POLICY, "").strip().lower() == "keep":
+        return Hold(f"{HELM_POLICY} is keep")
+    for option in annotations.get(ARGO_OPTIONS, "").split(","):
+        if option.strip().lower() in ("delete=false", "prune=false"):
+            return Hold(f"{ARGO_OPTIONS} has {option.strip()}")
+    return None

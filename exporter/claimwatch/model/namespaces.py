@@ -1,0 +1,38 @@
+"""Namespaces."""
+
+from collections.abc import Mapping
+
+from msgspec import field
+
+from claimwatch.model.records import Marked
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Condition, Part, Shape, shared, shared_map
+from claimwatch.model.text import excerpt
+
+
+class Namespace(Marked, frozen=True, gc=False, kw_only=True):
+    problems: Mapping[str, str]  # the deletion conditions that are true, with their messages
+
+
+class _Spec(Part):
+    finalizers: tuple[str, ...] = ()
+
+
+class _Status(Part):
+    conditions: tuple[Condition, ...] = ()
+
+
+class NamespaceShape(Shape):
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+    def record(self) -> Namespace:
+        fields = self.metadata.marks()
+        fields["finalizers"] = shared(self.spec.finalizers + self.metadata.finalizers)
+        problems = {each.type: excerpt(each.message) for each in self.status.conditions if each.truth}
+        return Namespace(**fields, problems=shared_map(problems))
+
+
+NAMESPACES: Resource[Namespace] = Resource(
+    plural="namespaces", kind="Namespace", shape=NamespaceShape, namespaced=False, marked=True
+)

@@ -1,0 +1,91 @@
+"""Pods. Only those that name a claim are kept."""
+
+from collections.abc import Iterable
+
+from msgspec import field
+
+from claimwatch.model.claims import Claim
+from claimwatch.model.records import Deletable, Index, Link, Owner
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Condition, Mounts, Named, Part, Shape, condition, only, shared
+from claimwatch.model.text import excerpt
+
+
+class Pod(Deletable, frozen=True, gc=False, kw_only=True):
+    phase: str
+    node: str
+    claims: tuple[str, ...]
+    ephemeral_claims: tuple[str, ...]
+    gated: bool
+    scheduling_error: str
+    shut_down: bool  # deleted, with no grace period left
+    flags: tuple[str, ...]
+    owner: Owner | None
+
+    @property
+    def live(self) -> bool:
+        return self.phase not in ("Succeeded", "Failed")
+
+    def describe(self) -> str:
+        place = f"on node {self.node}" if self.node else "not scheduled"
+        return f"{self.phase or 'no phase'}, {place}{'' if self.deleted is None else ', being deleted'}"
+
+    def parent(self) -> Owner | None:
+        return self.owner
+
+    def owns(self, claim: Claim) -> bool:
+        """The claim is one of its generic ephemeral volumes."""
+        return claim.name in self.ephemeral_claims and any(owner.uid == self.uid for owner in claim.owners)
+
+    def blocks_deletion_of(self, claim: Claim) -> bool:
+        """The protection controller's own test, in which the phase plays no part."""
+        return bool(self.node) and (claim.name in self.claims or (self.owns(claim) and not self.shut_down))
+
+    def links(self) -> Iterable[Link]:
+        index = LIVE_PODS if self.live else FINISHED_PODS
+        return [(index, self.namespace, name) for name in self.claims + self.ephemeral_claims]
+
+
+class _Spec(Mounts):
+    node_name: str = ""
+    scheduling_gates: tuple[Named, ...] = ()
+
+
+class _Status(Part):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+
+
+class PodShape(Shape):
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+    def trim(self) -> None:
+        spec, status = self.spec, self.status
+        spec.volumes = tuple(
+            volume for volume in spec.volumes if volume.persistent_volume_claim or volume.ephemeral
+        )
+        status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
+
+    def record(self) -> Pod | None:
+        spec, meta = self.spec, self.metadata
+        if not spec.volumes:
+            return None
+        scheduling = condition(self.status.conditions, "PodScheduled")
+        return Pod(
+            **meta.lifecycle(),
+            phase=shared(self.status.phase),
+            node=shared(spec.node_name),
+            claims=spec.claim_names(),
+            ephemeral_claims=tuple(f"{meta.name}-{each.name}" for each in spec.volumes if each.ephemeral),
+            gated=bool(spec.scheduling_gates) or scheduling.reason == "SchedulingGated",
+            scheduling_error=shared(excerpt(scheduling.message)),
+            shut_down=meta.deletion_timestamp is not None and meta.deletion_grace_period_seconds == 0,
+            flags=shared(tuple(meta.annotations)),
+            owner=meta.first_owner(),
+        )
+
+
+PODS: Resource[Pod] = Resource(plural="pods", kind="Pod", shape=PodShape)
+LIVE_PODS: Index[Pod] = Index(PODS.plural)  # by the claims that they name
+FINISHED_PODS: Index[Pod] = Index(PODS.plural)

@@ -1,0 +1,67 @@
+"""VolumeSnapshots."""
+
+from collections.abc import Iterable
+
+from msgspec import field
+
+from claimwatch.model.records import Deletable, Index, Link
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Part, Problem, Shape
+from claimwatch.model.text import excerpt
+
+
+class Snapshot(Deletable, frozen=True, gc=False, kw_only=True):
+    claim: str
+    ready: bool
+    error: str | None
+
+    @property
+    def usable(self) -> bool:
+        return self.ready and self.deleted is None
+
+    def describe(self) -> str:
+        return "ready" if self.ready else f"not ready: {self.error or 'no error reported'}"
+
+    def links(self) -> Iterable[Link]:
+        if self.deleted is not None:
+            yield DELETED_SNAPSHOTS, self.namespace, ""
+        if self.claim and not self.ready:
+            yield UNREADY_SNAPSHOTS, self.namespace, self.claim
+
+
+class _Source(Part):
+    persistent_volume_claim_name: str = ""
+
+
+class _Spec(Part):
+    source: _Source = field(default_factory=_Source)
+
+
+class _Status(Part):
+    ready_to_use: bool = False
+    error: Problem | None = None
+
+
+class SnapshotShape(Shape):
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+    def record(self) -> Snapshot:
+        error = self.status.error
+        return Snapshot(
+            **self.metadata.lifecycle(),
+            claim=self.spec.source.persistent_volume_claim_name,
+            ready=self.status.ready_to_use,
+            error=excerpt(error.message) if error else None,
+        )
+
+
+SNAPSHOTS: Resource[Snapshot] = Resource(
+    plural="volumesnapshots",
+    kind="VolumeSnapshot",
+    group="snapshot.storage.k8s.io",
+    shape=SnapshotShape,
+    custom=True,
+)
+DELETED_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.plural)  # all under ''
+UNREADY_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.plural)  # by the claim that they read

@@ -1,0 +1,31 @@
+"""Wording helpers, and the guard that keeps cluster text inert in a terminal."""
+
+from collections.abc import Collection
+from itertools import islice
+
+MESSAGE_LIMIT = 600
+NAMES_SHOWN = 3
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks, escape sequences and direction marks, so that they cannot act."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def excerpt(message: str) -> str:
+    """A controller's message on one line and of bounded length."""
+    line = " ".join(message.split())
+    return line if len(line) <= MESSAGE_LIMIT else line[: MESSAGE_LIMIT - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(noun: str, names: Collection[str]) -> str:
+    """'pod a', 'pods a, b' or 'pods a, b, c and 7 more', in constant time."""
+    rest = len(names) - NAMES_SHOWN
+    shown = ", ".join(islice(names, NAMES_SHOWN))
+    return f"{noun}{'' if len(names) == 1 else 's'} {shown}{f' and {rest:,} more' if rest > 0 else ''}"

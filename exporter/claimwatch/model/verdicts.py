@@ -1,0 +1,157 @@
+"""The public names of states and causes, and the findings that carry them."""
+
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class State(StrEnum):
+    """Worst first: reports, the page and the series cap all use this order."""
+
+    LOST = auto()
+    PENDING = auto()
+    TERMINATING = auto()
+    UNKNOWN = auto()
+    ORPHANED = auto()
+    RELEASED = auto()
+    UNUSED = auto()
+    STALE = auto()
+    STOPPED = auto()
+    PARKED = auto()
+    WAITING = auto()
+    RUNNING = auto()
+    IN_USE = auto()
+    AVAILABLE = auto()
+    BOUND = auto()
+
+
+SEVERITY = {state: rank for rank, state in enumerate(State)}
+NEEDS_ATTENTION = frozenset(state for state in State if SEVERITY[state] <= SEVERITY[State.STALE])
+
+
+class Cause(StrEnum):
+    LIVE_POD = auto()
+    FINISHED_PODS = auto()
+    SNAPSHOT = auto()
+    CLONE = auto()
+    FOREIGN_FINALIZER = auto()
+    CONTROLLER = auto()
+    MISBOUND = auto()
+    VOLUME_MISSING = auto()
+    RUN_FINISHED = auto()
+    RUN_DELETED = auto()
+    FAILED_START = auto()
+    SNAPSHOTTED = auto()
+    VOLUME_UNAVAILABLE = auto()
+    NO_DEFAULT_CLASS = auto()
+    CLASS_MISSING = auto()
+    NO_MATCHING_VOLUME = auto()
+    SOURCE_UNAVAILABLE = auto()
+    NODE_GONE = auto()
+    FIRST_CONSUMER = auto()
+    SCHEDULER_BYPASSED = auto()
+    POD_UNSCHEDULABLE = auto()
+    PROVISIONING_FAILED = auto()
+    POPULATING = auto()
+    PROVISIONING = auto()
+    PROVISIONER_SILENT = auto()
+    POD = auto()
+    HELD = auto()
+    RUN_ACTIVE = auto()
+    WORKSPACE = auto()
+    HOME = auto()
+    TEMPLATE = auto()
+    SOURCE = auto()
+    OWNER = auto()
+    POD_FINISHED = auto()
+    DANGLING = auto()
+    NOT_BACKED_UP = auto()
+    UNREFERENCED = auto()
+    SOURCE_DOWN = auto()
+    WILL_LEAK = auto()
+    STILL_BOUND = auto()
+    ATTACHED = auto()
+    PROVISIONER = auto()
+    ATTACHER = auto()
+    QUARANTINED = auto()
+    RETAINED = auto()
+    DELETE_FAILED = auto()
+    DELETE_PENDING = auto()
+    CLEANUP_FAILED = auto()
+    CLEANUP_RUNNING = auto()
+    NO_CLOCK = auto()
+    DETACH_FAILED = auto()
+    RESTORE_PENDING = auto()
+    DISCOVERY_FAILED = auto()
+    STORAGE = auto()
+    CONTENT = auto()
+
+
+class Clock(StrEnum):
+    """How `since` is known."""
+
+    OBJECT = auto()
+    OBSERVED = auto()
+    STARTUP = auto()
+
+
+class Ref(NamedTuple):
+    """An object, by the plural of its resource. Cluster-scoped objects have the namespace ''."""
+
+    resource: str
+    namespace: str
+    name: str
+
+
+class Blocker(NamedTuple):
+    finalizer: str
+    cause: Cause
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    state: State
+    cause: Cause | None
+    evidence: tuple[str, ...]
+    since: float | None = None
+    platform: str | None = None
+    related: tuple[Ref, ...] = ()  # the objects that the evidence names, for `explain` to follow
+    blockers: tuple[Blocker, ...] = ()
+
+
+class WorkspaceFacts(Struct, frozen=True, gc=False):
+    claims: tuple[str, ...]
+    claim_bytes: tuple[int, ...]
+    last_start: float | None
+    held: bool
+    pruned_from: float | None  # when the platform's own pruner may delete it
+
+
+class Finding(Struct, frozen=True, gc=False, kw_only=True):
+    ref: Ref
+    kind: str
+    uid: str
+    state: State
+    cause: Cause | None
+    since: float | None
+    clock: Clock | None
+    bytes: int | None = None
+    storage_class: str = ""
+    platform: str | None = None
+    evidence: tuple[str, ...] = ()
+    related: tuple[Ref, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
+    only_stale_workspaces: bool = False  # claims: it has workspaces, and every one is stale
+    workspace: WorkspaceFacts | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.ref.namespace
+
+    @property
+    def name(self) -> str:
+        return self.ref.name
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.state}/{self.cause}" if self.cause else str(self.state)
