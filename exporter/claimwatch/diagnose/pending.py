@@ -1,0 +1,165 @@
+"""Why a claim is Pending. Objects are asked first and events second."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from claimwatch.diagnose.view import View, first, ref, refs
+from claimwatch.model.claims import CLAIMS, SELECTED_NODE, Claim
+from claimwatch.model.classes import CLASSES, StorageClass
+from claimwatch.model.events import EVENTS, EVENTS_BY_SUBJECT, PROVISIONING, PROVISIONING_FAILED, Event
+from claimwatch.model.nodes import NODES
+from claimwatch.model.pods import LIVE_PODS, PODS, Pod
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
+from claimwatch.model.text import listed
+from claimwatch.model.units import format_bytes
+from claimwatch.model.verdicts import Cause, Ref, State, Verdict
+from claimwatch.model.volumes import VOLUMES, Volume
+
+# The volume controller reports a missing class as ProvisioningFailed, and that event outlives the fault.
+_CLASS_NOT_FOUND = "storageclass.storage.k8s.io "
+
+
+def latest_event(subject: Record, reason: str, view: View) -> Event | None:
+    events = view.linked(EVENTS_BY_SUBJECT, subject.namespace, subject.name).values()
+    matching = (
+        event
+        for event in events
+        if event.reason == reason
+        and event.subject_uid == subject.uid
+        and not event.message.startswith(_CLASS_NOT_FOUND)
+    )
+    return max(matching, key=lambda event: (event.time, event.name), default=None)
+
+
+def _pending(cause: Cause, *evidence: str, related: tuple[Ref, ...] = ()) -> Verdict:
+    return Verdict(State.PENDING, cause, evidence, related=related)
+
+
+def _misfit(volume: Volume, claim: Claim) -> str | None:
+    if volume.claim:
+        # Kubernetes checks nothing else once the volume is reserved.
+        if volume.claim.is_for(claim):
+            return None
+        return (
+            f"is reserved for claim {volume.claim.namespace}/{volume.claim.name} with UID {volume.claim.uid}"
+        )
+    if volume.deleted is not None:
+        return "is being deleted"
+    if (volume.bytes or 0) < (claim.bytes or 0):
+        return f"has only {format_bytes(volume.bytes or 0)}"
+    if volume.storage_class != (claim.storage_class or ""):
+        return f"is of class {volume.storage_class!r}, not {claim.storage_class or ''!r}"
+    if volume.volume_mode != claim.volume_mode:
+        return f"has volume mode {volume.volume_mode}"
+    if missing := sorted(set(claim.access_modes) - set(volume.access_modes)):
+        return f"lacks {listed('access mode', missing)}"
+    return None
+
+
+def _named_volume(claim: Claim, view: View) -> Verdict | None:
+    volume = view.get(VOLUMES, "", claim.volume)
+    if volume is None:
+        verdict = _pending(Cause.VOLUME_UNAVAILABLE, f"it names volume {claim.volume}, which does not exist")
+        return view.unless_blind(verdict, VOLUMES)
+    if misfit := _misfit(volume, claim):
+        evidence = f"it names volume {volume.name}, which {misfit}"
+        return _pending(Cause.VOLUME_UNAVAILABLE, evidence, related=(ref(VOLUMES, volume),))
+    return None
+
+
+def _class_of(claim: Claim, view: View) -> StorageClass | None:
+    if claim.storage_class is None:
+        defaults = (each for each in view.every(CLASSES) if each.is_default)
+        return min(defaults, key=lambda each: (-(each.created or 0), each.name), default=None)
+    return view.get(CLASSES, "", claim.storage_class) if claim.storage_class else None
+
+
+def _without_class(claim: Claim, view: View) -> Verdict:
+    if claim.storage_class == "":
+        return _pending(Cause.NO_MATCHING_VOLUME, 'class "" asks for a static volume, and none has bound')
+    if claim.storage_class is None:
+        verdict = _pending(Cause.NO_DEFAULT_CLASS, "it names no StorageClass, and none is the default")
+    else:
+        verdict = _pending(Cause.CLASS_MISSING, f"StorageClass {claim.storage_class} does not exist")
+    return view.unless_blind(verdict, CLASSES)
+
+
+def _unavailable_source(claim: Claim, view: View) -> Verdict | None:
+    source = claim.source
+    if source is None or claim.source_elsewhere or not (source.is_snapshot or source.is_claim):
+        return None
+    resource: Resource[Claim | Snapshot] = SNAPSHOTS if source.is_snapshot else CLAIMS
+    what = f"its source, {resource.kind} {source.name},"
+    found: Claim | Snapshot | None = view.get(resource, claim.namespace, source.name)
+    if found is None:
+        return view.unless_blind(_pending(Cause.SOURCE_UNAVAILABLE, f"{what} does not exist"), resource)
+    if found.deleted is not None:
+        fault = "is being deleted"
+    elif isinstance(found, Claim):
+        fault = "" if found.phase == "Bound" else "is not Bound"
+    else:
+        fault = "" if found.ready else "is not ready" + (f": {found.error}" if found.error else "")
+    related = (ref(resource, found),)
+    return _pending(Cause.SOURCE_UNAVAILABLE, f"{what} {fault}", related=related) if fault else None
+
+
+def _no_node_selected(wanting: Mapping[str, Pod], storage_class: StorageClass, view: View) -> Verdict:
+    if placed := {name: pod for name, pod in wanting.items() if pod.node}:
+        evidence = (
+            f"{listed('pod', placed)} got a nodeName without the scheduler, so no node is ever selected"
+        )
+        return _pending(Cause.SCHEDULER_BYPASSED, evidence, related=refs(PODS, placed))
+    if pod := first(wanting):
+        why = f": {pod.scheduling_error}" if pod.scheduling_error else ""
+        evidence = f"it binds once pod {pod.name} is scheduled, and that pod has no node{why}"
+        return _pending(Cause.POD_UNSCHEDULABLE, evidence, related=refs(PODS, wanting))
+    evidence = f"StorageClass {storage_class.name} binds only for a pod, and none is ready to be scheduled"
+    return view.unless_blind(Verdict(State.WAITING, Cause.FIRST_CONSUMER, (evidence,)), PODS, EVENTS)
+
+
+def _with_class(claim: Claim, storage_class: StorageClass, pods: Mapping[str, Pod], view: View) -> Verdict:
+    wanting = {name: pod for name, pod in pods.items() if not pod.gated}
+    if not storage_class.provisions and (wanting or not storage_class.binds_late):
+        evidence = f"StorageClass {storage_class.name} has no provisioner, and no static volume has bound"
+        return _pending(Cause.NO_MATCHING_VOLUME, evidence)
+    if verdict := _unavailable_source(claim, view):
+        return verdict
+    node = claim.annotations.get(SELECTED_NODE)
+    if node and view.get(NODES, "", node) is None:
+        verdict = _pending(Cause.NODE_GONE, f"node {node} was selected for it and does not exist")
+        return view.unless_blind(verdict, NODES)
+    driver = storage_class.provisioner
+    if failure := latest_event(claim, PROVISIONING_FAILED, view):
+        return _pending(Cause.PROVISIONING_FAILED, f"{driver} reports: {failure.message}")
+    if storage_class.binds_late and not node:
+        return _no_node_selected(wanting, storage_class, view)
+    if claim.source and not (claim.source.is_claim or claim.source.is_snapshot):
+        return _pending(
+            Cause.POPULATING, f"a populator fills it from {claim.source.kind} {claim.source.name}"
+        )
+    if latest_event(claim, PROVISIONING, view):
+        verdict = _pending(Cause.PROVISIONING, f"{driver} has begun and has reported no error")
+    else:
+        verdict = _pending(Cause.PROVISIONER_SILENT, f"there is no sign that {driver} has seen the claim")
+    return view.unless_blind(verdict, EVENTS)
+
+
+def pending_claim(claim: Claim, view: View) -> Verdict:
+    storage_class = _class_of(claim, view)
+    pods = view.linked(LIVE_PODS, claim.namespace, claim.name)
+    verdict = _named_volume(claim, view) if claim.volume else None
+    if verdict is None:
+        verdict = (
+            _with_class(claim, storage_class, pods, view) if storage_class else _without_class(claim, view)
+        )
+    if verdict.state is State.UNKNOWN:
+        failure = latest_event(claim, PROVISIONING_FAILED, view)
+        known = "it is Pending" + (f", and its last error was: {failure.message}" if failure else "")
+        return replace(verdict, evidence=(*verdict.evidence, known))
+    since = claim.created
+    if since is not None and storage_class and storage_class.binds_late and pods:
+        since = max(since, min(pod.created or since for pod in pods.values()))
+    return replace(verdict, since=since)

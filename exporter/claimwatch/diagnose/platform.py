@@ -1,0 +1,54 @@
+"""The interface behind which each platform keeps what it watches and what it proves."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import Claim
+from claimwatch.model.records import Link, Record, Workspace
+from claimwatch.model.resources import Resource
+from claimwatch.model.verdicts import Verdict
+
+
+class Opinion(NamedTuple):
+    """A platform's word on a claim: `parked`, `orphaned` or `unused`. Any other use outranks the last two."""
+
+    verdict: Verdict
+    ignored_pod: str | None = None  # a live pod that the proof shows to count for nothing
+
+
+class Platform:
+    """Override what applies. Read the cluster only through the view."""
+
+    name: str
+    resources: tuple[Resource[Record], ...] = ()
+    workspaces: tuple[Resource[Workspace], ...] = ()  # those of its resources that get verdicts
+    claim_annotations: frozenset[str] = frozenset()
+    pod_flags: frozenset[str] = frozenset()
+
+    def recognises(self, claim: Claim) -> bool:
+        """The claim's own marks say that it is this platform's."""
+        return False
+
+    def claim_links(self, claim: Claim) -> Iterable[Link]:
+        """Index entries of the platform's own, for `claims_of` to find the claim under."""
+        return ()
+
+    def opinion(self, claim: Claim, view: View) -> Opinion | None:
+        return None
+
+    def workspaces_of(self, claim: Claim, view: View) -> Iterable[Workspace]:
+        """The workspaces that the claim belongs to or is mounted into."""
+        return ()
+
+    def claims_of(self, workspace: Any, view: View) -> Iterable[str]:
+        """The names that the workspace's claims have, if they exist."""
+        return ()
+
+    def pruned_from(self, workspace: Any, view: View) -> float | None:
+        """When the platform's own clean-up may delete the workspace."""
+        return None
+
+    def deletion_destroys(self, workspace: Any, view: View) -> str:
+        """What is lost with the workspace, as a sentence."""
+        return "Its definition only: its claims stay."

@@ -1,0 +1,133 @@
+"""The window through which one diagnosis reads the cluster.
+
+It notes every read. That tells the monitor which changes can alter the verdict, and tells the diagnosis
+whether 'nothing found' really means that nothing is there.
+"""
+
+import math
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from itertools import islice
+from typing import Any, Protocol, TypeVar
+
+from claimwatch.model.holds import Hold, hold_on
+from claimwatch.model.records import Index, Marked, Odd, Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.text import NAMES_SHOWN
+from claimwatch.model.verdicts import Blocker, Cause, Ref, State, Verdict
+
+R = TypeVar("R", bound=Record)
+EXISTS = "exists"  # ends the key of a read that only asked whether an index entry is there
+
+
+class Records(Protocol):
+    def get(self, resource: str, namespace: str, name: str) -> Any: ...
+
+    def get_odd(self, resource: str, namespace: str, name: str) -> Odd | None: ...
+
+    def every(self, resource: str) -> Iterable[Any]: ...
+
+    def index(self, index: Index[Any], namespace: str) -> Mapping[str, Mapping[str, Any]]: ...
+
+    def blind_spot(self, resource: str, namespace: str) -> str | None: ...
+
+
+class View:
+    __slots__ = ("_consulted", "_name", "_namespace", "_records", "now", "reads", "relied_on", "wake_at")
+
+    def __init__(self, records: Records, now: float, subject: Ref | None = None) -> None:
+        """Index entries under the name of `subject` are left out of `reads`: the caller watches those."""
+        self._records = records
+        self._namespace = subject.namespace if subject else None
+        self._name = subject.name if subject else None
+        self._consulted: dict[str, str] = {}
+        self.now = now
+        self.reads: set[Hashable] = set()
+        self.relied_on: tuple[str, ...] = ()  # the sources whose health decided the verdict
+        self.wake_at = math.inf  # when time alone may change the verdict
+
+    def passed(self, moment: float) -> bool:
+        if self.now < moment:
+            self.wake_at = min(self.wake_at, moment)
+        return self.now >= moment
+
+    def hold(self, record: Marked) -> Hold | None:
+        hold = hold_on(record, self.now)
+        if hold and hold.until is not None:
+            self.passed(hold.until)
+        return hold
+
+    def _consult(self, resource: str, namespace: str) -> None:
+        if self._consulted.setdefault(resource, namespace) != namespace:
+            self._consulted[resource] = ""
+
+    def get(self, resource: Resource[R], namespace: str, name: str) -> R | None:
+        self._consult(resource.plural, namespace)
+        self.reads.add((resource.plural, namespace, name))
+        record: R | None = self._records.get(resource.plural, namespace, name)
+        return record
+
+    def every(self, resource: Resource[R]) -> Iterable[R]:
+        """All records of a small resource."""
+        self._consult(resource.plural, "")
+        self.reads.add(resource.plural)
+        return self._records.every(resource.plural)
+
+    def linked(self, index: Index[R], namespace: str, value: str) -> Mapping[str, R]:
+        """The records under an index entry, by name."""
+        self._consult(index.resource, namespace)
+        if value != self._name or namespace != self._namespace:
+            self.reads.add((index, namespace, value))
+        return self._records.index(index, namespace).get(value, _NOTHING)
+
+    def witness(self, index: Index[R], namespace: str, value: str) -> R | None:
+        """Any one record under an index entry. Others may come and go without a new diagnosis."""
+        self._consult(index.resource, namespace)
+        self.reads.add((index, namespace, value, EXISTS))
+        return first(self._records.index(index, namespace).get(value, _NOTHING))
+
+    def values(self, index: Index[R], namespace: str, *, as_hint: bool = False) -> Collection[str]:
+        """The values under which an index has entries. A hint refines a verdict but is not needed for it."""
+        if not as_hint:
+            self._consult(index.resource, namespace)
+        self.reads.add((index, namespace))
+        return self._records.index(index, namespace).keys()
+
+    def unless_blind(self, verdict: Verdict, *needed: Resource[Record], namespace: str = "") -> Verdict:
+        """Keep a verdict that rests on an absence only if the sources `needed` are complete."""
+        scope = {each.plural: namespace or self._consulted.get(each.plural, "") for each in needed}
+        return self._unless_blind(verdict, scope)
+
+    def unless_any_blind(self, verdict: Verdict) -> Verdict:
+        """The same, for a verdict that needs every source read so far."""
+        return self._unless_blind(verdict, self._consulted)
+
+    def _unless_blind(self, verdict: Verdict, scope: Mapping[str, str]) -> Verdict:
+        self.relied_on += tuple(scope)
+        spots = [spot for each in scope.items() if (spot := self._records.blind_spot(*each))]
+        if not spots:
+            return verdict
+        would_be = f"{verdict.state}/{verdict.cause}" if verdict.cause else verdict.state
+        return Verdict(
+            State.UNKNOWN,
+            Cause.SOURCE_DOWN,
+            (*spots, f"what can be seen suggests {would_be}, but is incomplete"),
+            since=verdict.since if verdict.state is State.TERMINATING else None,
+            platform=verdict.platform,
+            blockers=tuple(Blocker(each.finalizer, Cause.SOURCE_DOWN) for each in verdict.blockers),
+        )
+
+
+_NOTHING: Mapping[str, Any] = {}
+
+
+def first(records: Mapping[str, R]) -> R | None:
+    return next(iter(records.values()), None)
+
+
+def ref(resource: Resource[Record], record: Record) -> Ref:
+    return Ref(resource.plural, record.namespace, record.name)
+
+
+def refs(resource: Resource[Record], records: Mapping[str, Record]) -> tuple[Ref, ...]:
+    """The first few, as many as evidence names."""
+    return tuple(ref(resource, each) for each in islice(records.values(), NAMES_SHOWN))
