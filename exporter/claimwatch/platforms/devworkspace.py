@@ -1,0 +1,336 @@
+"""The DevWorkspace Operator, behind Eclipse Che, Dev Spaces and OpenShift's web terminal."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec import field
+
+from claimwatch.diagnose.parked import parked
+from claimwatch.diagnose.platform import Opinion, Platform
+from claimwatch.diagnose.view import View, ref
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.holds import HOLD_ANNOTATIONS
+from claimwatch.model.records import Index, Link, Record, Workspace
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Condition, Part, PodTemplate, Shape, condition, only, shared
+from claimwatch.model.text import NAMES_SHOWN, excerpt, listed
+from claimwatch.model.verdicts import Cause, State, Verdict
+
+_DOMAIN = "controller.devfile.io"
+ID_LABEL = f"{_DOMAIN}/devworkspace_id"
+ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
+TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
+_AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
+_STARTED_AT = f"{_DOMAIN}/started-at"
+_FINALIZERS = tuple(f"{what}.{_DOMAIN}" for what in ("storage", "rbac", "serviceaccount"))
+
+DEFAULT_CLAIM = "claim-devworkspace"
+LEGACY_CLAIM = "claim-che-workspace"
+GLOBAL_CONFIG = "devworkspace-operator-config"
+_OPERATOR_NAMESPACES = ("devworkspace-controller", "openshift-operators")
+_PER_WORKSPACE_CLAIM = re.compile(r"storage-workspace[0-9a-f]{16}")
+_DEFAULT_RETAIN_TIME = 30 * 86400
+
+
+class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
+    id: str
+    storage_type: str
+    config: str  # its external config as 'namespace/name', or ''
+    mounted_claims: tuple[str, ...]  # through pod overrides
+    inherits: bool  # a parent, plugin or contribution may add attributes that this object does not show
+    prunable_since: float | None  # the time that the operator's pruner counts from
+
+    @property
+    def shares_storage(self) -> bool:
+        # A type that we do not know counts as shared, which keeps the shared claim.
+        return self.storage_type not in ("per-workspace", "ephemeral")
+
+    def links(self) -> Iterable[Link]:
+        yield IN_NAMESPACE, self.namespace, ""
+        if self.shares_storage:
+            yield SHARING_BY_CONFIG, self.namespace, self.config
+        for name in (f"storage-{self.id}", *self.mounted_claims):
+            yield BY_CLAIM, self.namespace, name
+
+
+class OperatorConfig(Record, frozen=True, gc=False, kw_only=True):
+    claim_name: str
+    pruner_enabled: bool
+    pruner_dry_run: bool
+    retain_time: int
+
+    def links(self) -> Iterable[Link]:
+        if self.name == GLOBAL_CONFIG:
+            yield _GLOBAL_CONFIGS, "", ""
+        if self.claim_name:
+            yield _CONFIGS_BY_CLAIM, "", self.claim_name
+
+
+class _ConfigRef(Part):
+    name: str = ""
+    namespace: str = ""
+
+
+class _Attributes(Part):
+    storage_type: str = field(name=f"{_DOMAIN}/storage-type", default="")
+    config: _ConfigRef | None = field(name=f"{_DOMAIN}/devworkspace-config", default=None)
+    pod_overrides: PodTemplate | None = field(name="pod-overrides", default=None)
+
+
+class _Component(Part):
+    attributes: _Attributes = field(default_factory=_Attributes)
+    plugin: Part | None = None
+
+
+class _Template(_Component):
+    components: tuple[_Component, ...] = ()
+    parent: Part | None = None
+
+
+class _Spec(Part):
+    started: bool = False
+    template: _Template = field(default_factory=_Template)
+    contributions: tuple[Part, ...] = ()
+
+
+class _Status(Part):
+    devworkspace_id: str = ""
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+
+
+class _WorkspaceShape(Shape):
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
+
+    def trim(self) -> None:
+        self.status.conditions = only(self.status.conditions, "Started", "Error")
+
+    def _since(self, running: bool, started: Condition) -> float | None:
+        """`Started` dates the start while it is true, and the stop once it is not."""
+        if running:
+            millis = self.metadata.annotations.get(_STARTED_AT, "")
+            noted = int(millis) / 1000 if millis.isdecimal() and len(millis) < 15 else None
+            return (started.changed if started.truth else None) or noted
+        stopped = started.truth is False or (started.truth is None and self.status.phase == "Stopping")
+        return started.changed if stopped else None
+
+    def record(self) -> DevWorkspace:
+        meta, spec, status, template = self.metadata, self.spec, self.status, self.spec.template
+        started, error = condition(status.conditions, "Started"), condition(status.conditions, "Error")
+        running = spec.started or status.phase in ("Starting", "Running", "Failing")
+        overrides = (each.attributes.pod_overrides for each in (template, *template.components))
+        config = template.attributes.config
+        failed = error.truth or status.phase == "Error"
+        return DevWorkspace(
+            **meta.marks(),
+            running=running,
+            since=self._since(running, started),
+            status=shared(
+                f"its phase is {status.phase or 'not set'} and started is {str(spec.started).lower()}"
+            ),
+            cleanup_finalizers=_FINALIZERS,
+            cleanup_error=excerpt(error.message or "its phase is Error") if failed else None,
+            id=status.devworkspace_id
+            or meta.annotations.get(ID_OVERRIDE)
+            or f"workspace{meta.uid.replace('-', '')[:16]}",
+            storage_type=shared(template.attributes.storage_type),
+            config=shared(f"{config.namespace}/{config.name}") if config else "",
+            mounted_claims=tuple(name for each in overrides if each for name in each.spec.claim_names()),
+            inherits=bool(
+                template.parent or spec.contributions or any(c.plugin for c in template.components)
+            ),
+            prunable_since=None if spec.started else started.changed,
+        )
+
+
+class _Pruner(Part):
+    enable: bool = False
+    dry_run: bool = False
+    retain_time: int = _DEFAULT_RETAIN_TIME
+
+
+class _WorkspaceConfig(Part):
+    pvc_name: str = ""
+    cleanup_cron_job: _Pruner = field(default_factory=_Pruner)
+
+
+class _Config(Part):
+    workspace: _WorkspaceConfig = field(default_factory=_WorkspaceConfig)
+
+
+class _ConfigShape(Shape):
+    config: _Config = field(default_factory=_Config)
+
+    def record(self) -> OperatorConfig:
+        pruner = self.config.workspace.cleanup_cron_job
+        return OperatorConfig(
+            **self.metadata.identity(),
+            claim_name=self.config.workspace.pvc_name,
+            pruner_enabled=pruner.enable,
+            pruner_dry_run=pruner.dry_run,
+            retain_time=pruner.retain_time,
+        )
+
+
+DEVWORKSPACES: Resource[DevWorkspace] = Resource(
+    plural="devworkspaces",
+    kind="DevWorkspace",
+    group="workspace.devfile.io",
+    version="v1alpha2",
+    shape=_WorkspaceShape,
+    custom=True,
+    marked=True,
+    annotations=HOLD_ANNOTATIONS | {ID_OVERRIDE, _STARTED_AT},
+)
+CONFIGS: Resource[OperatorConfig] = Resource(
+    plural="devworkspaceoperatorconfigs",
+    kind="DevWorkspaceOperatorConfig",
+    group=_DOMAIN,
+    version="v1alpha1",
+    shape=_ConfigShape,
+    custom=True,
+    everywhere=True,
+)
+IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)  # all under ''
+SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
+BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
+_GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.plural)  # all under ''
+_CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.plural)
+_CLAIMS_BY_WORKSPACE: Index[Claim] = Index(CLAIMS.plural)  # by its id or its UID
+_AUTOMOUNTED_CLAIMS: Index[Claim] = Index(CLAIMS.plural)  # all under ''
+
+
+class GlobalConfig(NamedTuple):
+    """Only the config in the operator's own namespace counts, and nothing says which namespace that is."""
+
+    candidates: list[OperatorConfig]
+    certain: bool  # they are where the operator is normally installed
+
+    @classmethod
+    def read(cls, view: View) -> "GlobalConfig":
+        named = list(view.linked(_GLOBAL_CONFIGS, "", "").values())
+        usual = [config for config in named if config.namespace in _OPERATOR_NAMESPACES]
+        return cls(usual or named, bool(usual))
+
+    def claim_names(self) -> set[str]:
+        names = {config.claim_name or DEFAULT_CLAIM for config in self.candidates}
+        return names if self.certain else names | {DEFAULT_CLAIM}
+
+
+def configured_claim_names(config: str, view: View) -> set[str]:
+    """The shared claim's name for a workspace with that external config; several if it is not certain."""
+    namespace, _, name = config.partition("/")
+    external = view.get(CONFIGS, namespace, name) if config else None
+    return (
+        {external.claim_name} if external and external.claim_name else GlobalConfig.read(view).claim_names()
+    )
+
+
+def shared_claim_names(namespace: str, config: str, view: View) -> set[str]:
+    return (
+        {LEGACY_CLAIM} if view.get(CLAIMS, namespace, LEGACY_CLAIM) else configured_claim_names(config, view)
+    )
+
+
+def _matches(patterns: str, name: str) -> bool:
+    return any(fnmatchcase(name, pattern.strip()) for pattern in patterns.split(","))
+
+
+def _automounts(claim: Claim, workspace: DevWorkspace) -> bool:
+    include = claim.annotations.get(f"{_AUTOMOUNT}-include", "").strip() or "*"
+    exclude = claim.annotations.get(f"{_AUTOMOUNT}-exclude", "")
+    return _matches(include, workspace.name) and not _matches(exclude, workspace.name)
+
+
+def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
+    namespace = claim.namespace
+    yield from view.linked(BY_CLAIM, namespace, claim.name).values()
+    if ID_LABEL in claim.labels:
+        labelled = view.linked(BY_CLAIM, namespace, f"storage-{claim.labels[ID_LABEL]}").values()
+        yield from (workspace for workspace in labelled if workspace.id == claim.labels[ID_LABEL])
+    for owner in claim.owners:
+        workspace = (
+            view.get(DEVWORKSPACES, namespace, owner.name) if owner.kind == DEVWORKSPACES.kind else None
+        )
+        if workspace and workspace.uid == owner.uid:
+            yield workspace
+    for config in view.values(SHARING_BY_CONFIG, namespace):
+        if claim.name in shared_claim_names(namespace, config, view):
+            yield from view.linked(SHARING_BY_CONFIG, namespace, config).values()
+    if claim.labels.get(_AUTOMOUNT) == "true":
+        yield from (
+            each for each in view.linked(IN_NAMESPACE, namespace, "").values() if _automounts(claim, each)
+        )
+
+
+class DevWorkspaces(Platform):
+    name = "devworkspace"
+    resources = (DEVWORKSPACES, CONFIGS)
+    workspaces = (DEVWORKSPACES,)
+    claim_annotations = frozenset({f"{_AUTOMOUNT}-include", f"{_AUTOMOUNT}-exclude"})
+
+    def claim_links(self, claim: Claim) -> Iterator[Link]:
+        if claim.labels.get(_AUTOMOUNT) == "true":
+            yield _AUTOMOUNTED_CLAIMS, claim.namespace, ""
+        if ID_LABEL in claim.labels:
+            yield _CLAIMS_BY_WORKSPACE, claim.namespace, claim.labels[ID_LABEL]
+        for owner in claim.owners:
+            if owner.kind == DEVWORKSPACES.kind:
+                yield _CLAIMS_BY_WORKSPACE, claim.namespace, owner.uid
+
+    def recognises(self, claim: Claim) -> bool:
+        labelled = TYPE_LABEL in claim.labels or ID_LABEL in claim.labels
+        return labelled or claim.name == DEFAULT_CLAIM or bool(_PER_WORKSPACE_CLAIM.fullmatch(claim.name))
+
+    def workspaces_of(self, claim: Claim, view: View) -> Iterator[DevWorkspace]:
+        seen = set()
+        for workspace in _candidates(claim, view):
+            if workspace.name not in seen:
+                seen.add(workspace.name)
+                yield workspace
+
+    def opinion(self, claim: Claim, view: View) -> Opinion | None:
+        if users := list(islice(self.workspaces_of(claim, view), NAMES_SHOWN + 1)):
+            names = listed("DevWorkspace", [each.name for each in users[:NAMES_SHOWN]])
+            evidence = f"it holds files of {names}{' and others' if len(users) > NAMES_SHOWN else ''}"
+            related = (ref(DEVWORKSPACES, each) for each in users[:NAMES_SHOWN])
+            return Opinion(parked(Cause.WORKSPACE, evidence, *related))
+        # Claims from before operator 0.28 have no label, and are known only by name.
+        if self.recognises(claim) or claim.name in view.values(_CONFIGS_BY_CLAIM, "", as_hint=True):
+            evidence = "the DevWorkspace Operator made it, and no DevWorkspace in the namespace maps to it"
+            return Opinion(Verdict(State.UNUSED, Cause.DANGLING, (evidence,)))
+        return None
+
+    def claims_of(self, workspace: DevWorkspace, view: View) -> Iterator[str]:
+        namespace = workspace.namespace
+        yield from (f"storage-{workspace.id}", *workspace.mounted_claims)
+        for key in (workspace.id, workspace.uid):
+            yield from view.linked(_CLAIMS_BY_WORKSPACE, namespace, key)
+        if workspace.shares_storage:
+            yield from shared_claim_names(namespace, workspace.config, view)
+        automounted = view.linked(_AUTOMOUNTED_CLAIMS, namespace, "").values()
+        yield from (claim.name for claim in automounted if _automounts(claim, workspace))
+
+    def pruned_from(self, workspace: DevWorkspace, view: View) -> float | None:
+        if workspace.prunable_since is None or workspace.deleted is not None:
+            return None
+        configs = GlobalConfig.read(view).candidates
+        retained = [
+            config.retain_time for config in configs if config.pruner_enabled and not config.pruner_dry_run
+        ]
+        return workspace.prunable_since + min(retained) if retained else None
+
+    def deletion_destroys(self, workspace: DevWorkspace, view: View) -> str:
+        if workspace.storage_type == "ephemeral":
+            return "Its definition and any claim that it owns. Its storage type keeps no files."
+        if not workspace.shares_storage:
+            return f"Its definition, and claim storage-{workspace.id} with every file on it."
+        claims = " or ".join(sorted(shared_claim_names(workspace.namespace, workspace.config, view)))
+        return (
+            f"Its definition and the directory {workspace.id}/ on claim {claims}."
+            " If no other workspace in the namespace has shared storage, that whole claim is deleted."
+        )

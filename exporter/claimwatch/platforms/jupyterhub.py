@@ -1,0 +1,26 @@
+"""JupyterHub. Nothing in the cluster refers to the home of a user who has logged out."""
+
+from claimwatch.diagnose.parked import parked
+from claimwatch.diagnose.platform import Opinion, Platform
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import Claim
+from claimwatch.model.verdicts import Cause
+
+_USER = "hub.jupyter.org/username"
+
+
+class JupyterHub(Platform):
+    name = "jupyterhub"
+    claim_annotations = frozenset({_USER})
+
+    def recognises(self, claim: Claim) -> bool:
+        labels = claim.labels
+        return (
+            labels.get("component") == "singleuser-storage" or _USER in labels or _USER in claim.annotations
+        )
+
+    def opinion(self, claim: Claim, view: View) -> Opinion | None:
+        if not self.recognises(claim):
+            return None
+        evidence = "it is a JupyterHub home, and only the hub knows when it was last used"
+        return Opinion(parked(Cause.HOME, evidence))

@@ -1,0 +1,320 @@
+"""Tekton: claims made for a run from a template, and claims that a run borrows."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Any, ClassVar, NamedTuple
+
+from msgspec import field
+
+from claimwatch.diagnose.parked import parked
+from claimwatch.diagnose.platform import Opinion, Platform
+from claimwatch.diagnose.view import View, first, ref
+from claimwatch.model.claims import Claim
+from claimwatch.model.records import Index, Link, Owner, Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import ClaimName, Condition, Mounts, Part, Shape, condition
+from claimwatch.model.units import seconds
+from claimwatch.model.verdicts import Cause, State, Verdict
+from claimwatch.model.workloads import ClaimTemplate
+
+_VARIABLE = re.compile(r"\$\([^()]*\)")
+_PARAMETER = re.compile(r"""\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([^'"]+)['"]\])\)""")
+_ASSISTANT_CLAIM = re.compile(r"(.+-[0-9a-f]{10})-affinity-assistant-[0-9a-f]{10}-0")
+_GENERATED_NAME = re.compile(r"[a-z0-9.-]{1,240}-[0-9a-f]{10}(-0)?")
+_LONGEST_VOLUME_NAME = 63
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def _shortened(base: str) -> str:
+    """An assistant's volume names must be DNS labels."""
+    return base if len(base) <= _LONGEST_VOLUME_NAME else f"{base[:52]}-{_hash(base)}"
+
+
+class Run(Record, frozen=True, gc=False, kw_only=True):
+    resource: str
+    owner: Owner | None
+    ended: bool
+    ended_at: float | None
+    made: tuple[str, ...]  # the base names of the claims made from its templates
+    named: tuple[str, ...]
+    patterns: tuple[str, ...]  # names with a variable that cannot be resolved, as globs
+
+    def links(self) -> Iterable[Link]:
+        indexes = _INDEXES[self.resource]
+        for base in self.made:
+            yield indexes.made, self.namespace, base
+        for name in self.named:
+            yield indexes.named_by_ended if self.ended else indexes.named, self.namespace, name
+        for pattern in () if self.ended else self.patterns:
+            yield indexes.patterns, self.namespace, pattern
+
+    def describe(self) -> str:
+        return "ended" if self.ended else "has not ended"
+
+    def parent(self) -> Owner | None:
+        return self.owner
+
+    def borrows(self, claim: Claim) -> bool:
+        return claim.name in self.named or any(fnmatchcase(claim.name, each) for each in self.patterns)
+
+
+class _Param(Part):
+    name: str = ""
+    value: Any = None
+    default: Any = None
+
+
+class _TaskSpec(Mounts):
+    params: tuple[_Param, ...] = ()
+
+
+class _PipelineTask(Part):
+    params: tuple[_Param, ...] = ()
+    matrix: Part | None = None
+    task_spec: _TaskSpec | None = None
+
+
+class _PipelineSpec(Part):
+    params: tuple[_Param, ...] = ()
+    tasks: tuple[_PipelineTask, ...] = ()
+    finally_: tuple[_PipelineTask, ...] = field(name="finally", default=())
+
+
+class _Binding(Part):
+    name: str = ""
+    volume_claim_template: ClaimTemplate | None = None
+    persistent_volume_claim: ClaimName | None = None
+
+
+class _WithPodTemplate(Part):
+    pod_template: Mounts | None = None
+
+
+class _Spec(_WithPodTemplate):
+    workspaces: tuple[_Binding, ...] = ()
+    params: tuple[_Param, ...] = ()
+    task_spec: _TaskSpec | None = None
+    pipeline_spec: _PipelineSpec | None = None
+    task_run_template: _WithPodTemplate | None = None
+    task_run_specs: tuple[_WithPodTemplate, ...] = ()
+
+
+class _Status(Part):
+    conditions: tuple[Condition, ...] = ()
+    completion_time: datetime | None = None
+    task_spec: _TaskSpec | None = None
+    pipeline_spec: _PipelineSpec | None = None
+
+
+def _defaults(params: Iterable[_Param]) -> dict[str, Any]:
+    return {param.name: param.default for param in params}
+
+
+def _resolved(text: Any, values: Mapping[str, Any]) -> Any:
+    def value_of(variable: re.Match[str]) -> str:
+        value = values.get(variable[1] or variable[2])
+        return value if isinstance(value, str) else variable[0]
+
+    return _PARAMETER.sub(value_of, text) if isinstance(text, str) and "$(" in text else text
+
+
+def _names_in_pipeline(pipeline: _PipelineSpec, values: Mapping[str, Any]) -> Iterator[Any]:
+    for task in pipeline.tasks + pipeline.finally_:
+        passed = {param.name: _resolved(param.value, values) for param in task.params}
+        yield from _generated_names(passed.values())
+        if task.task_spec:
+            scope = {} if task.matrix else {**_defaults(task.task_spec.params), **values, **passed}
+            yield from (_resolved(name, scope) for name in task.task_spec.claim_names())
+
+
+def _generated_names(values: Iterable[Any]) -> Iterator[str]:
+    """A referenced Task may mount what a parameter names. Other values can be secrets, and are dropped."""
+    for value in values:
+        for each in (
+            value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        ):
+            if isinstance(each, str) and _GENERATED_NAME.fullmatch(each):
+                yield each
+
+
+class _RunShape(Shape):
+    resource: ClassVar[str]
+    spec: _Spec
+    status: _Status = field(default_factory=_Status)
+
+    def _borrowed_names(self) -> Iterator[str]:
+        spec = self.spec
+        task = self.status.task_spec or spec.task_spec
+        pipeline = self.status.pipeline_spec or spec.pipeline_spec
+        definition = task or pipeline
+        values = _defaults(definition.params if definition else ())
+        values.update((param.name, param.value) for param in spec.params)
+        names = [
+            each.persistent_volume_claim.claim_name
+            for each in spec.workspaces
+            if each.persistent_volume_claim
+        ]
+        templates = (
+            each.pod_template for each in (spec, spec.task_run_template, *spec.task_run_specs) if each
+        )
+        names += [name for mounts in (task, *templates) if mounts for name in mounts.claim_names()]
+        yield from (_resolved(name, values) for name in names)
+        yield from _generated_names(values.values())
+        if pipeline:
+            yield from _names_in_pipeline(pipeline, values)
+
+    def trim(self) -> None:
+        """Reduce the run to a list of workspaces that says the same about claims."""
+        made = [each for each in self.spec.workspaces if each.volume_claim_template]
+        names = sorted(set(self._borrowed_names()))
+        borrowed = (_Binding(persistent_volume_claim=ClaimName(name)) for name in names)
+        outcome = condition(self.status.conditions, "Succeeded")
+        outcome.message = ""
+        self.spec = _Spec(workspaces=(*made, *borrowed))
+        self.status = _Status((outcome,), self.status.completion_time)
+
+    def record(self) -> Run | None:
+        made: list[str] = []
+        names: list[str] = []
+        for binding in self.spec.workspaces:
+            if binding.volume_claim_template:
+                prefix = binding.volume_claim_template.metadata.name or "pvc"
+                base = f"{prefix}-{_hash(binding.name + self.metadata.uid)}"
+                made += dict.fromkeys((base, _shortened(base)))
+            elif binding.persistent_volume_claim:
+                names.append(binding.persistent_volume_claim.claim_name)
+        outcome = self.status.conditions[0]
+        if outcome.truth is not None and not made and not names:
+            return None
+        return Run(
+            **self.metadata.identity(),
+            resource=self.resource,
+            owner=self.metadata.first_owner(),
+            ended=outcome.truth is not None,
+            ended_at=seconds(self.status.completion_time) or outcome.changed,
+            made=tuple(made),
+            named=tuple(name for name in names if "$(" not in name),
+            patterns=tuple(_VARIABLE.sub("*", name) for name in names if "$(" in name),
+        )
+
+
+class _PipelineRunShape(_RunShape):
+    resource = "pipelineruns"
+
+
+class _TaskRunShape(_RunShape):
+    resource = "taskruns"
+
+
+class _CustomRunShape(_RunShape):
+    resource = "customruns"
+
+
+class _Indexes(NamedTuple):
+    made: Index[Run]
+    named: Index[Run]
+    named_by_ended: Index[Run]
+    patterns: Index[Run]
+
+
+RUNS: dict[str, Resource[Run]] = {
+    shape.resource: Resource(
+        plural=shape.resource, kind=kind, group="tekton.dev", version=version, shape=shape, custom=True
+    )
+    for shape, kind, version in (
+        (_PipelineRunShape, "PipelineRun", "v1"),
+        (_TaskRunShape, "TaskRun", "v1"),
+        (_CustomRunShape, "CustomRun", "v1beta1"),
+    )
+}
+_INDEXES = {plural: _Indexes(*(Index(plural) for _ in _Indexes._fields)) for plural in RUNS}
+_BY_KIND = {(resource.group, resource.kind): resource for resource in RUNS.values()}
+
+
+def _title(run: Run) -> str:
+    return f"{RUNS[run.resource].kind} {run.name}"
+
+
+def _active(run: Run, relation: str) -> Verdict:
+    return parked(
+        Cause.RUN_ACTIVE, f"{_title(run)} {relation} and has not ended", ref(RUNS[run.resource], run)
+    )
+
+
+def _borrowed(claim: Claim, view: View) -> Verdict | None:
+    for indexes in _INDEXES.values():
+        if run := first(view.linked(indexes.named, claim.namespace, claim.name)):
+            return _active(run, "names it")
+        for pattern in view.values(indexes.patterns, claim.namespace):
+            if fnmatchcase(claim.name, pattern) and (
+                run := view.witness(indexes.patterns, claim.namespace, pattern)
+            ):
+                return _active(run, "may name it through a variable")
+    return None
+
+
+def _owners(claim: Claim, view: View) -> Iterator[Run]:
+    for owner in claim.owners:
+        resource = _BY_KIND.get((owner.group, owner.kind))
+        run = view.get(resource, claim.namespace, owner.name) if resource else None
+        if run and run.uid and run.uid == owner.uid:
+            yield run
+
+
+def _finished(claim: Claim, run: Run, view: View) -> Verdict:
+    # A later run that borrowed the claim restarts its idle time.
+    borrowers = (view.linked(each.named_by_ended, claim.namespace, claim.name) for each in _INDEXES.values())
+    ends = [run.ended_at, *(borrower.ended_at for runs in borrowers for borrower in runs.values())]
+    return Verdict(
+        State.ORPHANED,
+        Cause.RUN_FINISHED,
+        (f"Tekton made it for {_title(run)}, which has ended",),
+        since=max(filter(None, ends), default=None) if run.ended_at else None,
+        related=(ref(RUNS[run.resource], run),),
+    )
+
+
+def _is_assistants(claim: Claim) -> bool:
+    labels = claim.labels
+    return (
+        labels.get("app.kubernetes.io/component") == "affinity-assistant"
+        and "tekton.dev/pipelineRun" in labels
+    )
+
+
+class Tekton(Platform):
+    name = "tekton"
+    resources = tuple(RUNS.values())
+
+    def recognises(self, claim: Claim) -> bool:
+        return _is_assistants(claim) or any((owner.group, owner.kind) in _BY_KIND for owner in claim.owners)
+
+    def opinion(self, claim: Claim, view: View) -> Opinion | None:
+        assistant = _ASSISTANT_CLAIM.fullmatch(claim.name)
+        base = assistant[1] if assistant else claim.name
+        makers = [
+            run
+            for each in _INDEXES.values()
+            for run in view.linked(each.made, claim.namespace, base).values()
+        ]
+        owners = list(_owners(claim, view))
+        for run in makers + owners:
+            if not run.ended:
+                return Opinion(_active(run, "made it" if run in makers else "owns it"))
+        if borrowed := _borrowed(claim, view):
+            return Opinion(borrowed)
+        # An owner that names the claim, or has no template, was given the claim by a person.
+        makers += [run for run in owners if run.made and not run.borrows(claim)]
+        if makers:
+            return Opinion(_finished(claim, makers[0], view))
+        if assistant and _is_assistants(claim):
+            name = claim.labels["tekton.dev/pipelineRun"]
+            evidence = f"an affinity assistant made it for a PipelineRun called {name}, and that run is gone"
+            return Opinion(Verdict(State.ORPHANED, Cause.RUN_DELETED, (evidence,)))
+        return None
