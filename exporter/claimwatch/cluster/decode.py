@@ -1,0 +1,110 @@
+"""From one object's JSON to its record, keeping nothing that is not allow-listed."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw, field
+
+from claimwatch.model.records import Odd, Record
+from claimwatch.model.resources import OUR_PREFIX, Resource
+from claimwatch.model.shapes import Part, Shape
+from claimwatch.model.text import excerpt
+
+
+class Decoded(NamedTuple):
+    namespace: str
+    name: str
+    resource_version: str
+    record: Record | None
+    shape: Shape | None  # None if the object is odd
+
+
+Sink = Callable[[Resource[Record], Decoded], None]
+
+
+class _Identity(Part):
+    name: Any = None
+    namespace: Any = None
+    uid: Any = None
+    resource_version: Any = None
+
+
+class _Identified(Part):
+    metadata: _Identity = field(default_factory=_Identity)
+
+
+@cache
+def _decoder(shape: type[Shape]) -> msgspec.json.Decoder[Shape]:
+    # Not strict, because YAML scalars reach us as text: 'false' must do for a boolean.
+    return msgspec.json.Decoder(shape, strict=False)
+
+
+def without_nulls(value: Any) -> Any:
+    """To Kubernetes a null is an absent field, or an empty value in a map of annotations."""
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value if item is not None]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: {name: _as_text(mark) for name, mark in item.items()}
+        if key in ("labels", "annotations") and isinstance(item, dict)
+        else without_nulls(item)
+        for key, item in value.items()
+        if item is not None
+    }
+
+
+def _as_text(mark: Any) -> str:
+    return mark if isinstance(mark, str) else "" if mark is None else msgspec.json.encode(mark).decode()
+
+
+def _shape(resource: Resource[Record], raw: Raw | bytes) -> Shape:
+    try:
+        return _decoder(resource.shape).decode(raw)
+    except msgspec.ValidationError:
+        return msgspec.convert(without_nulls(msgspec.json.decode(raw)), resource.shape, strict=False)
+
+
+def _drop_unlisted(resource: Resource[Record], shape: Shape) -> None:
+    meta = shape.metadata
+    if not resource.marked:
+        meta.labels = {}
+    if meta.annotations:
+        meta.annotations = {
+            key: "" if key in resource.flags else value
+            for key, value in meta.annotations.items()
+            if key in resource.annotations
+            or key in resource.flags
+            or (resource.marked and key.startswith(OUR_PREFIX))
+        }
+    shape.trim()
+
+
+def _namespace(resource: Resource[Record], given: str) -> str:
+    return (given or "default") if resource.namespaced else ""
+
+
+def decode(resource: Resource[Record], raw: Raw | bytes) -> Decoded:
+    try:
+        shape = _shape(resource, raw)
+        meta = shape.metadata
+        meta.namespace = _namespace(resource, meta.namespace)
+        _drop_unlisted(resource, shape)
+        record = shape.record()
+    except (ValueError, OverflowError, RecursionError) as error:
+        return odd(resource, raw, str(error))
+    return Decoded(
+        record.namespace if record else meta.namespace, meta.name, meta.resource_version, record, shape
+    )
+
+
+def odd(resource: Resource[Record], raw: Raw | bytes, problem: str) -> Decoded:
+    try:
+        meta = msgspec.json.decode(raw, type=_Identified).metadata
+    except (ValueError, RecursionError):
+        meta = _Identity()
+    namespace, name = _namespace(resource, str(meta.namespace or "")), str(meta.name or "(unnamed)")
+    record = Odd(namespace=namespace, name=name, uid=str(meta.uid or ""), problem=excerpt(problem))
+    return Decoded(namespace, name, str(meta.resource_version or ""), record, None)

@@ -1,0 +1,101 @@
+"""Whether a custom resource is installed, and in a version that we know."""
+
+import asyncio
+import time
+from typing import Any, TypeVar
+
+import msgspec
+
+from claimwatch.cluster.client import ApiClient, ApiError
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Health, Resource, Status
+
+T = TypeVar("T")
+POLL_INTERVAL = 4.0
+_SHARED_FOR = 1.0  # every source that asks in the same moment gets the same reply
+_READ_TIMEOUT = 20
+
+
+class _Version(msgspec.Struct):
+    version: str
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    versions: list[_Version] = []
+
+
+class _Groups(msgspec.Struct):
+    groups: list[_Entry]
+
+
+class _Resources(msgspec.Struct):
+    resources: list[_Entry] | None = None
+
+
+class Discovery:
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+        self._lock = asyncio.Lock()
+        self._replies: dict[tuple[str, ...], tuple[float, Any]] = {}
+
+    async def _get(self, type_: type[T], *path: str) -> T:
+        async with self._lock:
+            expiry, reply = self._replies.get(path, (0, None))
+            if time.monotonic() >= expiry:
+                try:
+                    async with self._client.stream("GET", path, read_timeout=_READ_TIMEOUT) as response:
+                        reply = msgspec.json.decode(await response.read(), type=type_)
+                except ClaimwatchError as error:
+                    reply = error
+                self._replies[path] = (time.monotonic() + _SHARED_FOR, reply)
+        if not isinstance(reply, type_):
+            raise reply.with_traceback(None)
+        return reply
+
+    async def _serves(self, resource: Resource[Record], version: str) -> bool:
+        try:
+            listing = await self._get(_Resources, "apis", resource.group, version)
+        except ApiError as error:
+            if error.status == 404:
+                return False
+            raise
+        return any(entry.name == resource.plural for entry in listing.resources or ())
+
+    async def obstacle(self, resource: Resource[Record]) -> Health | None:
+        """None if the resource can be listed."""
+        groups = (await self._get(_Groups, "apis")).groups
+        versions = [
+            each.version for group in groups if group.name == resource.group for each in group.versions
+        ]
+        if resource.version in versions and await self._serves(resource, resource.version):
+            return None
+        if others := [version for version in versions if await self._serves(resource, version)]:
+            served = ", ".join(f"{resource.group}/{version}" for version in others)
+            return Health(
+                Status.UNSUPPORTED, f"it is served as {served}, and claimwatch knows {resource.version}"
+            )
+        return Health(Status.ABSENT)
+
+    async def confirm_absent(self, resource: Resource[Record]) -> None:
+        """Raise unless the absence is believable: a starting API server leaves groups out of discovery.
+
+        Asked for the objects, it answers 404 only once it knows. If we may not ask, its readiness must do.
+        """
+        status = await self._status(*resource.path())
+        if status != 404 and (status != 403 or await self._status("readyz") >= 500):
+            raise ApiError(f"API discovery does not yet say whether {resource.qualified} is installed", 503)
+
+    async def _status(self, *path: str) -> int:
+        try:
+            await self._client.request("GET", path, query={"limit": "1"}, read_timeout=_READ_TIMEOUT)
+        except ApiError as error:
+            if error.status in (0, 401, 429):
+                raise
+            return error.status
+        return 200
+
+    async def next_poll(self) -> None:
+        """All pollers wake together, and so share one request."""
+        await asyncio.sleep(POLL_INTERVAL - time.monotonic() % POLL_INTERVAL)

@@ -1,0 +1,194 @@
+"""Filling a store from files: kubectl's output, the API's own lists, manifests and our dumps."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from claimwatch.cluster.decode import Decoded, Sink, decode, odd
+from claimwatch.cluster.documents import display_name, parse_yaml, read_text
+from claimwatch.cluster.dumps import FORMAT, Header
+from claimwatch.cluster.store import Store, Stream, worst
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.pods import PODS
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Health, Resource, Status
+from claimwatch.model.units import parse_time
+
+log = logging.getLogger(__name__)
+REMAKE = "make one with `claimwatch dump` or `kubectl get … -o json`"
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
+_SPACE = re.compile(r"\s*")
+_PROGRESS_EVERY = 2000
+
+
+class _Paging(msgspec.Struct):
+    continue_: Any = msgspec.field(name="continue", default=None)
+
+
+class _Envelope(msgspec.Struct, rename="camel", gc=False):
+    api_version: str | None = None
+    kind: str | None = None
+    items: Raw = Raw()
+    metadata: Raw = Raw()
+    claimwatch: Raw = Raw()
+
+
+_ENVELOPE = msgspec.json.Decoder(_Envelope)
+_ITEMS = msgspec.json.Decoder(list[Raw] | None)
+
+
+def _json_stream(text: str) -> Iterator[Raw]:
+    """Documents one after another, as `cat` and `kubectl get --watch` leave them."""
+    decoder, position = json.JSONDecoder(), 0
+    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        start, (_, position) = position, decoder.raw_decode(text, position)
+        yield Raw(text[start:position].encode())
+
+
+def _documents(text: str, name: str) -> list[Raw]:
+    if _JSON_START.match(text) and "\n---" not in text:
+        try:
+            return [msgspec.json.decode(text, type=Raw)]
+        except msgspec.DecodeError as error:
+            if "trailing characters" not in str(error):
+                raise
+            return list(_json_stream(text))
+    return [Raw(msgspec.json.encode(document)) for document in parse_yaml(text, name)]
+
+
+class FileLoader:
+    def __init__(
+        self,
+        store: Store,
+        *,
+        namespaces: Collection[str] = (),
+        sink: Sink | None = None,
+        progress: Callable[[str, int], None] | None = None,
+    ) -> None:
+        self._store = store
+        self._namespaces = frozenset(namespaces)
+        self._sink = sink
+        self._progress = progress
+        self._by_kind = {resource.kind: resource for resource in store.resources.values()}
+        self._seen = dict.fromkeys(store.resources, 0)
+        self._healths: dict[str, list[Health]] = {plural: [] for plural in store.resources}
+        self._headers: list[Header] = []
+
+    @property
+    def taken(self) -> float | None:
+        """When the oldest dump was made. Nothing is known of the time since."""
+        return min(filter(None, (parse_time(header.taken) for header in self._headers)), default=None)
+
+    @property
+    def covered(self) -> frozenset[str]:
+        """The namespaces to which the dumps were limited; empty for all of them."""
+        limits = [header.namespaces for header in self._headers]
+        return frozenset().union(*limits) if all(limits) else frozenset()
+
+    def load(self, path: str) -> None:
+        name = display_name(path)
+        text = read_text(path)
+        try:
+            documents = _documents(text, name)
+            if not documents:
+                raise ClaimwatchError(f"{name} is empty; {REMAKE}")
+            for document in documents:
+                self.add(document, name)
+        except RecursionError as error:
+            raise ClaimwatchError(
+                f"{name} is nested deeper than the limit of about 900 levels; {REMAKE}"
+            ) from error
+        except (ValueError, TypeError) as error:
+            raise ClaimwatchError(f"{name} is not a valid file of objects: {error}; {REMAKE}") from error
+
+    def add(self, raw: Raw, name: str, parent: _Envelope | None = None) -> None:
+        start = bytes(memoryview(raw)[:1])
+        if start == b"[" and parent is None:
+            self._add_items(_Envelope(kind="List", items=raw), name)
+            return
+        if start != b"{":
+            if start == b"n" and parent:
+                return
+            raise ClaimwatchError(f"{name} holds text or a table where an object should be; {REMAKE}")
+        envelope = _ENVELOPE.decode(raw)
+        if parent and parent.kind != "List" and not envelope.kind:
+            # The items of the API's own lists have no kind.
+            envelope.kind, envelope.api_version = (parent.kind or "").removesuffix("List"), parent.api_version
+        if not envelope.kind:
+            # kubectl writes `kind` after the items.
+            why = (
+                "a list with no kind, so it may be cut short" if envelope.items else "an object with no kind"
+            )
+            raise ClaimwatchError(f"{name} holds {why}; {REMAKE}")
+        if envelope.kind in ("Status", "Table", "PartialObjectMetadataList"):
+            raise ClaimwatchError(f"{name} holds the API's {envelope.kind} reply and not objects; {REMAKE}")
+        if envelope.kind.endswith("List"):
+            self._add_items(envelope, name)
+        elif resource := self._resource(envelope.kind, envelope.api_version):
+            self._add_object(resource, raw, envelope.api_version or resource.api_version)
+
+    def _resource(self, kind: str, api_version: str | None) -> Resource[Record] | None:
+        resource = self._by_kind.get(kind)
+        same_group = resource and (not api_version or api_version.rpartition("/")[0] == resource.group)
+        return resource if same_group else None
+
+    def _add_items(self, envelope: _Envelope, name: str) -> None:
+        if envelope.claimwatch:
+            self._add_header(envelope.claimwatch, name)
+        paging = msgspec.json.decode(envelope.metadata or b"null", type=_Paging | None)
+        resource = self._resource((envelope.kind or "").removesuffix("List"), envelope.api_version)
+        if resource and paging and paging.continue_:
+            self._healths[resource.plural].append(
+                Health(Status.STALE, f"{name} is only one page of the list")
+            )
+        for item in _ITEMS.decode(envelope.items or b"null") or ():
+            self.add(item, name, envelope)
+
+    def _add_header(self, raw: Raw, name: str) -> None:
+        version = msgspec.json.decode(raw, type=dict[str, Any]).get("format")
+        if str(version) != str(FORMAT):
+            raise ClaimwatchError(f"{name} is a dump of format {version}, not {FORMAT}; upgrade claimwatch")
+        header = msgspec.json.decode(raw, type=Header, strict=False)
+        self._headers.append(header)
+        for plural, resource in self._store.resources.items():
+            entry = header.sources.get(plural)
+            unread = Health(Status.UNLISTED, f"{name} was made without it")
+            self._healths[plural].append(Health(entry.status, entry.detail) if entry else unread)
+            for record in header.odd.get(plural, ()):
+                self._put(resource, Decoded(record.namespace, record.name, "", record, None))
+
+    def _add_object(self, resource: Resource[Record], raw: Raw, api_version: str) -> None:
+        if api_version == resource.api_version:
+            self._put(resource, decode(resource, raw))
+        else:
+            problem = f"claimwatch knows {resource.api_version}, not {api_version}"
+            self._put(resource, odd(resource, raw, problem))
+
+    def _put(self, resource: Resource[Record], decoded: Decoded) -> None:
+        count = self._seen[resource.plural] = self._seen[resource.plural] + 1
+        if self._progress and count % _PROGRESS_EVERY == 0:
+            self._progress(resource.plural, count)
+        if self._namespaces and resource.is_scoped and decoded.namespace not in self._namespaces:
+            return
+        self._store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
+        if self._sink:
+            self._sink(resource, decoded)
+
+    def finish(self) -> None:
+        """Settle each source's health. Outside a dump, a kind that is missing is empty."""
+        for plural, resource in self._store.resources.items():
+            empty = resource.custom and not self._seen[plural] and not self._healths[plural]
+            health = worst(self._healths[plural] or [Health(Status.ABSENT if empty else Status.OK)])
+            for namespace in (self.covered if resource.is_scoped else None) or ("",):
+                self._store.set_health(Stream(plural, namespace), health)
+        if self._seen[CLAIMS.plural] and not self._seen[PODS.plural] and not self._headers:
+            log.warning(
+                "the files hold claims but no pods, so claims in use may look unused;"
+                " `claimwatch dump > cluster.json` makes a complete file"
+            )

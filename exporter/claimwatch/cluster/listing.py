@@ -1,0 +1,166 @@
+"""Listing: one consistent, paged reading of a stream into the store."""
+
+import asyncio
+import random
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from claimwatch.cluster.client import ApiClient, ApiError
+from claimwatch.cluster.decode import Sink, decode
+from claimwatch.cluster.discovery import Discovery
+from claimwatch.cluster.store import Store, Stream
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.records import Odd, Record
+from claimwatch.model.resources import Health, Resource, Status
+
+PAGE_SIZE = 500
+_ONE_SHOT_ATTEMPTS = 4
+_FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
+
+
+class _PageMeta(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    continue_: str = msgspec.field(name="continue", default="")
+
+
+class _Page(msgspec.Struct):
+    metadata: _PageMeta
+    items: list[msgspec.Raw] | None
+
+
+_PAGE = msgspec.json.Decoder(_Page)
+
+
+def backoff(failures: int, error: ClaimwatchError) -> float:
+    """Seconds to wait after so many failures in a row. The jitter keeps replicas and sources apart."""
+    delay = min(_FIRST_DELAY * 2.0 ** min(failures - 1, 10), _LONGEST_DELAY) * random.uniform(0.75, 1.0)
+    return delay + (error.retry_after if isinstance(error, ApiError) else 0)
+
+
+def accept(resource: Resource[Record], suffix: str = "") -> str:
+    partial = f"application/json;as=PartialObjectMetadata{suffix};g=meta.k8s.io;v=v1,"
+    return f"{partial if resource.metadata_only else ''}application/json"
+
+
+def streams_of(resources: Iterable[Resource[Record]], namespaces: Collection[str]) -> list[Stream]:
+    return [
+        Stream(resource.plural, namespace, selector)
+        for resource in resources
+        for namespace in (sorted(namespaces) if resource.is_scoped else None) or ("",)
+        for selector in resource.selectors or ("",)
+    ]
+
+
+def forbidden(resource: Resource[Record], namespace: str) -> Health:
+    where = f"in namespace {namespace}" if namespace else "cluster-wide"
+    return Health(Status.FORBIDDEN, f"grant list and watch on {resource.qualified} {where}")
+
+
+@dataclass
+class Lister:
+    client: ApiClient
+    store: Store
+    sink: Sink | None = None
+    progress: Callable[[str, int], None] | None = None
+
+    def __post_init__(self) -> None:
+        self.discovery = Discovery(self.client)
+
+    async def list(self, stream: Stream) -> str:
+        """Replace the stream's records, and return the version to watch from.
+
+        Pages go into the store as they come, so a relist never holds the cluster twice.
+        """
+        resource = self.store.resources[stream.resource]
+        leftovers = self._held(stream)
+        query = {"limit": str(PAGE_SIZE), **({"fieldSelector": stream.selector} if stream.selector else {})}
+        path, count = resource.path(stream.namespace), 0
+        while True:
+            async with self.client.stream(
+                "GET", path, query=query, accept=accept(resource, "List")
+            ) as response:
+                page = _PAGE.decode(await response.read())
+            for item in page.items or ():
+                decoded = decode(resource, item)
+                self.store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
+                if decoded.namespace in leftovers:
+                    leftovers[decoded.namespace].discard(decoded.name)
+                if self.sink:
+                    self.sink(resource, decoded)
+            count += len(page.items or ())
+            if self.progress:
+                self.progress(resource.plural, count)
+            if not page.metadata.continue_:
+                self._remove(stream, leftovers)
+                return page.metadata.resource_version
+            query["continue"] = page.metadata.continue_
+            del page
+
+    def clear(self, stream: Stream) -> None:
+        self._remove(stream, self._held(stream))
+
+    def _held(self, stream: Stream) -> dict[str, set[str]]:
+        selects = self.store.resources[stream.resource].selectors.get(stream.selector)
+        held: dict[str, set[str]] = {}
+        for records in (self.store.every, self.store.odd):
+            for record in records(stream.resource, stream.namespace or None):
+                if selects is None or isinstance(record, Odd) or selects(record):
+                    held.setdefault(record.namespace, set()).add(record.name)
+        return held
+
+    def _remove(self, stream: Stream, names: dict[str, set[str]]) -> None:
+        for namespace, gone in names.items():
+            for name in gone:
+                self.store.put(stream.resource, namespace, name, None)
+
+    async def _read_once(self, stream: Stream) -> Health:
+        resource = self.store.resources[stream.resource]
+        if resource.custom and (obstacle := await self.discovery.obstacle(resource)):
+            if obstacle.up:
+                await self.discovery.confirm_absent(resource)
+            return obstacle
+        await self.list(stream)
+        return Health(Status.OK)
+
+    async def _read_with_retries(self, stream: Stream) -> Health:
+        failures = 0
+        while True:
+            try:
+                return await self._read_once(stream)
+            except ApiError as error:
+                failures += 1
+                if error.status == 403:
+                    return forbidden(self.store.resources[stream.resource], stream.namespace)
+                # Without claims there is no report, and an unreachable cluster should say so at once.
+                essential = stream.resource == CLAIMS.plural
+                retry = (error.is_transient or error.status == 410) and not (essential and not error.status)
+                if retry and failures < _ONE_SHOT_ATTEMPTS:
+                    await asyncio.sleep(backoff(failures, error))
+                elif essential or error.status == 401:
+                    raise
+                else:
+                    return Health(Status.STALE, str(error))
+
+    async def read(self, streams: Collection[Stream]) -> None:
+        """List each stream once, and note its health. A refused or failing source is down, not an error.
+
+        Claims go first: whatever referred to a claim by the time we saw it is then in a later list.
+        """
+        for stream in streams:
+            self.store.set_health(stream, Health(Status.UNLISTED))
+        for claims in (True, False):
+            tasks = {
+                stream: asyncio.create_task(self._read_with_retries(stream))
+                for stream in streams
+                if (stream.resource == CLAIMS.plural) is claims
+            }
+            try:
+                healths = await asyncio.gather(*tasks.values())
+            finally:
+                for task in tasks.values():
+                    task.cancel()
+            for stream, health in zip(tasks, healths, strict=True):
+                self.store.set_health(stream, health)

@@ -1,0 +1,187 @@
+"""Keeping one stream of the store current: list, watch, and recover from whatever breaks."""
+
+import asyncio
+import math
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import aiohttp
+import msgspec
+
+from claimwatch.cluster.client import ApiError, refusal
+from claimwatch.cluster.decode import decode
+from claimwatch.cluster.listing import Lister, accept, backoff, forbidden
+from claimwatch.cluster.store import Stream
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.resources import Health, Status
+
+DEFAULT_WATCH_TIMEOUT = 300
+BOOKMARK_SILENCE = 90  # bookmarks come about once a minute
+_CLOSE_SLACK = 3  # how late the server may be in ending a watch
+SETTLE_TIME = 0.5  # a renewed watch gets this long to catch up, or to tell us that its version has expired
+_STEADY_AFTER = 10  # a watch that has lasted this long ends a run of failures
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+class _Version(msgspec.Struct, rename="camel"):
+    resource_version: str
+
+
+class _Bookmark(msgspec.Struct):
+    metadata: _Version
+
+
+_EVENT = msgspec.json.Decoder(_Event)
+
+
+@dataclass
+class Activity:
+    """What a stream has done, for metrics."""
+
+    last_sync: float | None = None
+    lists: int = 0
+    events: int = 0
+    errors: Counter[str] = field(default_factory=Counter)
+
+
+def _reason(error: ClaimwatchError) -> str:
+    if not isinstance(error, ApiError):
+        return "credentials"
+    named = {
+        0: "connection",
+        401: "credentials",
+        403: "forbidden",
+        404: "not_found",
+        410: "expired",
+        429: "throttled",
+    }
+    return named.get(error.status, "server")
+
+
+class Reflector:
+    def __init__(
+        self, lister: Lister, stream: Stream, watch_timeout: float, on_report: Callable[[], None]
+    ) -> None:
+        self.stream = stream
+        self.activity = Activity()
+        self.health = Health(Status.UNLISTED)
+        self.settled = False  # it has been listed or refused at least once
+        self._lister = lister
+        self._store = lister.store
+        self._resource = lister.store.resources[stream.resource]
+        self._watch_timeout = watch_timeout
+        self._on_report = on_report
+        self._version = ""
+        self._failures = 0
+        self._store.set_health(stream, self.health)
+
+    async def run(self) -> None:
+        while True:
+            try:
+                if self._version or await self._list():
+                    await self._watch()
+            except ClaimwatchError as error:
+                await self._recover(error)
+
+    def _report(self, health: Health) -> None:
+        if health.up:
+            self.activity.last_sync = time.time()
+        self.settled |= health.status not in (Status.UNLISTED, Status.STALE)
+        if health != self.health:
+            self.health = health
+            self._store.set_health(self.stream, health)
+        self._on_report()
+
+    async def _list(self) -> bool:
+        """False, after a pause, if the resource is not there to be listed."""
+        discovery = self._lister.discovery
+        if self._resource.custom and (obstacle := await discovery.obstacle(self._resource)):
+            if obstacle.up and not self.health.up:
+                await discovery.confirm_absent(self._resource)
+                self._lister.clear(self.stream)
+            self._failures = 0
+            self._report(obstacle)
+            await discovery.next_poll()
+            return False
+        if self.health.status is Status.ABSENT:
+            self._report(Health(Status.UNLISTED, "it has just been installed"))
+        self.activity.lists += 1
+        self._version = await self._lister.list(self.stream)
+        # After a failure only a working watch proves the source well again.
+        if not self._failures:
+            self._report(Health(Status.OK))
+        return True
+
+    async def _watch(self) -> None:
+        timeout = max(1, round(self._watch_timeout * random.uniform(0.5, 1)))
+        query = {
+            "watch": "1",
+            "resourceVersion": self._version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": str(timeout),
+            **({"fieldSelector": self.stream.selector} if self.stream.selector else {}),
+        }
+        # A dead connection looks like a quiet one. Events have no watch cache, and so no bookmarks.
+        silence = min(timeout + _CLOSE_SLACK, math.inf if self.stream.selector else BOOKMARK_SILENCE)
+        path = self._resource.path(self.stream.namespace)
+        async with self._lister.client.stream(
+            "GET", path, query=query, accept=accept(self._resource), read_timeout=silence
+        ) as response:
+            opened = time.monotonic()
+            proven = asyncio.get_running_loop().call_later(SETTLE_TIME, self._report, Health(Status.OK))
+            try:
+                await self._follow(response)
+            finally:
+                proven.cancel()
+                lasted = time.monotonic() - opened
+                if lasted >= min(_STEADY_AFTER, timeout - SETTLE_TIME):
+                    self._failures = 0
+        if lasted < SETTLE_TIME:
+            raise ApiError("the watch ended at once")
+
+    async def _follow(self, response: aiohttp.ClientResponse) -> None:
+        buffer = bytearray()
+        async for chunk in response.content.iter_any():
+            buffer += chunk
+            if b"\n" in chunk:
+                *lines, buffer = buffer.split(b"\n")
+                for line in lines:
+                    if line.strip():
+                        self._apply(_EVENT.decode(line))
+                self.activity.last_sync = time.time()
+                await asyncio.sleep(0)  # a backlog must not starve scrapes and probes
+        if buffer.strip():
+            self._apply(_EVENT.decode(buffer))
+
+    def _apply(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            raise refusal(event.object)
+        if event.type == "BOOKMARK":
+            self._version = msgspec.json.decode(event.object, type=_Bookmark).metadata.resource_version
+            return
+        decoded = decode(self._resource, event.object)
+        record = None if event.type == "DELETED" else decoded.record
+        self._store.put(self.stream.resource, decoded.namespace, decoded.name, record)
+        self._version = decoded.resource_version or self._version
+        self.activity.events += 1
+
+    async def _recover(self, error: ClaimwatchError) -> None:
+        status = error.status if isinstance(error, ApiError) else 0
+        self._failures += 1
+        self.activity.errors[_reason(error)] += 1
+        # 504 is a version from the future, as after a restore of etcd. A refusal may hide a removed CRD.
+        if status in (400, 403, 404, 410, 504):
+            self._version = ""
+        if status == 403:
+            self._report(forbidden(self._resource, self.stream.namespace))
+        else:
+            self._report(Health(Status.STALE if self.settled else Status.UNLISTED, str(error)))
+        # An expired version is routine, and the first one is not held against the server.
+        await asyncio.sleep(0 if status == 410 and self._failures == 1 else backoff(self._failures, error))

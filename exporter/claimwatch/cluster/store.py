@@ -1,0 +1,170 @@
+"""The cluster in memory: records, their indexes, and the health of the sources that they came from."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from claimwatch.model.records import Index, Link, Odd, Record
+from claimwatch.model.resources import Health, Resource, Status
+from claimwatch.model.text import listed
+from claimwatch.model.verdicts import Ref
+
+log = logging.getLogger(__name__)
+_NOTHING: Mapping[str, Any] = {}
+_UNLISTED = Health(Status.UNLISTED)
+_RANK = {status: rank for rank, status in enumerate(Status)}
+
+
+class Stream(NamedTuple):
+    """The part of a source that one list and watch covers."""
+
+    resource: str
+    namespace: str = ""  # '' is all of them
+    selector: str = ""
+
+
+class Change(NamedTuple):
+    ref: Ref
+    old: Record | None
+    new: Record | None
+    links: set[Link]  # of both the old and the new record
+    flipped: list[Link]  # those that gained their first record or lost their last
+
+
+def worst(healths: Iterable[Health]) -> Health:
+    return max(healths, key=lambda health: _RANK[health.status], default=_UNLISTED)
+
+
+def complaints(sources: Mapping[str, Health]) -> dict[str, str]:
+    """One line for each distinct fault, however many sources share it, keyed by the fault."""
+    affected: dict[Health, list[str]] = {}
+    for name, health in sources.items():
+        if not health.up and health.detail:
+            affected.setdefault(health, []).append(name)
+    return {
+        health.detail: f"cannot read {listed('source', names)} ({health.status}): {health.detail}"
+        for health, names in affected.items()
+    }
+
+
+class Store:
+    def __init__(self, resources: Iterable[Resource[Record]], links: Callable[[Record], list[Link]]) -> None:
+        self.resources = {resource.plural: resource for resource in resources}
+        self._links = links
+        self._tables: dict[str, dict[str, dict[str, Record]]] = {plural: {} for plural in self.resources}
+        self._odd: dict[str, dict[str, dict[str, Odd]]] = {plural: {} for plural in self.resources}
+        self._indexes: dict[Index[Any], dict[str, dict[str, dict[str, Record]]]] = defaultdict(dict)
+        self._streams: dict[str, dict[str, dict[str, Health]]] = {plural: {} for plural in self.resources}
+        self._scopes: dict[str, dict[str, Health]] = {plural: {} for plural in self.resources}
+        self.on_change: list[Callable[[Change], None]] = []
+        self.on_visibility: list[Callable[[str], None]] = []  # a source's blind spots have changed
+
+    def get(self, resource: str, namespace: str, name: str) -> Any:
+        return self._tables[resource].get(namespace, _NOTHING).get(name)
+
+    def get_odd(self, resource: str, namespace: str, name: str) -> Odd | None:
+        return self._odd[resource].get(namespace, _NOTHING).get(name)
+
+    def every(self, resource: str, namespace: str | None = None) -> Iterator[Any]:
+        return _flatten(self._tables[resource], namespace)
+
+    def odd(self, resource: str, namespace: str | None = None) -> Iterator[Odd]:
+        return _flatten(self._odd[resource], namespace)
+
+    def refs(self, resources: Collection[str]) -> list[Ref]:
+        return [
+            Ref(resource, record.namespace, record.name)
+            for resource in self.resources
+            if resource in resources
+            for records in (self.every(resource), self.odd(resource))
+            for record in records
+        ]
+
+    def index(self, index: Index[Any], namespace: str) -> Mapping[str, Mapping[str, Any]]:
+        return self._indexes[index].get(namespace, _NOTHING)
+
+    def put(self, resource: str, namespace: str, name: str, record: Record | None) -> None:
+        """Add, replace or, with None, remove an object."""
+        odd = record if isinstance(record, Odd) else None
+        new = None if odd else record
+        was_odd = self._odd[resource].get(namespace, _NOTHING).get(name)
+        old = self.get(resource, namespace, name)
+        if old == new and was_odd == odd:
+            return
+        ref = Ref(resource, namespace, name)
+        _file(self._tables[resource], namespace, name, new)
+        links, flipped = self._reindex(ref, old, new)
+        if was_odd != odd:
+            _file(self._odd[resource], namespace, name, odd)
+            if odd:
+                log.warning("%s", self._describe_odd(resource, odd))
+            self._announce_visibility(resource)
+        for listener in self.on_change:
+            listener(Change(ref, old, new, links, flipped))
+
+    def _reindex(self, ref: Ref, old: Record | None, new: Record | None) -> tuple[set[Link], list[Link]]:
+        before = set(self._links(old)) if old else set()
+        after = set(self._links(new)) if new else set()
+        links, flipped = before | after, []
+        for link in links:
+            index, namespace, value = link
+            entries = self._indexes[index].setdefault(namespace, {})
+            existed = value in entries
+            name = ref.name if namespace == ref.namespace else f"{ref.namespace}/{ref.name}"
+            _file(entries, value, name, new if link in after else None)
+            if existed != (value in entries):
+                flipped.append(link)
+            if not entries:
+                del self._indexes[index][namespace]
+        return links, flipped
+
+    def set_health(self, stream: Stream, health: Health) -> None:
+        selectors = self._streams[stream.resource].setdefault(stream.namespace, {})
+        selectors[stream.selector] = health
+        scopes = self._scopes[stream.resource]
+        before = scopes.get(stream.namespace, _UNLISTED)
+        after = scopes[stream.namespace] = worst(selectors.values())
+        if before.up != after.up:
+            self._announce_visibility(stream.resource)
+
+    def health(self, resource: str) -> Health:
+        return worst(self._scopes[resource].values())
+
+    def sources(self) -> dict[str, Health]:
+        return {resource: self.health(resource) for resource in self.resources}
+
+    def blind_spot(self, resource: str, namespace: str) -> str | None:
+        """Why a record that is not here may exist all the same. The namespace '' asks about all of them."""
+        scopes = self._scopes[resource]
+        health = scopes.get("") or scopes.get(namespace)
+        if health is None:
+            where = f"namespace {namespace}" if namespace else "every namespace"
+            return f"source {resource} is not read in {where}"
+        if not health.up:
+            return health.describe(resource)
+        odd = next(self.odd(resource, namespace or None), None) if self._odd[resource] else None
+        return self._describe_odd(resource, odd) if odd else None
+
+    def _describe_odd(self, resource: str, odd: Odd) -> str:
+        name = f"{odd.namespace}/{odd.name}" if odd.namespace else odd.name
+        return f"{self.resources[resource].kind} {name} cannot be read: {odd.problem}"
+
+    def _announce_visibility(self, resource: str) -> None:
+        for listener in self.on_visibility:
+            listener(resource)
+
+
+def _file(table: dict[str, dict[str, Any]], group: str, name: str, record: Record | None) -> None:
+    """Groups go with their last record, so that short-lived objects leave nothing behind."""
+    if record is not None:
+        table.setdefault(group, {})[name] = record
+    elif group in table:
+        table[group].pop(name, None)
+        if not table[group]:
+            del table[group]
+
+
+def _flatten(table: Mapping[str, Mapping[str, Any]], namespace: str | None) -> Iterator[Any]:
+    groups = table.values() if namespace is None else (table.get(namespace, _NOTHING),)
+    return (record for group in groups for record in group.values())
