@@ -1,0 +1,103 @@
+"""The scrape, rendered as findings change. Serving it takes no API call and no diagnosis."""
+
+from collections.abc import Sequence
+
+import prometheus_client
+from prometheus_client.openmetrics import exposition as openmetrics
+
+from claimwatch.cluster.reflector import Reflector
+from claimwatch.cluster.store import Change
+from claimwatch.metrics.blocks import Page
+from claimwatch.metrics.cap import Cap
+from claimwatch.metrics.catalogue import FINDING_METRICS, NAMESPACE_OWNER, Metric
+from claimwatch.metrics.health import HealthCollector
+from claimwatch.metrics.series import Sample, own_samples, shares
+from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.verdicts import Finding, Ref
+from claimwatch.monitor.monitor import Monitor
+
+DEFAULT_MAX_SERIES = 100_000
+TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
+_LONGEST_OWNER = 128
+
+
+class Exposition:
+    def __init__(
+        self,
+        monitor: Monitor,
+        reflectors: Sequence[Reflector] = (),
+        *,
+        max_series: int = DEFAULT_MAX_SERIES,
+        owner_keys: Sequence[str] = (),
+    ) -> None:
+        self._monitor = monitor
+        self._owner_keys = owner_keys
+        self._page = Page(FINDING_METRICS)
+        self._cap = Cap(max_series)
+        self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
+        self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
+        self._registry = prometheus_client.CollectorRegistry()
+        self._registry.register(HealthCollector(monitor, reflectors, self._cap))
+        prometheus_client.ProcessCollector(registry=self._registry)
+        monitor.on_finding.append(self._finding_changed)
+        monitor.on_settled.append(self._settle)
+        if owner_keys:
+            monitor.store.on_change.append(self._record_changed)
+            for namespace in monitor.store.every(NAMESPACES.plural):
+                self._show_owner(namespace.name, namespace)
+
+    def render(self, *, open_metrics: bool = False, compressed: bool = False) -> list[bytes]:
+        generate = openmetrics.generate_latest if open_metrics else prometheus_client.generate_latest
+        tail = generate(self._registry)
+        return self._page.gzip(tail) if compressed else [*self._page.text(), tail]
+
+    def _finding_changed(self, old: Finding | None, new: Finding | None) -> None:
+        if old:
+            self._count(old, -1)
+            self._cap.remove(old)
+        before, after = own_samples(old) if old else [], own_samples(new) if new else []
+        if new:
+            self._count(new, 1)
+            if after and not self._cap.add(new, len(after)):
+                after = []
+        if (finding := new or old) and (before or after):
+            self._show(finding.ref, before, after)
+
+    def _count(self, finding: Finding, sign: int) -> None:
+        for metric, labels, value in shares(finding):
+            key = (metric, labels)
+            members, total = self._totals.get(key, (0, 0))
+            self._totals[key] = (members + sign, total + sign * value)
+            self._changed_totals.add(key)
+
+    def _show(self, subject: Ref, before: list[Sample], after: list[Sample]) -> None:
+        texts = {metric: b"" for metric, _, _ in before}
+        for metric, labels, value in after:
+            texts[metric] = texts.get(metric, b"") + metric.line(labels, value)
+        for metric, text in texts.items():
+            self._page.put(metric, subject, text)
+
+    def _settle(self) -> None:
+        for subject, shown in self._cap.rebalance():
+            samples = own_samples(self._monitor.findings[subject])
+            self._show(subject, samples, samples if shown else [])
+        for key in self._changed_totals:
+            (metric, labels), (members, total) = key, self._totals[key]
+            self._page.put(metric, labels, metric.line(labels, total) if members else b"")
+            if not members:
+                del self._totals[key]
+        self._changed_totals = set()
+        self._page.compress()
+
+    def _record_changed(self, change: Change) -> None:
+        if change.ref.resource == NAMESPACES.plural:
+            self._show_owner(change.ref.name, change.new if isinstance(change.new, Namespace) else None)
+
+    def _show_owner(self, name: str, namespace: Namespace | None) -> None:
+        scope, text = self._monitor.diagnoser.namespaces, b""
+        if namespace and (not scope or name in scope):
+            marks = (namespace.labels.get(key) or namespace.annotations.get(key) for key in self._owner_keys)
+            if owner := next(filter(None, marks), None):
+                text = NAMESPACE_OWNER.line((name, owner[:_LONGEST_OWNER]), 1)
+        self._page.put(NAMESPACE_OWNER, name, text)

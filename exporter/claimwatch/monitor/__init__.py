@@ -1,0 +1,1 @@
+"""Findings for a whole cluster: once, or kept current as it changes."""

@@ -1,0 +1,43 @@
+"""Since when, where the cluster does not say: what the exporter has seen for itself."""
+
+from msgspec.structs import replace
+
+from claimwatch.model.verdicts import Clock, Finding, Ref, State
+
+_IDLE = (State.UNUSED, State.ORPHANED, State.PARKED)
+
+
+class Clocks:
+    def __init__(self) -> None:
+        self.last_used: dict[Ref, float] = {}  # when a pod was last seen to use a claim
+        self._before_unknown: dict[Ref, Finding] = {}
+
+    def forget(self, subject: Ref) -> None:
+        self.last_used.pop(subject, None)
+        self._before_unknown.pop(subject, None)
+
+    def date(self, new: Finding, old: Finding | None, now: float, *, is_new: bool) -> Finding:
+        """`old` is the same object's last finding. `is_new` says that it was made while we watched."""
+        if old and old.state is not State.UNKNOWN and new.state is State.UNKNOWN:
+            self._before_unknown[new.ref] = old
+        earlier = old
+        if old and old.state is State.UNKNOWN and new.state is not State.UNKNOWN:
+            # Losing sight of an object is no change in it.
+            earlier = self._before_unknown.pop(new.ref, None)
+            is_new = old.clock is Clock.OBSERVED
+
+        if new.since is not None:
+            since, clock = new.since, new.clock
+        elif earlier and earlier.state is new.state and earlier.since is not None:
+            since, clock = earlier.since, earlier.clock
+        else:
+            since, clock = now, Clock.OBSERVED if earlier or is_new else Clock.STARTUP
+        if new.state in _IDLE and (used := self.last_used.get(new.ref, since)) > since:
+            since, clock = used, Clock.OBSERVED
+
+        facts = new.workspace
+        if facts and facts.last_start is None:
+            seen_to_start = new.state is State.RUNNING and clock is not Clock.STARTUP
+            remembered = earlier.workspace.last_start if earlier and earlier.workspace else None
+            facts = replace(facts, last_start=since if seen_to_start else remembered)
+        return replace(new, since=since, clock=clock, workspace=facts)

@@ -1,0 +1,125 @@
+"""Findings that follow a store as it changes, re-diagnosing only what a change can affect."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from claimwatch.cluster.store import Change, Store
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.pods import Pod
+from claimwatch.model.verdicts import Finding, Ref
+from claimwatch.monitor.clocks import Clocks
+from claimwatch.monitor.dependencies import Dependencies
+
+BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
+_SLICE = 0.01  # the longest that diagnosis keeps the event loop from scrapes and watches
+_LONGEST_SLEEP = 30  # the wall clock can jump
+
+
+class Monitor:
+    def __init__(self, store: Store, diagnoser: Diagnoser, clock: Callable[[], float] = time.time) -> None:
+        self.store = store
+        self.diagnoser = diagnoser
+        # Kept without evidence, which would double their size. `finding` gives one whole.
+        self.findings: dict[Ref, Finding] = {}
+        self.on_finding: list[Callable[[Finding | None, Finding | None], None]] = []  # the old and the new
+        self.on_settled: list[Callable[[], None]] = []  # a batch of changes has been worked off
+        self.ready = False
+        self.diagnoses = 0
+        self.clocks = Clocks()
+        self._clock = clock
+        self._started = clock()
+        self._dependencies = Dependencies()
+        self._dirty: set[Ref] = set()
+        self._wake = asyncio.Event()
+
+    @property
+    def now(self) -> float:
+        return self._clock()
+
+    def start(self) -> None:
+        """Begin to follow the store, with everything in it still to be diagnosed."""
+        self.store.on_change.append(self._changed)
+        self.store.on_visibility.append(lambda resource: self._mark(self._dependencies.relying_on(resource)))
+        self._mark(self.store.refs(self.diagnoser.subjects))
+
+    def work(self, seconds: float = float("inf")) -> bool:
+        """Diagnose what is out of date, for so long at most. True if nothing is left."""
+        deadline = time.monotonic() + seconds
+        self._dirty.update(self._dependencies.due(self.now))
+        while self._dirty and time.monotonic() < deadline:
+            self.finding(self._dirty.pop())
+        self.ready |= not self._dirty
+        if self.ready:
+            for listener in self.on_settled:
+                listener()
+        return not self._dirty
+
+    async def run(self, synced: asyncio.Event | None = None) -> None:
+        if synced:
+            await synced.wait()
+        self.start()
+        while True:
+            while not self.work(_SLICE):
+                await asyncio.sleep(0)
+            self._dirty = set()  # a set never gives its memory back
+            self._wake.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(self._dependencies.next_wake - self.now, _LONGEST_SLEEP)):
+                    await self._wake.wait()
+            await asyncio.sleep(BATCH_DELAY)
+
+    def finding(self, subject: Ref) -> Finding | None:
+        """The object's finding as of now, with its evidence."""
+        now, old = self.now, self.findings.get(subject)
+        subject = old.ref if old else subject
+        view = self.diagnoser.view(self.store, subject, now)
+        whole = self.diagnoser.diagnose(self.store, subject, view)
+        self.diagnoses += 1
+        same_object = old if old and whole and old.uid == whole.uid else None
+        if old and not same_object:
+            self.clocks.forget(subject)
+        if whole is None:
+            new = None
+            self.findings.pop(subject, None)
+        else:
+            whole = self.clocks.date(whole, same_object, now, is_new=self.ready and self._is_new(subject))
+            new = self.findings[subject] = replace(whole, evidence=(), related=())
+        # An object out of scope has no finding, but what it read can bring it in.
+        if whole or self.store.get(*subject):
+            self._dependencies.learn(subject, view)
+        else:
+            self._dependencies.forget(subject)
+        if new != old:
+            self._wake.set()
+            for listener in self.on_finding:
+                listener(old, new)
+        return whole
+
+    def _is_new(self, subject: Ref) -> bool:
+        created = getattr(self.store.get(*subject), "created", None)
+        return created is not None and created >= int(self._started)
+
+    def _mark(self, subjects: Iterable[Ref]) -> None:
+        self._dirty.update(subjects)
+        self._wake.set()
+
+    def _changed(self, change: Change) -> None:
+        self._mark(self._dependencies.affected_by(change))
+        if change.ref.resource in self.diagnoser.subjects:
+            self._dirty.add(change.ref)
+        # A short-lived pod can come and go between two diagnoses.
+        old, new = change.old, change.new
+        if isinstance(old, Pod) and old.live:
+            self._note_use(old)
+        if isinstance(new, Pod) and (old is None or old.uid != new.uid) and self._is_new(change.ref):
+            self._note_use(new)
+
+    def _note_use(self, pod: Pod) -> None:
+        for name in pod.claims + pod.ephemeral_claims:
+            if finding := self.findings.get(Ref(CLAIMS.plural, pod.namespace, name)):
+                self.clocks.last_used[finding.ref] = self.now

@@ -1,0 +1,44 @@
+"""Every finding in a store at one moment, with only the clocks that the objects themselves carry."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.verdicts import Finding, Ref
+
+
+class Findings(Protocol):
+    """What a survey and a monitor both offer."""
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def diagnoser(self) -> Diagnoser: ...
+
+    @property
+    def now(self) -> float: ...
+
+    def finding(self, subject: Ref) -> Finding | None: ...
+
+
+def new_store(diagnoser: Diagnoser) -> Store:
+    return Store(diagnoser.resources.values(), diagnoser.links)
+
+
+@dataclass(frozen=True)
+class Survey:
+    store: Store
+    diagnoser: Diagnoser
+    now: float
+
+    def finding(self, subject: Ref) -> Finding | None:
+        return self.diagnoser.diagnose(
+            self.store, subject, self.diagnoser.view(self.store, subject, self.now)
+        )
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(filter(None, map(self.finding, self.store.refs(self.diagnoser.subjects))))
