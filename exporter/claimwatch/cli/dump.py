@@ -1,0 +1,22 @@
+"""`claimwatch dump`."""
+
+import sys
+from typing import Any
+
+import click
+
+from claimwatch.cli.logs import set_up_logging
+from claimwatch.cli.options import owner_key_option, source_options
+from claimwatch.cli.source import Source
+from claimwatch.cluster.dumps import DumpWriter
+
+
+@click.command()
+@source_options
+@owner_key_option
+def dump(log_level: str, **source: Any) -> None:
+    """Print a snapshot that -f can read: only the fields that diagnosis needs."""
+    set_up_logging(log_level)
+    writer = DumpWriter()
+    survey = Source(**source).survey(writer.add)
+    writer.write(sys.stdout.buffer, survey.store, survey.diagnoser.namespaces, survey.now)

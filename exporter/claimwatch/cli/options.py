@@ -1,0 +1,115 @@
+"""Flags that several commands share, and the types of their values."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from claimwatch.cli.logs import LEVELS
+from claimwatch.model.units import parse_duration, parse_time
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def option(*names: str, **settings: Any) -> Decorator:
+    """A click option that also reads CLAIMWATCH_<FLAG>."""
+    flag = next(name for name in names if name.startswith("--")).split("/")[0]
+    variable = "CLAIMWATCH_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(*names, envvar=variable, show_default=bool(settings.get("default")), **settings)
+
+
+class Parsed(click.ParamType[Any]):
+    """A value read by a function that raises ValueError with its own explanation."""
+
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value.strip()) if isinstance(value, str) else value
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        return rv.replace(",", " ").split()
+
+
+def _time(text: str) -> float:
+    if (moment := parse_time(text)) is None:
+        raise ValueError(f"{text!r} is not a time such as 2026-06-01T12:00:00Z")
+    return moment
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", text):
+        raise ValueError(f"{text!r} is not a namespace's name; for several, repeat the flag")
+    return text
+
+
+def _address(text: str) -> tuple[str, int]:
+    host, colon, port = text.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535 or "/" in host:
+        raise ValueError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:9753, or :9753 for every interface")
+    return host.strip("[]"), int(port)
+
+
+def _positive_duration(text: str) -> float:
+    if not (seconds := parse_duration(text)):
+        raise ValueError("it must be longer than zero")
+    return seconds
+
+
+DURATION = Parsed("duration", _positive_duration)
+TIME = Parsed("time", _time)
+NAMESPACE = Parsed("namespace", _namespace)
+ADDRESS = Parsed("host:port", _address)
+WORD = Parsed("key", str)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(function: Command) -> Command:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+cluster_options = together(
+    option(
+        "--kubeconfig", metavar="FILE", help="In place of KUBECONFIG, ~/.kube/config or the pod's account."
+    ),
+    option("--context", metavar="NAME", help="In place of the kubeconfig's current context."),
+    option("--log-level", type=click.Choice(LEVELS, case_sensitive=False), default="info"),
+)
+stale_after_option = option(
+    "--stale-after", type=DURATION, default="30d", help="A workspace stopped for this long is stale."
+)
+owner_key_option = option(
+    "--owner-key",
+    "owner_keys",
+    type=WORD,
+    multiple=True,
+    help="A label or annotation of namespaces that names their owner. Repeatable; the first found wins.",
+)
+source_options = together(
+    option(
+        "-f",
+        "--file",
+        "files",
+        type=click.Path(),
+        metavar="FILE",
+        multiple=True,
+        help="Read JSON or YAML in place of a cluster. Repeatable; - is standard input.",
+    ),
+    option("--demo", is_flag=True, help="Use the built-in sample cluster."),
+    option(
+        "-n", "--namespace", "namespaces", type=NAMESPACE, multiple=True, help="Only this one. Repeatable."
+    ),
+    option("--now", type=TIME, help="Fix the clock, for files and the demo."),
+    stale_after_option,
+    cluster_options,
+)

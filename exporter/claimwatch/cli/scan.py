@@ -1,0 +1,79 @@
+"""`claimwatch scan`."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import click
+import msgspec
+
+from claimwatch.cli.logs import set_up_logging
+from claimwatch.cli.options import Parsed, option, source_options
+from claimwatch.cli.source import Source
+from claimwatch.model.text import printable
+from claimwatch.model.verdicts import State
+from claimwatch.report.advice import VERDICTS
+from claimwatch.report.formats import json_report, write_csv
+from claimwatch.report.selection import Filter, worst_first
+from claimwatch.report.table import summary, table
+
+MATCHED = 1
+
+
+def _verdicts(text: str) -> frozenset[str]:
+    names = frozenset(filter(None, (name.strip().lower() for name in text.split(","))))
+    if unknown := sorted(names - set(State) - VERDICTS):
+        raise ValueError(f"{unknown[0]!r} is not a state or a state/cause; the states are {', '.join(State)}")
+    return names
+
+
+def _print(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines))
+
+
+@click.command()
+@option("--all", "everything", is_flag=True, help="Healthy objects too.")
+@option("-o", "--output", type=click.Choice(["table", "json", "csv"]), default="table")
+@option(
+    "--fail-on",
+    type=Parsed("state,…", _verdicts),
+    multiple=True,
+    help="Exit with 1 if any object has one of these states, or a verdict such as unused/dangling.",
+)
+@option("--policy", "policy_file", metavar="FILE", help="Also show what this remediation policy would do.")
+@source_options
+def scan(
+    everything: bool,
+    output: str,
+    fail_on: tuple[frozenset[str], ...],
+    policy_file: str | None,
+    log_level: str,
+    **source: Any,
+) -> None:
+    """Report once on what needs attention."""
+    set_up_logging(log_level)
+    if policy_file:
+        from claimwatch.remediate import policy, preview
+
+        if output == "csv":
+            raise click.UsageError("--policy needs -o table or -o json")
+        rules = policy.load_policy(policy_file)
+    survey = Source(**source).survey()
+    plan = preview.preview(rules, survey) if policy_file else None
+    shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
+    if output == "json":
+        extra = {} if plan is None else {"policy": msgspec.to_builtins(plan)}
+        sys.stdout.writelines(json_report(shown, survey.store.sources(), survey.now, **extra))
+    elif output == "csv":
+        write_csv(shown, sys.stdout)
+    else:
+        if shown:
+            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+            _print([*table(shown, survey.now, width), ""])
+        _print(summary(survey.findings))
+        if plan is not None:
+            _print(["", *map(printable, preview.preview_lines(plan))])
+    failing = frozenset().union(*fail_on)
+    if failing and any(each.state in failing or each.verdict in failing for each in survey.findings):
+        raise click.exceptions.Exit(MATCHED)

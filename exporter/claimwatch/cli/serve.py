@@ -1,0 +1,69 @@
+"""`claimwatch serve`."""
+
+import asyncio
+import contextlib
+import logging
+from typing import Any
+
+import click
+
+from claimwatch.cli.logs import set_up_logging
+from claimwatch.cli.options import ADDRESS, DURATION, option, owner_key_option, source_options
+from claimwatch.cli.progress import progress
+from claimwatch.cli.source import Source
+from claimwatch.cluster.listing import Lister
+from claimwatch.cluster.watcher import Watcher
+from claimwatch.metrics.exposition import DEFAULT_MAX_SERIES, Exposition
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.web.exporter import exporter_app
+from claimwatch.web.server import Address, run_until_stopped
+
+log = logging.getLogger(__name__)
+
+
+async def _announce_sync(watcher: Watcher, lister: Lister) -> None:
+    with progress("Listing") as lister.progress:
+        await watcher.synced.wait()
+    lister.progress = None
+    log.info("first sync with %s finished", lister.client.server)
+
+
+async def _serve(source: Source, listen: Address, page: bool, max_series: int, watch_timeout: float) -> None:
+    monitor = Monitor(source.store, source.diagnoser, source.clock)
+    async with contextlib.AsyncExitStack() as stack:
+        if source.is_live:
+            lister = Lister(await stack.enter_async_context(source.client()), source.store)
+            watcher = Watcher(lister, source.namespaces, watch_timeout)
+            reflectors = watcher.reflectors
+            work = [lambda: _announce_sync(watcher, lister), watcher.run, lambda: monitor.run(watcher.synced)]
+        else:
+            reflectors, work = [], [monitor.run]
+        exposition = Exposition(monitor, reflectors, max_series=max_series, owner_keys=source.owner_keys)
+        await run_until_stopped(exporter_app(monitor, exposition, page=page), listen, *work)
+
+
+@click.command()
+@option("--listen", type=ADDRESS, default="127.0.0.1:9753", help="Use :9753 for every interface.")
+@option(
+    "--page/--no-page", default=True, help="Serve the findings page and JSON, which show every namespace."
+)
+@option(
+    "--max-series",
+    type=click.IntRange(min=0),
+    default=DEFAULT_MAX_SERIES,
+    help="The most per-object series to export, worst first.",
+)
+@option(
+    "--watch-timeout", type=DURATION, default="5m", help="The longest that a watch runs before it is renewed."
+)
+@owner_key_option
+@source_options
+def serve(
+    listen: tuple[str, int], page: bool, max_series: int, watch_timeout: float, log_level: str, **options: Any
+) -> None:
+    """Run the exporter. It only reads."""
+    set_up_logging(log_level, timed=True)
+    source = Source(**options)
+    if not source.is_live:
+        source.read_files()
+    asyncio.run(_serve(source, Address(*listen), page, max_series, watch_timeout))

@@ -1,0 +1,103 @@
+"""Where a command's objects come from: a cluster, files or the demo."""
+
+import asyncio
+import gc
+import logging
+import time
+from dataclasses import dataclass
+
+import click
+import msgspec
+
+from claimwatch.cli.progress import progress
+from claimwatch.cluster.client import ApiClient
+from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.decode import Sink
+from claimwatch.cluster.files import FileLoader
+from claimwatch.cluster.listing import Lister, streams_of
+from claimwatch.cluster.store import Store, complaints
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.resources import Status
+from claimwatch.monitor.survey import Survey, new_store
+from claimwatch.platforms import PLATFORMS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Source:
+    """Takes the values of `source_options`."""
+
+    files: tuple[str, ...]
+    demo: bool
+    namespaces: tuple[str, ...]
+    now: float | None  # once files are read, the time of a dump stands in for it
+    stale_after: float
+    kubeconfig: str | None
+    context: str | None
+    owner_keys: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.files and self.demo:
+            raise click.UsageError("-f and --demo cannot be used together")
+        if self.now is not None and self.is_live:
+            raise click.UsageError("--now is for -f and --demo; a live cluster has the real time")
+        self.diagnoser = Diagnoser(
+            PLATFORMS, stale_after=self.stale_after, namespaces=self.namespaces, owner_keys=self.owner_keys
+        )
+        self.store: Store = new_store(self.diagnoser)
+        # Records make no cycles, so frequent collections would only walk a growing heap.
+        gc.set_threshold(20_000, 20, 100)
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.files or self.demo)
+
+    def clock(self) -> float:
+        return time.time() if self.now is None else self.now
+
+    def client(self) -> ApiClient:
+        return ApiClient(Credentials(self.kubeconfig, self.context))
+
+    def read_files(self, sink: Sink | None = None) -> None:
+        with progress("Reading") as report:
+            loader = FileLoader(self.store, namespaces=self.namespaces, sink=sink, progress=report)
+            if self.demo:
+                from claimwatch.demo.cluster import demo_objects
+
+                loader.add(msgspec.Raw(msgspec.json.encode(demo_objects(self.clock()))), "the demo")
+            for path in self.files:
+                loader.load(path)
+        loader.finish()
+        self.now = loader.taken if self.now is None else self.now
+        if outside := loader.covered and sorted(set(self.namespaces) - loader.covered):
+            raise ClaimwatchError(f"the dump does not cover {', '.join(outside)}; make one that does")
+        self.diagnoser.namespaces = self.diagnoser.namespaces or loader.covered
+
+    async def _read_cluster(self, sink: Sink | None) -> None:
+        async with self.client() as client:
+            with progress("Listing") as report:
+                await Lister(client, self.store, sink, report).read(
+                    streams_of(self.store.resources.values(), self.namespaces)
+                )
+        claims = self.store.health(CLAIMS.plural)
+        if claims.status is Status.FORBIDDEN:
+            other_way = "" if self.namespaces else ", or name your namespaces with -n"
+            raise ClaimwatchError(f"listing claims is forbidden; {claims.detail}{other_way}")
+        if self.store.health(NAMESPACES.plural).up:
+            for name in self.namespaces:
+                if not self.store.get(NAMESPACES.plural, "", name):
+                    log.warning("namespace %s does not exist; check its spelling and --context", name)
+
+    def survey(self, sink: Sink | None = None) -> Survey:
+        """Read everything once."""
+        if self.is_live:
+            asyncio.run(self._read_cluster(sink))
+        else:
+            self.read_files(sink)
+        for line in complaints(self.store.sources()).values():
+            log.warning("%s", line)
+        return Survey(self.store, self.diagnoser, self.clock())

@@ -1,0 +1,1 @@
+"""The sample cluster behind --demo."""

@@ -1,0 +1,1 @@
+"""Findings for people: tables, JSON, CSV, explanations and the page."""

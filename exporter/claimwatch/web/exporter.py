@@ -1,0 +1,38 @@
+"""The exporter's routes: metrics and probes."""
+
+from aiohttp import web
+
+from claimwatch.metrics.exposition import OPENMETRICS_TYPE, TEXT_TYPE, Exposition
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.web.findings import FindingsRoutes, require_sync
+from claimwatch.web.streaming import accepts, send
+
+
+def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True) -> web.Application:
+    async def healthz(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readyz(request: web.Request) -> web.Response:
+        require_sync(monitor)
+        return await healthz(request)
+
+    async def metrics(request: web.Request) -> web.StreamResponse:
+        require_sync(monitor)  # an empty page would resolve every alert
+        open_metrics = accepts(request.headers.get("Accept", ""), "application/openmetrics-text")
+        compressed = accepts(request.headers.get("Accept-Encoding", ""), "gzip")
+        pieces = exposition.render(open_metrics=open_metrics, compressed=compressed)
+        response = web.StreamResponse(
+            headers={
+                "Content-Type": OPENMETRICS_TYPE if open_metrics else TEXT_TYPE,
+                "Vary": "Accept, Accept-Encoding",
+                **({"Content-Encoding": "gzip"} if compressed else {}),
+            }
+        )
+        response.content_length = sum(map(len, pieces))
+        return await send(request, response, pieces)
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
+    if page:
+        app.add_routes(FindingsRoutes(monitor).routes())
+    return app
