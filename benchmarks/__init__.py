@@ -1,0 +1,1 @@
+"""Measures claimwatch against its targets. docs/performance.md has the method."""

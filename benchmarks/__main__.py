@@ -1,0 +1,92 @@
+"""python -m benchmarks [SCENARIO ...]"""
+
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from benchmarks.endpoint import InvalidRun
+from benchmarks.results import say
+from benchmarks.scenarios import Options
+from benchmarks.scenarios.dump import dump
+from benchmarks.scenarios.limit import limit, one_namespace
+from benchmarks.scenarios.short_lived import short_lived
+from benchmarks.scenarios.typical import typical
+from benchmarks.scenarios.webhook import webhook
+from tests.lab.tools import KUBERNETES_VERSION, MissingTool
+
+SCENARIOS = {
+    "typical": typical,
+    "limit": limit,
+    "one-namespace": one_namespace,
+    "short-lived": short_lived,
+    "dump": dump,
+    "webhook": webhook,
+}
+
+
+def _setting(peer: Path | None) -> str:
+    processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip("\t :")
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    software = f"Python {platform.python_version()}, Kubernetes {KUBERNETES_VERSION}"
+    if peer:
+        banner = subprocess.run([peer, "version"], capture_output=True, text=True, timeout=30).stdout
+        software += ", " + banner.partition(" (")[0].replace(", version", "")
+    return (
+        f"Measured on {time.strftime('%Y-%m-%d')} with {len(os.sched_getaffinity(0))} cores "
+        f"({processor or platform.machine()}) and {memory:.0f} GiB, shared by every process; {software}."
+    )
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(SCENARIOS)))
+@click.option(
+    "--peer",
+    type=click.Path(exists=True, dir_okay=False, executable=True, resolve_path=True, path_type=Path),
+    help="A kube-state-metrics binary. Without it, the baseline is the kubernetes client's models.",
+)
+@click.option(
+    "--scale",
+    type=click.FloatRange(0.01, 2),
+    default=1,
+    help="Multiplies the number of objects. Below 1 it also takes fewer samples, for a quick trial.",
+)
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="Keeps the filled API server's database here, and reuses it.",
+)
+def main(names: tuple[str, ...], peer: Path | None, scale: float, data: Path | None) -> None:
+    """Runs the named scenarios, or all, and prints Markdown.
+
+    Exit status: 0 every target met, 1 a target missed, 2 a scenario could not be measured.
+    """
+    if sys.platform != "linux":
+        raise click.UsageError("the benchmarks read memory and CPU from /proc, so they need Linux")
+    print(_setting(peer), flush=True)
+    if scale != 1:
+        print(f"\nThis is a trial at scale {scale:g}; the targets are set for scale 1.", flush=True)
+    status = 0
+    for name in names or SCENARIOS:
+        started = time.monotonic()
+        with tempfile.TemporaryDirectory(prefix="claimwatch-bench-") as scratch:
+            try:
+                result = SCENARIOS[name](Options(peer, scale, data or Path(scratch), Path(scratch)))
+            except (InvalidRun, MissingTool) as error:
+                say(f"{name} could not be measured: {error}")
+                status = 2
+                continue
+        print(f"\n{result}", flush=True)
+        say(f"{name} took {time.monotonic() - started:.0f} s")
+        if not all(figure.met for figure in result.figures):
+            status = max(status, 1)
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""A real API server, filled through its API."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import aiohttp
+import msgspec
+
+from benchmarks.endpoint import Endpoint, write
+from benchmarks.objects import Object, collection_path, object_path
+from benchmarks.population import Population
+from benchmarks.results import say
+from tests.lab import objects as lab_objects
+from tests.lab.control_plane import ControlPlane
+
+WRITERS = 8
+
+
+def endpoint_of(plane: ControlPlane) -> Endpoint:
+    return Endpoint(plane.url, plane.admin_token, plane.authority.certificate, plane.kubeconfig)
+
+
+def fill(endpoint: Endpoint, groups: Iterable[list[Object]]) -> None:
+    remaining = iter(groups)
+
+    async def work(session: aiohttp.ClientSession) -> None:
+        for group in remaining:
+            await _create(session, group)
+
+    async def work_together() -> None:
+        async with endpoint.session() as session:
+            await asyncio.gather(*(work(session) for _ in range(WRITERS)))
+
+    asyncio.run(work_together())
+
+
+async def _create(session: aiohttp.ClientSession, group: list[Object]) -> None:
+    real_uids: dict[str, str] = {}
+    for item in group:
+        body = msgspec.json.encode(item)
+        for planned, real in real_uids.items():
+            body = body.replace(f'"{planned}"'.encode(), f'"{real}"'.encode())
+        created = msgspec.json.decode(await write(session, "POST", collection_path(item), body))
+        real_uids[item["metadata"]["uid"]] = created["metadata"]["uid"]
+        if "status" in item:
+            await write(session, "PUT", f"{object_path(item)}/status", created | {"status": item["status"]})
+
+
+def _fill_and_keep(population: Population, kept: Path, scratch: Path) -> None:
+    say(f"Filling an API server with {population}")
+    with ControlPlane(tempfile.mkdtemp(dir=scratch), bare=True, crds=False) as plane:
+        # The lab adds this node at every start.
+        plane.api.delete(lab_objects.node())
+        fill(endpoint_of(plane), ([item] for item in population.foundations()))
+        fill(endpoint_of(plane), population.groups())
+        plane.kill_apiserver()
+        plane.processes["etcd"].stop()
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(plane.folder / "etcd", kept)
+
+
+@contextmanager
+def real_cluster(population: Population, data: Path, scratch: Path) -> Iterator[Endpoint]:
+    """Runs on a copy of the database in `data`, so that every run starts from the same objects."""
+    kept = data / f"etcd-{population.claims}-{population.pods}-{population.namespaces}"
+    if not kept.exists():
+        _fill_and_keep(population, kept, scratch)
+    say("Starting the API server")
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    shutil.copytree(kept, folder / "etcd")
+    with ControlPlane(folder, bare=True, crds=False) as plane:
+        yield endpoint_of(plane)
