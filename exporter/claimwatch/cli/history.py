@@ -1,0 +1,71 @@
+"""`claimwatch history`."""
+
+import asyncio
+import contextlib
+import logging
+import sys
+import time
+from collections.abc import AsyncIterator
+
+import click
+import msgspec
+
+from claimwatch.cli.logs import set_up_logging
+from claimwatch.cli.options import NAMESPACE, cluster_options, option
+from claimwatch.cli.remediate import state_namespace_option
+from claimwatch.cluster.client import ApiClient
+from claimwatch.cluster.credentials import Credentials
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.platforms import PLATFORMS
+from claimwatch.remediate.history import rows, table
+from claimwatch.remediate.ledger import Ledger
+from claimwatch.remediate.toolkit import Toolkit
+
+log = logging.getLogger(__name__)
+
+
+@contextlib.asynccontextmanager
+async def toolkit(
+    kubeconfig: str | None, context: str | None, state_namespace: str, *, writing: bool
+) -> AsyncIterator[Toolkit]:
+    """For a command that a person runs, under their own rights."""
+    async with ApiClient(Credentials(kubeconfig, context)) as client:
+        yield Toolkit(
+            client,
+            Diagnoser(PLATFORMS),
+            state_namespace=state_namespace,
+            may_write=lambda: writing,
+            clock=time.time,
+            decisions=sys.stderr,
+        )
+
+
+@click.command()
+@state_namespace_option
+@option("-n", "--namespace", "namespaces", type=NAMESPACE, multiple=True, help="Only this one. Repeatable.")
+@option("-o", "--output", type=click.Choice(["table", "json"], case_sensitive=False), default="table")
+@cluster_options
+def history(
+    state_namespace: str,
+    namespaces: tuple[str, ...],
+    output: str,
+    kubeconfig: str | None,
+    context: str | None,
+    log_level: str,
+) -> None:
+    """List what the remediator has done, and what can still be undone."""
+    set_up_logging(log_level)
+
+    async def read() -> Ledger:
+        async with toolkit(kubeconfig, context, state_namespace, writing=False) as kit:
+            await kit.ledger.refresh()
+            return kit.ledger
+
+    ledger = asyncio.run(read())
+    for name, problem in ledger.unreadable.items():
+        log.warning("record %s is left out: %s", name, problem)
+    shown = rows(each for each in ledger.known.values() if not namespaces or each.namespace in namespaces)
+    if output == "json":
+        click.echo(msgspec.json.format(msgspec.json.encode({"records": shown})))
+    else:
+        click.echo("\n".join(table(shown)) if shown else f"No records in namespace {state_namespace}.")

@@ -1,0 +1,79 @@
+"""`claimwatch restore`."""
+
+import asyncio
+
+import click
+
+from claimwatch.cli.history import toolkit
+from claimwatch.cli.logs import set_up_logging
+from claimwatch.cli.options import DURATION, NAMESPACE, Parsed, cluster_options, option
+from claimwatch.cli.remediate import state_namespace_option
+from claimwatch.cli.spelling import parse_object
+from claimwatch.model.holds import KEEP
+from claimwatch.model.text import printable
+from claimwatch.model.units import format_duration
+from claimwatch.remediate.copy_job import DEFAULT_IMAGE, CopySettings
+from claimwatch.remediate.manifests import SUBJECTS
+from claimwatch.remediate.names import is_object_name
+from claimwatch.remediate.records import UndoRecord
+from claimwatch.remediate.restore import Restore
+
+
+def _object_name(text: str) -> str:
+    if not is_object_name(text):
+        raise ValueError(f"{text!r} is not a name that Kubernetes allows")
+    return text
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="KIND/NAME")
+@option("-n", "--namespace", type=NAMESPACE, required=True, help="Where the object was.")
+@state_namespace_option
+@option("--as", "new_name", type=Parsed("name", _object_name), help="Bring it back under another name.")
+@option(
+    "--uid", metavar="UID", help="Which one, if several of this name were removed. The default is the last."
+)
+@option("--hold-for", type=DURATION, default="7d", help="How long it is then kept from any rule.")
+@option("--timeout", type=DURATION, default="30m", help="How long to wait for binding and copying.")
+@option("--copy-image", metavar="IMAGE", default=DEFAULT_IMAGE, help="For the Job that copies shared files.")
+@option(
+    "--copy-user", type=click.IntRange(min=1), metavar="ID", help="Run that Job as this user, not as root."
+)
+@cluster_options
+def restore(
+    words: tuple[str, ...],
+    namespace: str,
+    state_namespace: str,
+    new_name: str | None,
+    uid: str | None,
+    hold_for: float,
+    timeout: float,
+    copy_image: str,
+    copy_user: int | None,
+    kubeconfig: str | None,
+    context: str | None,
+    log_level: str,
+) -> None:
+    """Bring back a claim or a DevWorkspace that the remediator removed.
+
+    KIND is pvc or dw. It never overwrites, and if it is interrupted it can be run again.
+    """
+    set_up_logging(log_level)
+    resource, name = parse_object(words, SUBJECTS.values())
+    remarks: list[str] = []
+
+    async def run() -> UndoRecord:
+        async with toolkit(kubeconfig, context, state_namespace, writing=True) as kit:
+            restorer = Restore(
+                kit, remarks.append, hold_for=hold_for, copy=CopySettings(copy_image, copy_user)
+            )
+            record = await restorer.find(resource.kind, namespace, name, uid)
+            return await restorer.finish(await restorer.begin(record, new_name), timeout)
+
+    record = asyncio.run(run())
+    lines = [
+        f"Restored {record.kind} {namespace}/{record.restore_as or name}.",
+        *dict.fromkeys(remarks),
+        f"It is held for {format_duration(hold_for)}. To keep it for good, annotate it with {KEEP}=true.",
+    ]
+    click.echo("\n".join(map(printable, lines)))

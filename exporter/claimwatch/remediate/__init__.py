@@ -1,0 +1,1 @@
+"""Clean-up on request, with undo. Every write to the cluster goes through `writes`."""

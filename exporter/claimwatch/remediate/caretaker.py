@@ -1,0 +1,145 @@
+"""Carries each stored record onward. After a crash this is what resumes the work."""
+
+import logging
+import math
+
+from claimwatch.cluster.store import Store
+from claimwatch.model.snapshots import SNAPSHOTS
+from claimwatch.model.volumes import QUARANTINED, VOLUMES
+from claimwatch.remediate.brakes import Brakes
+from claimwatch.remediate.hints import Hint
+from claimwatch.remediate.journal import PURGE
+from claimwatch.remediate.judge import Judge
+from claimwatch.remediate.policy import Policy
+from claimwatch.remediate.purge import Purge, is_due
+from claimwatch.remediate.rebind import CannotRestore
+from claimwatch.remediate.records import Action, Stage, UndoRecord
+from claimwatch.remediate.refusals import Reason, Refusal, Waiting, as_refusal
+from claimwatch.remediate.removal import Removal
+from claimwatch.remediate.restore import Restore
+from claimwatch.remediate.toolkit import Toolkit
+from claimwatch.remediate.writes import Conflict
+
+log = logging.getLogger(__name__)
+HISTORY = 30 * 86400  # how long a settled record stays
+RELIST_EVERY = 60  # a restore changes records behind our back
+_REFUSED_PURGE_DELAY = 300
+_LONGEST_POLL = 60
+_MOST_STEPS = 8  # in one go, so that an object which keeps changing cannot hold up the rest
+
+
+class Caretaker:
+    def __init__(self, kit: Toolkit, policy: Policy, judge: Judge, brakes: Brakes, watched: Store) -> None:
+        self._kit = kit
+        self._policy = policy
+        self._watched = watched
+        self._removal = Removal(kit, judge, brakes)
+        self._purge = Purge(kit, policy, brakes)
+        self._restore = Restore(kit, log.info)
+        self._listed = -math.inf
+        self._not_before: dict[str, float] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Some record waits on the cluster, and is worth another look soon."""
+        return any(self._in_motion(record) for record in self._kit.ledger.known.values())
+
+    def forget_listing(self) -> None:
+        self._listed = -math.inf
+
+    async def tend(self) -> None:
+        ledger, now = self._kit.ledger, self._kit.clock()
+        if not 0 <= now - self._listed < RELIST_EVERY:
+            reported = set(ledger.unreadable)
+            await ledger.refresh()
+            self._listed = now
+            self._not_before = {key: at for key, at in self._not_before.items() if key in ledger.known}
+            for name in ledger.unreadable.keys() - reported:
+                refusal = Refusal(Reason.BAD_RECORD, f"it is left as it is: {ledger.unreadable[name]}")
+                self._kit.journal.refused(Hint("Secret", ledger.namespace, name, ""), PURGE, "", refusal)
+        for record in sorted(ledger.known.values(), key=lambda each: each.created):
+            if now >= self._not_before.get(record.id, 0) and self._needs_work(record):
+                await self.carry_on(record)
+
+    async def carry_on(self, record: UndoRecord) -> None:
+        """Goes as far as it can without waiting."""
+        kit = self._kit
+        action = PURGE if is_due(record, kit.clock()) else record.action
+        # The longer a record has been at one stage, the less often it is looked at.
+        delay = min((kit.clock() - record.changed) / 10, _LONGEST_POLL)
+        try:
+            await self._take_steps(record)
+            return
+        except Waiting as waiting:
+            log.debug("record %s waits: %s", record.id, waiting)
+        except Exception as error:
+            refusal = as_refusal(error)
+            kit.journal.refused(record, action, record.rule, refusal)
+            delay = _REFUSED_PURGE_DELAY if refusal is error else max(delay, 5)
+        self._not_before[record.id] = kit.clock() + max(delay, 0)
+
+    async def _take_steps(self, start: UndoRecord) -> None:
+        ledger = self._kit.ledger
+        for _ in range(_MOST_STEPS):
+            record = await ledger.reread(start)
+            if record is None or not self._needs_work(record):
+                return
+            try:
+                await self._step(record)
+            except Conflict as conflict:
+                log.debug("record %s: %s", record.id, conflict)
+            except (Waiting, CannotRestore) as obstacle:
+                current = ledger.known[record.id]
+                if not current.race_lost and current.note != str(obstacle):
+                    await ledger.save(current, note=str(obstacle))
+                raise
+            if not self._policy.enforcing:
+                self._not_before[record.id] = math.inf  # its purge has been rehearsed
+                return
+
+    def _needs_work(self, record: UndoRecord) -> bool:
+        now = self._kit.clock()
+        if not self._policy.enforcing:
+            return is_due(record, now)
+        if record.settled:
+            return now > record.changed + HISTORY or self._left_something(record)
+        return self._in_motion(record) or is_due(record, now)
+
+    def _in_motion(self, record: UndoRecord) -> bool:
+        if record.settled or not self._policy.enforcing:
+            return False
+        if record.stage is Stage.RESTORING:
+            # A person's restore runs under their own rights, and is theirs to finish.
+            return record.race_lost and record.action is Action.RECLAIM_CLAIM
+        unsettled = record.stage is Stage.ABANDONED and record.keep_until is None
+        return unsettled or record.stage in (Stage.PLANNED, Stage.SECURED)
+
+    def _left_something(self, record: UndoRecord) -> bool:
+        """A write by a stalled process can land after its record was rolled back."""
+        if record.stage is not Stage.ABANDONED:
+            return False
+        get = self._watched.get
+        volumes = (get(VOLUMES.plural, "", claim.volume.name) for claim in record.claims if claim.volume)
+        snapshot = record.snapshot and get(SNAPSHOTS.plural, record.namespace, record.snapshot)
+        marked = any(volume and volume.annotations.get(QUARANTINED) == record.id for volume in volumes)
+        # The delay lets the watch catch up with the rollback itself.
+        late = self._kit.clock() > record.changed + RELIST_EVERY
+        return late and (marked or bool(snapshot and snapshot.deleted is None))
+
+    async def _step(self, record: UndoRecord) -> None:
+        ledger = self._kit.ledger
+        if is_due(record, self._kit.clock()):
+            await self._purge.run(record)
+        elif record.settled and self._left_something(record):
+            await ledger.save(record, settled=False, keep_until=None)
+        elif record.settled:
+            await ledger.forget(record)
+        elif record.stage is Stage.PLANNED:
+            await self._removal.secure(record)
+        elif record.stage is Stage.SECURED:
+            await self._removal.remove(record)
+        elif record.stage is Stage.ABANDONED:
+            await self._removal.roll_back(record)
+        else:
+            await self._removal.reclaim.let_go(record)
+            await self._restore.advance(record)

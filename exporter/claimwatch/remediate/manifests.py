@@ -1,0 +1,82 @@
+"""Whole objects as the API server sends them, for the few that are read in order to be changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.holds import Hold, hold_on
+from claimwatch.model.records import Marked, Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Shape
+from claimwatch.platforms.devworkspace import DEVWORKSPACES
+
+Manifest = dict[str, Any]
+
+
+def _unwatched(kind: str, group: str = "", version: str = "v1") -> Resource[Record]:
+    return Resource(plural=f"{kind.lower()}s", kind=kind, group=group, version=version, shape=Shape)
+
+
+SECRETS = _unwatched("Secret")
+CONFIG_MAPS = _unwatched("ConfigMap")
+LEASES = _unwatched("Lease", "coordination.k8s.io")
+JOBS = _unwatched("Job", "batch")
+TEMPLATES = _unwatched("DevWorkspaceTemplate", "workspace.devfile.io", "v1alpha2")
+# The kinds that an action can be about.
+SUBJECTS: dict[str, Resource[Marked]] = {CLAIMS.kind: CLAIMS, DEVWORKSPACES.kind: DEVWORKSPACES}
+
+
+def dig(manifest: Manifest | None, *keys: str) -> Any:
+    value: Any = manifest
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def uid_of(manifest: Manifest) -> str:
+    return str(manifest["metadata"]["uid"])
+
+
+def name_of(manifest: Manifest) -> str:
+    return str(manifest["metadata"]["name"])
+
+
+def annotations_of(manifest: Manifest | None) -> Mapping[str, str]:
+    return dig(manifest, "metadata", "annotations") or {}
+
+
+def owner_uids(manifest: Manifest) -> set[str]:
+    return {owner["uid"] for owner in dig(manifest, "metadata", "ownerReferences") or ()}
+
+
+def is_deleted(manifest: Manifest) -> bool:
+    return dig(manifest, "metadata", "deletionTimestamp") is not None
+
+
+def marks_of(manifest: Manifest) -> Marked:
+    return Marked(
+        namespace=manifest["metadata"].get("namespace", ""),
+        name=name_of(manifest),
+        uid=uid_of(manifest),
+        labels=dig(manifest, "metadata", "labels") or {},
+        annotations=annotations_of(manifest),
+    )
+
+
+def hold_of(manifest: Manifest | None, now: float) -> Hold | None:
+    return hold_on(marks_of(manifest), now) if manifest else None
+
+
+def for_saving(manifest: Manifest) -> Manifest:
+    """Without the field managers, which are bulky and of no use to a restore."""
+    metadata = {key: value for key, value in manifest["metadata"].items() if key != "managedFields"}
+    return manifest | {"metadata": metadata}
+
+
+def reference_to(resource: Resource[Record], manifest: Manifest) -> Manifest:
+    return {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "name": name_of(manifest),
+        "uid": uid_of(manifest),
+    }

@@ -1,0 +1,90 @@
+"""What is particular to `prune_workspace`: the snapshot, and the claims that outlive the workspace."""
+
+from msgspec.structs import replace
+
+from claimwatch.model.snapshots import SNAPSHOTS
+from claimwatch.model.text import excerpt, listed
+from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, is_deleted
+from claimwatch.remediate.names import RECORD_LABEL
+from claimwatch.remediate.records import UndoRecord
+from claimwatch.remediate.refusals import Reason, Refusal, Waiting
+from claimwatch.remediate.toolkit import Toolkit
+
+
+async def snapshot_of(kit: Toolkit, record: UndoRecord) -> Manifest | None:
+    """The record's own snapshot: not another that has its name."""
+    if record.snapshot is None or record.shared_files is None:
+        return None
+    snapshot = await kit.reader.get(SNAPSHOTS, record.namespace, record.snapshot)
+    ours = dig(snapshot, "metadata", "labels", RECORD_LABEL) == record.uid
+    source = dig(snapshot, "spec", "source", "persistentVolumeClaimName")
+    return snapshot if ours and source == record.shared_files.claim else None
+
+
+async def discard_snapshot(kit: Toolkit, record: UndoRecord) -> None:
+    snapshot = await snapshot_of(kit, record)
+    if snapshot and not is_deleted(snapshot):
+        await kit.writer.delete(SNAPSHOTS, snapshot)
+
+
+def is_usable(snapshot: Manifest | None) -> bool:
+    return snapshot is not None and bool(dig(snapshot, "status", "readyToUse")) and not is_deleted(snapshot)
+
+
+class Prune:
+    def __init__(self, kit: Toolkit) -> None:
+        self._kit = kit
+
+    async def back_up(self, record: UndoRecord, *, overdue: bool) -> None:
+        files = record.shared_files
+        if files is None or files.snapshot is None:
+            return
+        snapshot = await snapshot_of(self._kit, record)
+        if is_usable(snapshot):
+            return
+        # An error is not the end: the snapshot controller reports passing ones too, and tries again.
+        error = excerpt(dig(snapshot, "status", "error", "message") or "it is not ready")
+        if overdue:
+            raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {files.snapshot}: {error}")
+        if snapshot is None:
+            labels = {RECORD_LABEL: record.uid}
+            metadata = {"name": files.snapshot, "namespace": record.namespace, "labels": labels}
+            source = {"persistentVolumeClaimName": files.claim}
+            spec = {"volumeSnapshotClassName": files.snapshot_class, "source": source}
+            await self._kit.writer.create(SNAPSHOTS, {"metadata": metadata, "spec": spec})
+        raise Waiting(f"snapshot {files.snapshot}: {error}")
+
+    async def require_backup(self, record: UndoRecord) -> None:
+        if record.snapshot and not is_usable(await snapshot_of(self._kit, record)):
+            raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {record.snapshot} is no longer ready")
+
+    async def discard_backup(self, record: UndoRecord) -> None:
+        await discard_snapshot(self._kit, record)
+
+    async def follow_delete(self, record: UndoRecord) -> UndoRecord:
+        kit = self._kit
+        if not record.race_lost:
+            record = await self._note_arrivals(record)
+        # The operator settles the shared claim's fate before it lets the workspace go.
+        if await kit.reader.same(SUBJECTS[record.kind], record.namespace, record.name, record.uid):
+            raise Waiting("the operator is cleaning up after the workspace")
+        claims = []
+        for claim in record.claims:
+            survives = claim.shared and await kit.quarantine.give_back(record, claim)
+            claims.append(replace(claim, volume=None) if survives else claim)
+        return (
+            record if tuple(claims) == record.claims else await kit.ledger.save(record, claims=tuple(claims))
+        )
+
+    async def _note_arrivals(self, record: UndoRecord) -> UndoRecord:
+        """A pod that took up one of the workspace's own claims may write to it, so it is never purged."""
+        kit = self._kit
+        for claim in record.claims:
+            pods = () if claim.shared else await kit.reader.pods_naming(record.namespace, claim.name)
+            if arrived := [pod.name for pod in pods if pod.live]:
+                detail = f"{listed('pod', arrived)} took up claim {claim.name} as the workspace was deleted"
+                record = await kit.ledger.save(record, race_lost=True, note=detail)
+                kit.journal.refused(record, record.action, record.rule, Refusal(Reason.RACE_LOST, detail))
+                await kit.journal.announce(record, "RaceLost", detail, warning=True)
+                break
+        return record

@@ -1,0 +1,70 @@
+"""Why something was not done. The reasons are metric labels, so they are a closed set."""
+
+import logging
+from enum import StrEnum, auto
+
+from claimwatch.model.errors import ClaimwatchError
+
+log = logging.getLogger(__name__)
+
+
+class Reason(StrEnum):
+    NO_RULE = auto()
+    GONE = auto()
+    UID_CHANGED = auto()
+    VERDICT_CHANGED = auto()
+    SOURCE_DOWN = auto()
+    HELD = auto()
+    MANAGED = auto()
+    IN_USE = auto()
+    VOLUME_DELETED = auto()
+    VOLUME_UNSAFE = auto()
+    VOLUME_BUSY = auto()
+    STORAGE_UNKNOWN = auto()
+    NEEDS_SNAPSHOT = auto()
+    PRUNER_ENABLED = auto()
+    POD_PATCH_FORBIDDEN = auto()
+    TOO_EARLY = auto()
+    NOTICE_RUNNING = auto()
+    TOO_LARGE = auto()
+    BUDGET = auto()
+    HALTED = auto()
+    PAUSED = auto()
+    IN_PROGRESS = auto()
+    CHANGED = auto()
+    TIMED_OUT = auto()
+    # These are failures, not refusals.
+    API_ERROR = auto()
+    SNAPSHOT_FAILED = auto()
+    RACE_LOST = auto()
+    BAD_RECORD = auto()
+    INTERNAL = auto()
+
+
+FAILURES = frozenset(
+    {Reason.API_ERROR, Reason.SNAPSHOT_FAILED, Reason.RACE_LOST, Reason.BAD_RECORD, Reason.INTERNAL}
+)
+
+
+class Refusal(Exception):
+    def __init__(self, reason: Reason, detail: str, *, until: float | None = None) -> None:
+        """`until` is when asking again may give another answer, where that is known."""
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+        self.until = until
+        self.rule = ""  # filled in once a rule is known
+
+
+class Waiting(Exception):
+    """Work is under way in the cluster. The message says what is awaited."""
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """Whatever goes wrong with one object is a decision about it, and must not stop the rest."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, ClaimwatchError):
+        return Refusal(Reason.API_ERROR, str(error))
+    log.error("unexpected failure", exc_info=error)
+    return Refusal(Reason.INTERNAL, type(error).__name__)

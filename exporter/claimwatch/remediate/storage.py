@@ -1,0 +1,94 @@
+"""What deleting a DevWorkspace would destroy."""
+
+import re
+from typing import NamedTuple
+
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.text import listed
+from claimwatch.model.workloads import WORKLOADS_BY_CLAIM
+from claimwatch.platforms.devworkspace import (
+    IN_NAMESPACE,
+    TYPE_LABEL,
+    DevWorkspace,
+    GlobalConfig,
+    configured_claim_names,
+    shared_claim_names,
+)
+from claimwatch.remediate.refusals import Reason, Refusal
+
+_STORAGE_FINALIZER = "storage.controller.devfile.io"
+_KNOWN_TYPES = ("", "common", "per-user", "async", "per-workspace", "ephemeral")
+_DIRECTORY = re.compile(r"[A-Za-z0-9][-\w.]*", re.ASCII)
+
+
+class Storage(NamedTuple):
+    owned: tuple[Claim, ...]  # the garbage collector deletes these
+    shared: tuple[Claim, ...] = ()  # the operator may delete these, or erase a directory on them
+    files_on: Claim | None = None  # the shared claim that has its directory
+    last: bool = False  # as things stand, the shared claims go too
+
+    @property
+    def going(self) -> tuple[Claim, ...]:
+        return self.owned + (self.shared if self.last else ())
+
+
+def require_no_pruner(view: View) -> None:
+    for config in GlobalConfig.read(view).candidates:
+        if config.pruner_enabled and not config.pruner_dry_run:
+            where = f"{config.namespace}/{config.name}"
+            raise Refusal(
+                Reason.PRUNER_ENABLED, f"{where} enables the operator's own pruner, which has no undo"
+            )
+
+
+def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
+    """Raises Refusal if it cannot be worked out."""
+    namespace = workspace.namespace
+    if workspace.storage_type not in _KNOWN_TYPES:
+        raise _unknown(f"its storage type is {workspace.storage_type!r}")
+    if not _DIRECTORY.fullmatch(workspace.id):
+        raise _unknown("its id cannot be the name of a directory")
+    claims: list[Claim] = list(store.every(CLAIMS.plural, namespace))
+    owned = _owned(workspace, claims)
+    # The finalizer shows that it once ran on shared storage, whatever its type says now.
+    cleans_up = _STORAGE_FINALIZER in workspace.finalizers
+    if not workspace.shares_storage and not cleans_up:
+        return Storage(owned)
+
+    names = shared_claim_names(namespace, workspace.config, view)
+    homes = [claim for name in sorted(names) if (claim := view.get(CLAIMS, namespace, name))]
+    if len(homes) > 1:
+        raise _unknown(f"its files may be on any of {listed('claim', [claim.name for claim in homes])}")
+    if not homes and cleans_up and workspace.shares_storage:
+        raise _unknown(f"it has run on shared storage, but there is no {listed('claim', sorted(names))}")
+    if homes and _may_inherit_storage(workspace, homes[0], claims, view):
+        raise _unknown("a parent, plugin or contribution may have chosen its storage")
+    # Beside a legacy claim, it is still the claim of the configured name that goes with the last workspace.
+    names |= configured_claim_names(workspace.config, view)
+    shared = tuple(claim for claim in claims if claim.name in names and claim not in owned)
+    siblings = view.linked(IN_NAMESPACE, namespace, "").values()
+    last = not any(w.uid != workspace.uid and w.shares_storage and w.deleted is None for w in siblings)
+    return Storage(owned, shared, next((claim for claim in homes if claim.volume), None), last)
+
+
+def _owned(workspace: DevWorkspace, claims: list[Claim]) -> tuple[Claim, ...]:
+    for claim in claims:
+        for owner in claim.owners:
+            through = owner.kind == "DevWorkspaceTemplate" or owner.name == workspace.id
+            if (through and owner.uid != workspace.uid) or (owner.uid == workspace.uid and claim.owners[1:]):
+                raise _unknown(f"claim {claim.name} has owners that may or may not go with the workspace")
+    return tuple(claim for claim in claims if any(owner.uid == workspace.uid for owner in claim.owners))
+
+
+def _may_inherit_storage(workspace: DevWorkspace, home: Claim, claims: list[Claim], view: View) -> bool:
+    mounted_by = view.linked(WORKLOADS_BY_CLAIM["deployments"], workspace.namespace, home.name)
+    if not workspace.inherits or workspace.id in mounted_by:
+        return False
+    rivals = any(claim is not home and claim.labels.get(TYPE_LABEL) == "per-user" for claim in claims)
+    return not workspace.storage_type or (rivals and not workspace.config)
+
+
+def _unknown(why: str) -> Refusal:
+    return Refusal(Reason.STORAGE_UNKNOWN, why)

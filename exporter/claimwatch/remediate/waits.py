@@ -1,0 +1,41 @@
+"""Whether an object has been idle, and under notice, for as long as its rule asks."""
+
+from enum import Enum, auto
+
+from claimwatch.model.units import format_duration, format_time
+from claimwatch.remediate.cases import Case
+from claimwatch.remediate.marks import Marks, standing
+from claimwatch.remediate.refusals import Reason, Refusal
+
+
+class Step(Enum):
+    MARK_FIRST_SEEN = auto()
+    GIVE_NOTICE = auto()
+    REMOVE = auto()
+
+
+def next_step(case: Case, marks: Marks, seen_in_use: float | None, now: float) -> Step:
+    """Raises Refusal while a wait is running."""
+    rule, since = case.rule, case.finding.since
+    marks = standing(marks, case.finding, latest(seen_in_use, case.newest_pod))
+    if since is None and rule.after:
+        if marks.first_seen is None:
+            return Step.MARK_FIRST_SEEN
+        since = marks.first_seen.made
+    start = latest(since, seen_in_use)
+    if rule.after and start is not None and now < (due := start + rule.after):
+        detail = f"it must stay {case.finding.verdict} for {format_duration(rule.after)}"
+        raise Refusal(Reason.TOO_EARLY, f"{detail}, until {format_time(due)}", until=due)
+    if not rule.notice:
+        return Step.REMOVE
+    if marks.notice is None:
+        return Step.GIVE_NOTICE
+    # The owner gets the longer of what was promised and what the rule now says.
+    deadline = max(marks.deadline or 0, marks.notice.made + rule.notice)
+    if now < deadline:
+        raise Refusal(Reason.NOTICE_RUNNING, f"its notice ends at {format_time(deadline)}", until=deadline)
+    return Step.REMOVE
+
+
+def latest(*moments: float | None) -> float | None:
+    return max((moment for moment in moments if moment is not None), default=None)
