@@ -136,7 +136,9 @@ def test_namespace_only_sees_its_namespaces_and_no_other(
     down = set() if cluster_sources else CLUSTER_SOURCES
     eventually_equal(lambda: pods.source_statuses(exporter.report()), (granted_resources(release), down))
     claims = [f for f in exporter.report()["findings"] if f["kind"] == "PersistentVolumeClaim"]
-    assert {(f["namespace"], f["state"]) for f in claims} == {(name, "pending") for name in mine}
+    # That a class is missing cannot be known without reading the classes.
+    cause = "class_missing" if cluster_sources else "source_down"
+    assert {(f["namespace"], f["cause"]) for f in claims} == {(name, cause) for name in mine}
     account = cluster.client(api.token("claimwatch", restricted))
     assert refusal(account.list, "PersistentVolumeClaim", theirs) == 403
 
