@@ -132,9 +132,9 @@ exec unshare --user --map-user="$uid" --map-group=0 "$@"
 """
 
 
-def confined(image, run_folder, uid):
+def confined(image, run_folder, uid, own_network=False):
     """A command prefix: the file system read-only, an unknown UID, and `run_folder` as /var/run."""
-    unshare = ["unshare", "--user", "--map-root-user", "--mount"]
+    unshare = ["unshare", "--user", "--map-root-user", "--mount", *(["--net"] if own_network else [])]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
         pytest.skip("a read-only file system and another UID need Linux user namespaces")
     return [*unshare, "sh", "-c", CONFINE, "confine", str(uid), str(run_folder), str(image.root)]

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.deploy import chart, pods
 from tests.deploy.image import PROJECT, confined, run
 from tests.lab import objects
 from tests.lab.claimwatch import finding_of
-from tests.lab.process import Server, free_port
+from tests.lab.process import Process, Server, free_port
 from tests.lab.wait import eventually
 
 OPENSHIFT_UID = 1000770000
@@ -61,6 +62,15 @@ def test_the_entry_point_scans_read_only_as_the_images_own_user(image, run_folde
     prefix = confined(image, run_folder, image.user.partition(":")[0])
     output = run(*prefix, *image.entrypoint, "scan", "--demo", "-o", "json", env=image.env)
     assert json.loads(output)["findings"]
+
+
+def test_the_default_command_listens_on_every_interface(image, run_folder, tmp_path, stack):
+    prefix = confined(image, run_folder, OPENSHIFT_UID, own_network=True)
+    command = [*prefix, *image.entrypoint, *image.command, "--demo"]
+    server = stack.enter_context(Process(command, tmp_path / "serve.log", image.env))
+    server.wait_until(lambda: "listening on" in server.log)
+    sockets = Path(f"/proc/{server.pid}/net/tcp").read_text()
+    assert f" 00000000:{image.port:04X} " in sockets
 
 
 def test_the_charts_pod_works_read_only_under_any_uid_with_in_cluster_credentials(
