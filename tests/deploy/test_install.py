@@ -176,6 +176,7 @@ def test_the_service_monitor_keeps_each_objects_own_namespace(start_claimwatch, 
     """Scrapes with the endpoint's settings, and the target labels that the Prometheus Operator adds."""
     release = chart.render("kube-prometheus-stack.yaml", name="other", namespace="monitoring")
     (endpoint,) = release.one("ServiceMonitor")["spec"]["endpoints"]
+    assert endpoint["honorLabels"]
     exporter = start_claimwatch("serve", "--demo")
     job = {
         "job_name": "other-claimwatch",

@@ -193,7 +193,7 @@ spec:
       path: /metrics
       interval: {{ quote $monitor.interval }}
       scrapeTimeout: {{ quote $monitor.scrapeTimeout }}
-      {{- /* Otherwise each claim's namespace becomes exported_namespace. */}}
+      {{- /* The labels describe claims and workspaces, and must win over those of this pod. */}}
       honorLabels: true
       {{- with .tlsConfig }}
       tlsConfig: {{- toYaml . | nindent 8 }}
