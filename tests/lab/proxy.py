@@ -25,7 +25,7 @@ class Request:
     status: int | None = None
     upstream: socket.socket | None = None
     severed: bool = False
-    refusal: tuple | None = None  # (status, headers), sent in place of the server's reply
+    answer: tuple | None = None  # (status, headers, body), sent in place of the server's reply
     cut_short: bool = False  # half of the first piece of the body is sent, and the connection closed
     silent: bool = False  # nothing more is sent, and the connection stays open
 
@@ -54,8 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.log.append(request)
         if fault := self.server.fault:
             fault(request)
-        if request.refusal:
-            self._refuse(request)
+        if request.answer:
+            self._answer(request)
             return
         upstream = http.client.HTTPSConnection(
             "127.0.0.1", self.server.target_port, context=self.server.trust
@@ -65,10 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
             request.upstream = upstream.sock
             self._relay(request, upstream.getresponse())
 
-    def _refuse(self, request):
-        request.status, headers = request.refusal
-        status = {"kind": "Status", "status": "Failure", "code": request.status, "message": "injected fault"}
-        body = json.dumps(status).encode()
+    def _answer(self, request):
+        request.status, headers, content = request.answer
+        body = json.dumps(content).encode()
         self._send_head(
             request.status, {"Content-Type": "application/json", "Content-Length": len(body)} | headers
         )
