@@ -61,7 +61,7 @@ receivers:
       # The Service of a release named claimwatch in the namespace claimwatch.
       - url: http://claimwatch-remediator.claimwatch.svc:9754/webhook
         # A larger group could pass the 8 MiB that the remediator accepts, and be refused whole.
-        max_alerts: 2500
+        max_alerts: 2000
         http_config:
           authorization:
             # Where the Prometheus Operator mounts a Secret listed in the Alertmanager's `secrets`.

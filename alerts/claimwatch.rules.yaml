@@ -103,12 +103,18 @@ groups:
       )
   - record: claimwatch:deletion_blocked_since_timestamp_seconds
     expr: |-
-      min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeSnapshot"})
+      (
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeSnapshot", cause=~"restore_pending"})
+        or on (cluster, uid)
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeSnapshot", cause=~"controller"})
+        or on (cluster, uid)
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeSnapshot", cause=~"foreign_finalizer"})
+      )
       or
-      min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeAttachment"})
+      min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="VolumeAttachment", cause=~".*"})
       or
       label_replace(
-        min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="Namespace"}),
+        min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{kind="Namespace", cause=~".*"}),
         "namespace", "$1", "name", "(.*)"
       )
       or

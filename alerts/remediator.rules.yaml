@@ -41,7 +41,7 @@ groups:
       summary: A workspace will be removed unless its owner keeps it.
       description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
       runbook_url: docs/runbooks/ClaimwatchWorkspaceRemovalScheduled.md
-      page_url: http://localhost:9753/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}
+      page_url: http://localhost:9753/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}
   - alert: ClaimwatchRemediationRaceLost
     expr: |-
       sum by (cluster) (
@@ -70,7 +70,7 @@ groups:
       severity: warning
     annotations:
       summary: The remediator could not finish an action.
-      description: '{{ $labels.action }} failed under rule {{ $labels.rule }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}.'
+      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has failed{{ with $labels.action }} to {{ . }}{{ end }}{{ with $labels.rule }} under rule {{ . }}{{ end }}. Its log says why.
       runbook_url: docs/runbooks/ClaimwatchRemediationFailing.md
   - alert: ClaimwatchRemediationHalted
     expr: max by (cluster, rule) (last_over_time(claimwatch_remediation_halted{}[5m])) == 1

@@ -4,7 +4,7 @@ These rules read their own previous result. `last_over_time` would bridge gaps t
 a fixed problem firing, and would carry an idle time across a use that the exporter did see.
 """
 
-from alerts.rules.build import CLAIM, OWNERS, VOLUME, WORKSPACE, Rule, Subject, exported, record
+from alerts.rules.build import CLAIM, OWNERS, VOLUME, WORKSPACE, Rule, Subject, exported, nested, record
 
 REPORTING = exported("build_info")
 BLOCKED = "claimwatch:deletion_blocked_since_timestamp_seconds"
@@ -55,14 +55,18 @@ or
 
 
 def _blocked() -> Rule:
-    def of(kind: str, labels: str) -> str:
-        series = exported("deletion_blocked_since_timestamp_seconds", f'kind="{kind}"')
+    def of(kind: str, labels: str, cause: str = ".*") -> str:
+        series = exported("deletion_blocked_since_timestamp_seconds", f'kind="{kind}", cause=~"{cause}"')
         return f"min by ({labels}) ({series})"
 
     # Cluster-scoped kinds drop `namespace`: a ServiceMonitor fills it with the exporter's own.
     labels = "cluster, kind, name, uid, cause"
+    # Each of a snapshot's finalizers has its own cause, and only the first that applies is its verdict.
+    causes = ("restore_pending", "controller", "foreign_finalizer")
     parts = [
-        of("VolumeSnapshot", f"{labels}, namespace"),
+        nested(
+            "\nor on (cluster, uid)\n".join(of("VolumeSnapshot", f"{labels}, namespace", c) for c in causes)
+        ),
         of("VolumeAttachment", labels),
         f'label_replace(\n  {of("Namespace", labels)},\n  "namespace", "$1", "name", "(.*)"\n)',
         _kept_while_unscraped(BLOCKED),

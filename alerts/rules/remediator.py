@@ -37,7 +37,11 @@ def _notice(noun: str, subject: Subject, name_label: str) -> Rule:
     labels = f"cluster, namespace, {name_label}, uid"
     return object_alert(
         f"Claimwatch{noun.title()}RemovalScheduled",
-        replace(subject, labels=labels),
+        replace(
+            subject,
+            labels=labels,
+            page=f"/{noun}s/{{{{ $labels.namespace }}}}/{{{{ $labels.{name_label} }}}}",
+        ),
         f"min by ({labels}) (\n  {bridged(_series(f'{noun}_notice_deadline_timestamp_seconds'))}\n)",
         summary=f"A {noun} will be removed unless its owner keeps it.",
         predicate="will be removed after {{ $value | humanizeTimestamp }}. "
@@ -64,7 +68,10 @@ GROUP = {
             _recent(_series("decisions_total", 'outcome="failed"'), "cluster, action, rule"),
             severity=TICKET,
             summary="The remediator could not finish an action.",
-            description="{{ $labels.action }} failed under rule {{ $labels.rule }}" + IN_CLUSTER + ".",
+            description="The remediator"
+            + IN_CLUSTER
+            + " has failed{{ with $labels.action }} to {{ . }}{{ end }}"
+            "{{ with $labels.rule }} under rule {{ . }}{{ end }}. Its log says why.",
         ),
         alert(
             "ClaimwatchRemediationHalted",

@@ -3,7 +3,8 @@
 import json
 import subprocess
 
-from alerts import config, generate
+from alerts import generate
+from tests.alerts.shipped import write_rules
 from tests.lab import tools
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -35,11 +36,11 @@ def identity(kind, name="data", namespace="team-a"):
     }[kind]
 
 
-def ticket(name, **labels):
+def ticket(name, /, **labels):
     return {"alertname": f"Claimwatch{name}", "severity": "warning"} | labels
 
 
-def page(name, **labels):
+def page(name, /, **labels):
     return ticket(name, **labels) | {"severity": "critical"}
 
 
@@ -122,9 +123,7 @@ class Scenario:
 
     def check(self):
         assert self.queries or self.messages, "the scenario expects nothing"
-        files = generate.rule_files(config.load(self.settings))
-        for name, text in files.items():
-            (self.folder / name).write_text(text)
+        files = [path.name for path in write_rules(self.folder, self.settings)]
         test = {
             "interval": "1m",
             "input_series": self.series,
@@ -133,7 +132,7 @@ class Scenario:
         }
         order = [group["name"] for group in generate.EXPORTER_GROUPS + generate.REMEDIATOR_GROUPS]
         path = self.folder / "test.json"
-        path.write_text(json.dumps({"rule_files": list(files), "group_eval_order": order, "tests": [test]}))
+        path.write_text(json.dumps({"rule_files": files, "group_eval_order": order, "tests": [test]}))
         result = subprocess.run(
             [tools.require("promtool"), "test", "rules", path], capture_output=True, text=True
         )

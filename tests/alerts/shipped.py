@@ -4,6 +4,8 @@ from pathlib import Path
 
 import yaml
 
+from alerts import config, generate
+
 ROOT = Path(__file__).parents[2]
 RULE_FILES = sorted(ROOT.glob("alerts/*.rules.yaml"))
 RULES = [
@@ -13,6 +15,7 @@ RULES = [
     for rule in group["rules"]
 ]
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
+DEFAULT_TEXTS = generate.rule_files(config.load())
 RUNBOOKS = ROOT / "docs/runbooks"
 
 _PENDING = (
@@ -68,3 +71,11 @@ def causes_of(alert):
     if alert == "ClaimwatchProvisioningOutage":
         return causes_of("ClaimwatchClaimPending") - {"populating", "pod_unschedulable"}
     return {cause for (_, _, cause), name in ALERT_OF.items() if name == alert and cause}
+
+
+def write_rules(folder, settings=None):
+    texts = generate.rule_files(config.load(settings)) if settings else DEFAULT_TEXTS
+    files = {folder / name: text for name, text in texts.items()}
+    for path, text in files.items():
+        path.write_text(text)
+    return list(files)

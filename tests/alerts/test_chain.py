@@ -3,8 +3,8 @@
 import pytest
 import requests
 
-from alerts import config, generate
 from tests.alerts.routing import delivered, start_example
+from tests.alerts.shipped import write_rules
 from tests.lab import objects
 from tests.lab.api import unique
 from tests.lab.monitoring import Prometheus
@@ -33,12 +33,9 @@ def monitor(stack, tmp_path, namespace, exporters):
             "thresholds": dict.fromkeys(["claimPending", "claimUnused", "outageClaimAge", "outage"], "0s"),
             "windows": {"outageLull": "5s"},
         }
-        files = generate.rule_files(config.load(settings))
-        for name, text in files.items():
-            (tmp_path / name).write_text(text)
         targets = {"claimwatch": [exporter.address for exporter in exporters]}
         return stack.enter_context(
-            Prometheus(tmp_path, targets, [tmp_path / name for name in files], alertmanager)
+            Prometheus(tmp_path, targets, write_rules(tmp_path, settings), alertmanager)
         )
 
     return start

@@ -1,6 +1,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,9 @@ def test_every_variable_is_explained_and_no_command_forces_a_deletion():
 @pytest.fixture
 def shell(cluster, namespace, tmp_path):
     def run(script, **variables):
-        path = f"{Path(tools.require('kubectl')).parent}{os.pathsep}{os.environ['PATH']}"
+        path = os.pathsep.join(
+            [*(str(Path(p).parent) for p in (tools.require("kubectl"), sys.executable)), os.defpath]
+        )
         env = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig), "NS": namespace}
         command = ["sh", "-ec", script]
         return subprocess.run(command, env=env | variables, cwd=tmp_path, capture_output=True, text=True)
@@ -102,7 +105,7 @@ def test_a_claim_comes_back_on_its_volume_by_the_runbooks_steps(api, namespace, 
     assert api.reread(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
 
 
-def test_the_api_server_answers_every_get_and_describe(api, namespace, shell):
+def test_the_commands_that_only_read_all_work(api, namespace, shell, tmp_path):
     name = unique("runbook")
     attachment = {
         "attacher": objects.DRIVER,
@@ -121,8 +124,12 @@ def test_the_api_server_answers_every_get_and_describe(api, namespace, shell):
         api.create(obj)
     variables = dict.fromkeys(["CLAIM", "VOLUME", "WORKSPACE", "CLASS", "NAME"], name)
     variables |= dict.fromkeys(["DRIVER_NS", "RELEASE_NS", "STATE_NS"], namespace)
+    variables["POLICY_FILE"] = "policy.yaml"
+    (tmp_path / "policy.yaml").write_text("rules: []")
     lines = {line for page in PAGES for block in code(page.read_text()) for line in block.splitlines()}
-    reads = [line for line in sorted(lines) if re.match(r"kubectl (-n \S+ )?(get|describe) ", line)]
+    reads = [
+        line for line in sorted(lines) if re.match(r"claimwatch |kubectl (-n \S+ )?(get|describe) ", line)
+    ]
     assert len(reads) > 40
     for line in reads:
         # The test cluster's controller manager runs without leader election, so it has no Lease.

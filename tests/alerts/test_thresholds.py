@@ -92,6 +92,16 @@ def test_a_change_of_cause_does_not_restart_the_wait(scenario):
     scenario.check()
 
 
+def test_a_snapshot_whose_finalizers_have_different_causes_is_one_alert(scenario):
+    exporter, snapshot = scenario.exporter(), identity("VolumeSnapshot")
+    causes = {"restore_pending": 9, "controller": 19, "foreign_finalizer": 29}
+    for cause, until in causes.items():
+        labels = snapshot | {"kind": "VolumeSnapshot", "finalizer": cause, "cause": cause}
+        exporter.add("deletion_blocked_since_timestamp_seconds", -DAY, between(0, until), **labels)
+        scenario.fires(until, ticket("SnapshotDeletionBlocked", **snapshot, cause=cause))
+    scenario.check()
+
+
 def test_a_problem_fixed_just_before_a_failed_scrape_stays_resolved(scenario):
     scenario.exporter(up=outside(12, 14)).reports("claim", "lost/misbound", -HOUR, between(0, 10))
     scenario.fires(10, page("ClaimLost", **identity("claim"), cause="misbound"))

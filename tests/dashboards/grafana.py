@@ -4,6 +4,7 @@ import json
 import re
 
 from dashboards.generate import HERE
+from tests.dashboards.expected import key
 
 BOARDS = {
     path.stem.removeprefix("claimwatch-"): json.loads(path.read_text())
@@ -36,3 +37,23 @@ def interpolate(board, expr, **chosen):
     defaults = {name: v.get("allValue", v["query"]) for name, v in variables(board).items()}
     values = BUILT_IN | defaults | chosen
     return re.sub(r"\$(\w+)", lambda match: values[match[1]], expr)
+
+
+def evaluate(prometheus, board, title, at, **chosen):
+    """A panel's result at one moment, as {labels: value}, through the API that Grafana would call."""
+    target = queries(board)[title]
+    query = interpolate(board, target["expr"], **chosen)
+    if target["range"]:
+        path, when = "query_range", {"start": at, "end": at, "step": 1}
+    else:
+        path, when = "query", {"time": at}
+    reply = prometheus.post(f"/api/v1/{path}", data={"query": query} | when).json()
+    assert reply["status"] == "success", f"{title}: {reply}"
+    rows = reply["data"]["result"]
+    return {key(row["metric"]): float((row.get("value") or row["values"][0])[1]) for row in rows}
+
+
+def choices(prometheus, board, variable, **chosen):
+    query = interpolate(board, variables(board)[variable]["query"], **chosen)
+    series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", query).groups()
+    return prometheus.get(f"/api/v1/label/{label}/values", params={"match[]": series}).json()["data"]

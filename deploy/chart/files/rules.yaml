@@ -154,12 +154,18 @@ groups:
       )
   - record: claimwatch:deletion_blocked_since_timestamp_seconds
     expr: |-
-      min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot"})
+      (
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"restore_pending"})
+        or on (cluster, uid)
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"controller"})
+        or on (cluster, uid)
+        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"foreign_finalizer"})
+      )
       or
-      min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeAttachment"})
+      min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeAttachment", cause=~".*"})
       or
       label_replace(
-        min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="Namespace"}),
+        min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="Namespace", cause=~".*"}),
         "namespace", "$1", "name", "(.*)"
       )
       or
@@ -561,7 +567,7 @@ remediatorGroups:
       summary: A workspace will be removed unless its owner keeps it.
       description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
       runbook_url: '@runbookUrl@/ClaimwatchWorkspaceRemovalScheduled.md'
-      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
+      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}'
   - alert: ClaimwatchRemediationRaceLost
     expr: |-
       sum by (cluster) (
@@ -590,7 +596,7 @@ remediatorGroups:
       severity: warning
     annotations:
       summary: The remediator could not finish an action.
-      description: '{{ $labels.action }} failed under rule {{ $labels.rule }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}.'
+      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has failed{{ with $labels.action }} to {{ . }}{{ end }}{{ with $labels.rule }} under rule {{ . }}{{ end }}. Its log says why.
       runbook_url: '@runbookUrl@/ClaimwatchRemediationFailing.md'
   - alert: ClaimwatchRemediationHalted
     expr: max by (cluster, rule) (last_over_time(claimwatch_remediation_halted{@selectors.remediator@}[@windows.scrapeGap@])) == 1

@@ -1,0 +1,152 @@
+"""The rules and dashboards against what a real exporter and a real remediator publish."""
+
+import contextlib
+import json
+import time
+from types import SimpleNamespace
+from urllib.parse import quote_plus
+
+import pytest
+import yaml
+
+from tests.alerts.promql import exported_labels, mistakes
+from tests.alerts.routing import EXAMPLE
+from tests.alerts.shipped import RULES, write_rules
+from tests.dashboards.expected import key, moment
+from tests.dashboards.grafana import BOARDS, evaluate, queries
+from tests.lab import objects
+from tests.lab.api import unique
+from tests.lab.claimwatch import Claimwatch
+from tests.lab.monitoring import Prometheus
+from tests.lab.wait import eventually, eventually_equal
+
+
+@pytest.fixture(scope="module")
+def lab(cluster, tmp_path_factory):
+    """A remediator that has given notice on one claim and one workspace."""
+    api, folder = cluster.api, tmp_path_factory.mktemp("notices")
+    namespace = api.namespace()
+    volume = api.create(objects.volume(unique("volume")))
+    claim = api.create(objects.claim("old", namespace, volumeName=volume["metadata"]["name"]))
+    api.wait_for_phase(claim, "Bound")
+    long_ago = {"lastTransitionTime": objects.ago(days=40)}
+    api.set_status(claim, {"conditions": [{"type": "Unused", "status": "True"} | long_ago]})
+    status = {
+        "phase": "Stopped",
+        "devworkspaceId": "workspace1",
+        "conditions": [{"type": "Started", "status": "False"} | long_ago],
+    }
+    workspace = api.create(objects.devworkspace("ide", namespace, storage="ephemeral", status=status))
+    scope = {"namespaces": [namespace], "after": "1d", "notice": "3d"}
+    rules = [
+        {"name": "claims", "action": "reclaim_claim", "verdicts": ["unused/unreferenced"]} | scope,
+        {"name": "workspaces", "action": "prune_workspace", "verdicts": ["stale"]} | scope,
+    ]
+    (folder / "policy.yaml").write_text(yaml.safe_dump({"mode": "enforce", "rules": rules}))
+    (folder / "token").write_text("a-token-for-this-test-alone")
+    options = [
+        f"--policy={folder / 'policy.yaml'}",
+        f"--token-file={folder / 'token'}",
+        f"--state-namespace={api.namespace()}",
+    ]
+    subjects = {
+        label: {"namespace": namespace, label: obj["metadata"]["name"], "uid": obj["metadata"]["uid"]}
+        for label, obj in {"persistentvolumeclaim": claim, "workspace": workspace}.items()
+    }
+    with contextlib.ExitStack() as stack:
+        remediator = stack.enter_context(
+            Claimwatch(folder, "remediate", f"--kubeconfig={cluster.kubeconfig}", *options)
+        )
+        prometheus = stack.enter_context(
+            Prometheus(folder, {"remediator": [remediator.address]}, write_rules(folder))
+        )
+        alerts = [{"status": "firing", "labels": labels} for labels in subjects.values()]
+        headers = {"Authorization": f"Bearer {(folder / 'token').read_text()}"}
+
+        def send(alerts):
+            return remediator.post("/webhook", json={"version": "4", "alerts": alerts}, headers=headers)
+
+        eventually(lambda: send(alerts).ok)
+        notices = 'count({__name__=~".+_notice_deadline_timestamp_seconds"})'
+        eventually_equal(lambda: prometheus.query(notices), [({}, 2)])
+        objects_by_label = {"persistentvolumeclaim": claim, "workspace": workspace}
+        deadlines = {
+            label: moment(
+                json.loads(api.reread(obj)["metadata"]["annotations"]["claimwatch.io/notice"])["deadline"]
+            )
+            for label, obj in objects_by_label.items()
+        }
+        yield SimpleNamespace(
+            remediator=remediator, prometheus=prometheus, subjects=subjects, deadlines=deadlines, send=send
+        )
+
+
+@pytest.fixture
+def known(lab):
+    return exported_labels(lab.remediator.metrics())
+
+
+def test_the_rules_use_only_metrics_labels_and_values_that_exist(known):
+    for rule in RULES:
+        assert mistakes(rule["expr"], known, str(rule.get("annotations"))) == [], rule
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_so_do_the_dashboards(known, board):
+    for title, target in queries(board).items():
+        assert mistakes(target["expr"], known, target.get("legendFormat", "")) == [], title
+
+
+def test_a_misspelling_of_each_kind_would_be_found(known):
+    expr = 'sum by (klass) (claimwatch_claims{stat="x", cause=~"pod|pods"}) + claimwatch_claim'
+    found = mistakes(expr, known, "{{ $labels.state }}")
+    assert found == ["claimwatch_claim", "claimwatch_claims{stat}", "klass", "pods", "state"]
+
+
+@pytest.mark.parametrize(("noun", "label"), [("Claim", "persistentvolumeclaim"), ("Workspace", "workspace")])
+def test_a_notice_becomes_an_alert_and_a_row_with_its_deadline(lab, noun, label):
+    name, subject = f"Claimwatch{noun}RemovalScheduled", lab.subjects[label]
+    (alert,) = eventually(lambda: lab.prometheus.alerts(name))
+    assert alert["labels"] == subject | {"alertname": name, "severity": "warning"}
+    assert float(alert["value"]) == pytest.approx(lab.deadlines[label], abs=1)
+    row = key({"namespace": subject["namespace"], label: subject[label]})
+    shown = evaluate(lab.prometheus, "remediation", f"{noun}s under notice: Removal", time.time())
+    assert shown == {row: pytest.approx(lab.deadlines[label] * 1000, abs=1000)}
+
+
+def test_the_board_shows_a_healthy_remediator_that_has_spent_two_notices(lab):
+    quiet = {
+        title: {key({}): 0} for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Races lost"]
+    }
+    budgets = {key({"rule": rule}): 19 for rule in ("claims", "workspaces")}
+    wanted = quiet | {"Enforcing": {key({}): 1}, "Budget left": budgets, "Records: Records": {}}
+    eventually_equal(
+        lambda: {t: evaluate(lab.prometheus, "remediation", t, time.time()) for t in wanted}, wanted
+    )
+
+
+def test_the_largest_group_that_the_example_sends_is_accepted(lab):
+    """Alertmanager repeats the rule's whole expression in each alert's generatorURL."""
+    (webhook,) = yaml.safe_load(EXAMPLE.read_text())["receivers"][0]["webhook_configs"]
+    rule = max(
+        (rule for rule in RULES if "persistentvolumeclaim" in rule["expr"] and "alert" in rule),
+        key=lambda r: len(r["expr"]),
+    )
+    longest = {
+        "namespace": "n" * 63,
+        "persistentvolumeclaim": "c" * 253,
+        "uid": "u" * 36,
+        "storageclass": "s" * 63,
+        "owner": "o" * 128,
+    }
+    alert = {
+        "status": "resolved",
+        "labels": longest,
+        "annotations": {
+            name: text + "x" * 316 * ("$labels.namespace" in text)
+            for name, text in rule["annotations"].items()
+        },
+        "generatorURL": "https://prometheus.example.com/graph?g0.expr="
+        + quote_plus(" ".join(rule["expr"].split())),
+    }
+    assert lab.send([alert] * webhook["max_alerts"]).status_code == 200

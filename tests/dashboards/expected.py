@@ -1,0 +1,144 @@
+"""What each panel should show for the demo cluster, worked out from the exporter's JSON without PromQL."""
+
+from collections import Counter
+from datetime import datetime
+
+from claimwatch.demo.cluster import demo_objects
+
+GIB = 2**30
+CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
+NAME_LABELS = {CLAIM: "persistentvolumeclaim", VOLUME: "persistentvolume"}
+
+
+def key(labels):
+    """A series' identity. Prometheus treats an empty label as none."""
+    return frozenset((name, value) for name, value in labels.items() if value)
+
+
+def moment(text):
+    return datetime.fromisoformat(text).timestamp()
+
+
+def by(rows, labels, value=None):
+    """Counts the rows, or adds up one of their fields, for each combination of the labels."""
+    totals = Counter()
+    for row in rows:
+        totals[key({label: row[label] for label in labels.split()})] += row[value] or 0 if value else 1
+    return dict(totals)
+
+
+def total(rows, value=None):
+    return by(rows, "", value) or {key({}): 0}
+
+
+def where(rows, **allowed):
+    return [row for row in rows if all(row[field] in values.split() for field, values in allowed.items())]
+
+
+def _rows(report, cluster, now):
+    """Findings, with the fields that only the demo's own objects have."""
+    objects = demo_objects(moment(report["now"]))
+    by_uid = {obj["metadata"]["uid"]: obj for obj in objects}
+    namespaces = [obj["metadata"] for obj in objects if obj["kind"] == "Namespace"]
+    owners = {each["name"]: each.get("labels", {}).get("team") for each in namespaces}
+    for finding in report["findings"]:
+        obj = by_uid[finding["uid"]]
+        spec = obj.get("spec", {})
+        yield finding | {
+            "cluster": cluster,
+            NAME_LABELS.get(finding["kind"], "workspace"): finding["name"],
+            "storageclass": spec.get("storageClassName"),
+            "finalizers": obj["metadata"].get("finalizers", []) + spec.get("finalizers", []),
+            "owner": owners.get(finding["namespace"]) or "(none)",
+            "age": finding["since"] and now - moment(finding["since"]),
+        }
+
+
+def _stale_disks(claims, workspaces, metrics):
+    states = {(each["namespace"], each["name"]): each["state"] for each in workspaces}
+    for claim in where(claims, state="parked"):
+        names = {"namespace": claim["namespace"], "persistentvolumeclaim": claim["name"]}
+        users = [sample.labels["workspace"] for sample in metrics.select("workspace_claim_info", **names)]
+        if {states[claim["namespace"], user] for user in users} == {"stale"}:
+            yield claim | {"state": "stale workspace"}
+
+
+def panels(report, metrics, *, cluster, namespaces, price, now):
+    """{board: {query's title: {labels: value}}}. `namespaces` is None for All."""
+    rows = [
+        row | {"cost": (row["bytes"] or 0) / GIB * price}
+        for row in _rows(report, cluster, now)
+        if not namespaces or row["namespace"] in (None, *namespaces)
+    ]
+    claims, volumes = where(rows, kind=CLAIM), where(rows, kind=VOLUME)
+    workspaces = where(rows, kind="DevWorkspace Notebook Workspace")
+    stuck, pending = where(claims, state="pending lost"), where(claims, state="pending")
+    blocked = where(rows, state="terminating")
+    finalizers = [row | {"finalizer": finalizer} for row in blocked for finalizer in row["finalizers"]]
+    idle_claims = where(claims, state="unused orphaned")
+    stale_disks = list(_stale_disks(claims, workspaces, metrics))
+    idle = idle_claims + stale_disks
+    retained = where(volumes, cause="retained")
+    claim_row = "cluster namespace persistentvolumeclaim uid state cause"
+    down = [status for status in report["sources"].values() if status not in ("ok", "absent")]
+    return {
+        "overview": {
+            "Stuck claims": total(stuck),
+            "Blocked deletions": total(blocked),
+            "Idle storage": total(idle, "bytes"),
+            "Idle cost per month": total(idle, "cost"),
+            "Unknown claims": total(where(claims, state="unknown")),
+            "Sources down": total(down),
+            "What is broken: Claims": by(stuck + where(blocked, kind=CLAIM), "cluster namespace state cause"),
+            "Whose waste it is: Size": by(idle, "owner", "bytes"),
+            "Whose waste it is: Cost per month": by(idle, "owner", "cost"),
+            "Claims by state": by(claims, "state"),
+            "Claim size by state": by(claims, "state", "bytes"),
+            "Volumes by state": by(volumes, "state"),
+            "Workspaces by state": by(workspaces, "state"),
+        },
+        "stuck": {
+            "Pending claims": total(pending),
+            "Lost claims": total(where(claims, state="lost")),
+            "Blocked deletions": total(blocked),
+            "Disks about to leak": total(where(volumes, cause="will_leak")),
+            "Pending claims by class and cause": by(pending, "storageclass cause"),
+            "Blocked deletions by kind": by(blocked, "kind"),
+            "Stuck claims: Stuck for": by(stuck, f"{claim_row} storageclass", "age"),
+            "Blocked deletions in namespaces: Blocked for": by(
+                [row for row in finalizers if row["namespace"]],
+                "cluster kind namespace name finalizer cause",
+                "age",
+            ),
+            "Blocked deletions in the cluster: Blocked for": by(
+                [row for row in finalizers if not row["namespace"]],
+                "cluster kind name finalizer cause",
+                "age",
+            ),
+            "Disks that are not being deleted: Released for": by(
+                where(volumes, state="released", cause="attached delete_failed delete_pending"),
+                "cluster persistentvolume storageclass cause",
+                "age",
+            ),
+        },
+        "idle": {
+            "Idle cost per month": total(idle, "cost"),
+            "Orphaned": total(where(claims, state="orphaned"), "bytes"),
+            "Unused": total(where(claims, state="unused"), "bytes"),
+            "Stale workspaces' disks": total(stale_disks, "bytes"),
+            "Retained": total(retained, "bytes"),
+            "Retained cost per month": total(retained, "cost"),
+            "Idle storage by namespace: Size": by(idle, "cluster namespace", "bytes"),
+            "Idle storage by namespace: Cost per month": by(idle, "cluster namespace", "cost"),
+            "Idle storage by owner: Size": by(idle, "owner", "bytes"),
+            "Idle storage by owner: Cost per month": by(idle, "owner", "cost"),
+            "Idle storage over time": by(idle, "state", "bytes"),
+            "Idle claims: Size": by(idle_claims, claim_row, "bytes"),
+            "Idle claims: Cost per month": by(idle_claims, claim_row, "cost"),
+            "Idle claims: Idle for": by(idle_claims, claim_row, "age"),
+            "Stale workspaces: Stopped for": by(
+                where(workspaces, state="stale"), "cluster namespace workspace platform", "age"
+            ),
+            "Retained volumes: Released for": by(retained, "cluster persistentvolume storageclass", "age"),
+        },
+    }

@@ -1,0 +1,183 @@
+"""Every query, and every link, on a real Prometheus that scrapes the demo cluster."""
+
+import contextlib
+import re
+import time
+from types import SimpleNamespace
+
+import pytest
+import requests
+
+from alerts import config
+from claimwatch import __version__
+from tests.alerts.shipped import ALERT_OF, ROOT, write_rules
+from tests.dashboards import expected
+from tests.dashboards.expected import key
+from tests.dashboards.grafana import BOARDS, choices, evaluate, queries
+from tests.lab import objects
+from tests.lab.claimwatch import Claimwatch
+from tests.lab.monitoring import Prometheus
+from tests.lab.wait import eventually, eventually_equal
+
+
+@pytest.fixture(scope="module")
+def labs(tmp_path_factory):
+    """`single` is one replica and no rules. `fleet` has the rules, two replicas in east and one in west."""
+    folder = tmp_path_factory.mktemp("demo")
+    with contextlib.ExitStack() as stack:
+        arguments = ("serve", "--demo", "--owner-key=team", f"--now={objects.ago(seconds=30)}")
+        first, second = (stack.enter_context(Claimwatch(folder, *arguments)) for _ in range(2))
+        single = stack.enter_context(Prometheus(folder / "single", {"claimwatch": [first.address]}))
+        groups = [
+            {
+                "targets": [each.address for each in replicas],
+                "labels": {"cluster": name, "namespace": "monitoring"},
+            }
+            for name, replicas in {"east": [first, second], "west": [first]}.items()
+        ]
+        scrape = {
+            "scrape_configs": [{"job_name": "claimwatch", "honor_labels": True, "static_configs": groups}]
+        }
+        at_once = dict.fromkeys(config.load()["thresholds"], "0s") | {
+            "exporterStale": "1d",
+            "exporterAbsent": "1d",
+        }
+        rules = write_rules(folder, {"thresholds": at_once, "pageUrl": first.url})
+        fleet = stack.enter_context(Prometheus(folder / "fleet", rule_files=rules, config=scrape))
+        for prometheus, targets in ((single, 1), (fleet, 3)):
+            ready = "count(count_over_time(claimwatch_build_info[1m]) > 2)"
+            eventually_equal(lambda p=prometheus, q=ready: p.query(q), [({}, targets)])
+        yield {
+            "single": SimpleNamespace(prometheus=single, exporters=[first], cluster="", chosen={}),
+            "fleet": SimpleNamespace(
+                prometheus=fleet, exporters=[first, second], cluster="east", chosen={"cluster": "east"}
+            ),
+        }
+
+
+@pytest.fixture(params=["single", "fleet"])
+def lab(request, labs):
+    return labs[request.param]
+
+
+def show(lab, board, at, **chosen):
+    return {
+        title: evaluate(lab.prometheus, board, title, at, **lab.chosen | chosen) for title in queries(board)
+    }
+
+
+@pytest.mark.parametrize("board", ["overview", "stuck", "idle"])
+@pytest.mark.parametrize(
+    ("namespaces", "price"), [(None, 0.10), (["shop", "dev-web", "ci"], 0.25)], ids=["all", "chosen"]
+)
+def test_panels_agree_with_the_findings(lab, board, namespaces, price):
+    now, exporter = int(time.time()), lab.exporters[0]
+    chosen = {"namespace": f"({'|'.join(namespaces)})", "price": str(price)} if namespaces else {}
+    wanted = expected.panels(
+        exporter.report(),
+        exporter.metrics(),
+        cluster=lab.cluster,
+        namespaces=namespaces,
+        price=price,
+        now=now,
+    )[board]
+    shown = show(lab, board, now, **chosen)
+    assert shown.keys() == wanted.keys()
+    for title, values in wanted.items():
+        assert shown[title] == pytest.approx(values, rel=1e-12), title
+    # The demo has no source down. Every other panel has something to get wrong.
+    assert {title for title, values in wanted.items() if not any(values.values())} <= {
+        "Unknown claims",
+        "Sources down",
+    }
+
+
+def test_all_clusters_add_up(labs):
+    fleet, now = labs["fleet"], int(time.time())
+    for board in ("overview", "stuck", "idle"):
+        east, both = show(fleet, board, now), show(fleet, board, now, cluster=".*")
+        for title, values in east.items():
+            assert sum(both[title].values()) == pytest.approx(2 * sum(values.values())), title
+
+
+def test_health_panels_describe_each_replica(lab):
+    now, report = int(time.time()), lab.exporters[0].report()
+    shown = show(lab, "health", now)
+    sources = [key({"cluster": lab.cluster, "resource": resource}) for resource in report["sources"]]
+    assert shown.pop("Replicas") == {key({}): len(lab.exporters)}
+    assert shown.pop("Sources: Up") == dict.fromkeys(sources, 1)
+    assert shown.pop("Sources: Last heard") == dict.fromkeys(sources, now - expected.moment(report["now"]))
+    for title in ("Sources down", "Series left out", "Odd objects"):
+        assert shown.pop(title) == {key({}): 0}
+    uptime, memory, cpu, scrape = (
+        shown.pop(t) for t in ("Versions: Uptime", "Memory", "CPU", "Scrape duration")
+    )
+    assert len(uptime) == len(memory) == len(cpu) == len(scrape) == len(lab.exporters)
+    for exporter in lab.exporters:
+        replica, metrics = {"cluster": lab.cluster, "instance": exporter.address}, exporter.metrics()
+        started = metrics.value("process_start_time_seconds")
+        assert uptime[key(replica | {"version": __version__})] == pytest.approx(now - started, abs=0.01)
+        assert memory[key(replica)] == pytest.approx(metrics.value("process_resident_memory_bytes"), rel=0.2)
+        assert 0 <= cpu[key(replica)] < 1
+        assert 0 < scrape[key(replica)] < 2
+    # The demo has no API server. test_timelines.py gives these values.
+    assert shown == {"API errors": {}, "Full lists": {}, "Watch events": {}}
+
+
+def test_with_no_remediator_its_board_shows_no_data(lab):
+    assert not any(show(lab, "remediation", int(time.time())).values())
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_variables_offer_the_clusters_and_their_namespaces(lab, board):
+    namespaces = {finding["namespace"] for finding in lab.exporters[0].report()["findings"]} - {None}
+    assert choices(lab.prometheus, board, "cluster") == (["east", "west"] if lab.cluster else [])
+    assert choices(lab.prometheus, board, "namespace", **lab.chosen) == sorted(namespaces)
+    assert choices(lab.prometheus, board, "namespace", cluster="nowhere") == []
+
+
+def test_names_in_tables_link_to_their_pages(labs):
+    lab, followed = labs["single"], set()
+    for board, panel in ((name, panel) for name in ("stuck", "idle") for panel in BOARDS[name]["panels"]):
+        for override in panel["fieldConfig"]["overrides"]:
+            (setting,) = override["properties"]
+            if setting["id"] != "links":
+                continue
+            title = next(title for title in queries(board) if title.startswith(panel["title"] + ":"))
+            for row in map(dict, evaluate(lab.prometheus, board, title, time.time())):
+                name = row[override["matcher"]["options"]]
+                values = {"page_url:raw": lab.exporters[0].url, "__value.raw": name}
+                values |= {f"__data.fields.{label}": value for label, value in row.items()}
+                reply = requests.get(
+                    re.sub(r"\$\{(.+?)\}", lambda m, v=values: v[m[1]], setting["value"][0]["url"])
+                )
+                assert reply.ok and name in reply.text, reply.url
+                followed.add(override["matcher"]["options"])
+    assert followed == {"persistentvolumeclaim", "persistentvolume", "workspace"}
+
+
+def test_each_finding_raises_its_alert_with_links_that_work(labs):
+    lab = labs["fleet"]
+    kinds = {expected.CLAIM: "claim", expected.VOLUME: "volume"} | dict.fromkeys(
+        ["DevWorkspace", "Notebook"], "workspace"
+    )
+    findings = {finding["uid"]: finding for finding in lab.exporters[0].report()["findings"]}
+    wanted = sorted(
+        (alert, uid)
+        for uid, f in findings.items()
+        if (alert := ALERT_OF[kinds.get(f["kind"], f["kind"]), f["state"], f["cause"] or ""])
+    )
+
+    def firing():
+        alerts = [alert for alert in lab.prometheus.alerts() if alert["labels"].get("cluster") == "east"]
+        assert sorted((a["labels"]["alertname"], a["labels"].get("uid")) for a in alerts) == wanted
+        return alerts
+
+    for alert in eventually(firing):
+        finding, notes = findings[alert["labels"]["uid"]], alert["annotations"]
+        reply = requests.get(notes["page_url"])
+        assert reply.ok and finding["name"] in reply.text, notes["page_url"]
+        assert finding["name"] in notes["description"]
+        path, _, anchor = notes["runbook_url"].partition("#")
+        assert anchor == (finding["cause"] or "")
+        assert not anchor or f"\n## {anchor}\n" in (ROOT / path).read_text()
