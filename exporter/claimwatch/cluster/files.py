@@ -128,7 +128,9 @@ class FileLoader:
             raise ClaimwatchError(f"{name} holds {why}; {REMAKE}")
         if envelope.kind in ("Status", "Table", "PartialObjectMetadataList"):
             raise ClaimwatchError(f"{name} holds the API's {envelope.kind} reply and not objects; {REMAKE}")
-        if envelope.kind.endswith("List"):
+        if envelope.kind == "List" or (
+            envelope.kind.endswith("List") and envelope.kind[:-4] in self._by_kind
+        ):
             self._add_items(envelope, name)
         elif resource := self._resource(envelope.kind, envelope.api_version):
             self._add_object(resource, raw, envelope.api_version or resource.api_version)

@@ -1,0 +1,187 @@
+"""scan and explain, as people call them."""
+
+import csv
+import json
+import os
+import pty
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.unit.world import CASES, NOW_TEXT, World, cli, report
+
+HOSTILE = "\x1b[2J\x9b31m\u202egnp.exe\r\n=1+1"
+
+
+def test_the_json_contract():
+    result = report("-f", CASES / "pending-class-missing.yaml")
+    assert (result["now"], result["sources"]["pods"], result["sources"]["devworkspaces"]) == (
+        NOW_TEXT,
+        "ok",
+        "absent",
+    )
+    (finding,) = result["findings"]
+    assert finding.pop("advice")
+    assert finding == {
+        "kind": "PersistentVolumeClaim",
+        "namespace": "team-a",
+        "name": "data",
+        "uid": "da036da8-29b3-5612-9c1a-babb7e63e32a",
+        "state": "pending",
+        "cause": "class_missing",
+        "since": "2026-06-01T09:00:00Z",
+        "clock": "object",
+        "bytes": 10737418240,
+        "platform": None,
+        "evidence": ["StorageClass fast-ssd does not exist"],
+    }
+
+
+def test_healthy_objects_show_only_with_all():
+    assert "in_use/pod" not in cli("scan", "--demo").stdout
+    assert "in_use/pod" in cli("scan", "--demo", "--all").stdout
+    assert cli("scan", "-f", CASES / "in-use.yaml").stdout.startswith("Nothing needs attention")
+
+
+def test_a_namespace_brings_its_own_volumes_and_no_others():
+    findings = report("--demo", "-n", "homes")["findings"]
+    assert sorted(each["namespace"] or each["state"] for each in findings) == [
+        "bound",
+        "bound",
+        "homes",
+        "homes",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("states", "status"),
+    [("lost,pending", 1), ("pending/class_missing", 1), ("lost", 0), ("pending/node_gone", 0), ("pnding", 2)],
+)
+def test_fail_on(states, status):
+    assert cli("scan", "-f", CASES / "pending-class-missing.yaml", "--fail-on", states).exit_code == status
+
+
+def test_variables_stand_in_for_flags():
+    env = {"CLAIMWATCH_DEMO": "1", "CLAIMWATCH_OUTPUT": "json", "CLAIMWATCH_NAMESPACE": "dev-web,notebooks"}
+    findings = json.loads(cli("scan", env={**env, "CLAIMWATCH_STALE_AFTER": "70d"}).stdout)["findings"]
+    assert [each["name"] for each in findings] == ["redesign"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--demo", "--stale-after", "30"], "such as 90s"),
+        (["--demo", "--now", "01/06/2026"], "such as 2026"),
+        (["--demo", "-n", "../a"], "not a namespace"),
+        (["--demo", "-f", "x"], "cannot be used together"),
+        (["--now", NOW_TEXT], "real time"),
+    ],
+)
+def test_bad_flags(flags, complaint):
+    result = cli("scan", *flags)
+    assert result.exit_code == 2
+    assert complaint in result.stderr
+
+
+@pytest.fixture
+def hostile():
+    world = World("pending-provisioning-failed")
+    world.one("Event")["message"] = HOSTILE
+    world.claim(f"team-a/={HOSTILE}")
+    return world.json()
+
+
+@pytest.mark.parametrize("command", ["scan", "scan -o json", "scan -o csv", "explain pvc/data", "dump"])
+def test_cluster_text_is_inert_on_a_terminal(hostile, command):
+    output = cli(*command.split(), "-f", "-", stdin=hostile).stdout
+    assert "gnp.exe" in output
+    assert "[2J" in output
+    assert output.replace("\n", "").isprintable()
+
+
+def test_no_csv_cell_is_a_formula(hostile):
+    rows = list(csv.DictReader(cli("scan", "-o", "csv", "-f", "-", stdin=hostile).stdout.splitlines()))
+    assert [row["name"][:2] for row in rows] == ["da", "'="]
+
+
+@pytest.mark.parametrize(
+    "words", ["pvc/cache", "pvc cache", "PersistentVolumeClaim/cache", "persistentvolumeclaims cache"]
+)
+def test_explain_takes_kubectls_spellings(words):
+    assert "shop/cache: terminating/live_pod" in cli("explain", *words.split(), "--demo").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("dw/redesign", "with every file on it"),
+        ("devworkspaces.workspace.devfile.io/ledger", "that whole claim is deleted"),
+        ("pv/pvc-0b7d41c9", "released/retained"),
+        ("pvc/uploads-old", "All files on the 200 GiB disk, for good"),
+        ("pvc/search-index", "No data"),
+        ("ns/ci", "is not being deleted"),
+        ("pvc/cach", "did you mean cache?"),
+        ("pod/x", "use one of: pvc"),
+        ("cache", "as pvc/data"),
+    ],
+)
+def test_explain_says(words, said):
+    assert said in cli("explain", words, "--demo").output
+
+
+def test_explain_follows_the_chain_to_its_root_and_protects_the_disk_first():
+    output = cli("explain", "ns", "preview-88", "--demo").stdout
+    links = [line.split()[1] for line in output.splitlines() if "└─" in line]
+    assert links == ["PersistentVolumeClaim", "Pod", "TaskRun", "PipelineRun"]
+    _, retain, release = (shlex.split(line) for line in output.splitlines() if line.startswith("  kubectl"))
+    assert json.loads(retain[-1]) == {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
+    assert [step["op"] for step in json.loads(release[-1])] == ["test", "test", "remove"]
+
+
+@pytest.mark.parametrize("name", ["cache", "uploads-old", "claim-large", "ws-e83a77d4"])
+def test_explain_offers_no_deletion_without_proof(name):
+    output = cli("explain", "pvc", name, "--demo").stdout
+    assert "kubectl describe" in output
+    assert "kubectl delete" not in output
+    assert '"remove"' not in output
+
+
+def test_explain_asks_which_namesake(world):
+    world.claim("a/data")
+    world.claim("b/data")
+    assert (
+        "namespaces a, b; choose one with -n"
+        in cli("explain", "pvc/data", "-f", "-", stdin=world.json()).stderr
+    )
+    assert "b/data" in cli("explain", "pvc/data", "-n", "b", "-f", "-", stdin=world.json()).stdout
+
+
+def test_a_name_stays_one_word_in_a_command(world):
+    name = "$(reboot); 'x"
+    world.claim(f"a/{name}")
+    output = cli("explain", "pvc", name, "-f", "-", stdin=world.json()).stdout
+    commands = [shlex.split(line) for line in output.splitlines() if line.startswith("  kubectl")]
+    assert [command[2] for command in commands] == [f"persistentvolumeclaims/{name}"] * 2
+
+
+def test_progress_shows_on_a_terminal_and_stays_out_of_the_report(world, tmp_path):
+    for number in range(2000):
+        world.pod(f"a/pod-{number}")
+    (tmp_path / "pods.json").write_text(world.json())
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "claimwatch", "scan", "-o", "json", "-f", tmp_path / "pods.json"]
+    result = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=True
+    )
+    os.set_blocking(screen, False)
+    assert b"2,000 pods" in os.read(screen, 65536)
+    assert json.loads(result.stdout)["findings"] == []
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_the_exporter_never_loads_the_code_that_writes():
+    check = "import sys, claimwatch.cli.serve; sys.exit('claimwatch.remediate' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

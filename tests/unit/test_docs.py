@@ -1,0 +1,57 @@
+"""The manual names what the code has."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from claimwatch.cli.dump import dump
+from claimwatch.cli.explain import explain
+from claimwatch.cli.scan import scan
+from claimwatch.cli.serve import serve
+from claimwatch.metrics.catalogue import CATALOGUE
+from claimwatch.model.verdicts import Cause
+from claimwatch.platforms import PLATFORMS
+from claimwatch.report.advice import VERDICTS
+from tests.unit import world as world_module
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def doc(name):
+    return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def test_metrics_and_their_labels():
+    rows = re.findall(r"^\| `(claimwatch_\w+)` \|([^|]*)\|", doc("metrics"), re.MULTILINE)
+    documented = {name: tuple(labels.replace("`", "").split()) for name, labels in rows}
+    assert documented == {metric.name: metric.labels for metric in CATALOGUE}
+
+
+def test_every_cause_has_advice_and_a_row():
+    assert {verdict.partition("/")[2] for verdict in VERDICTS} == {"", *Cause}
+    assert [verdict for verdict in VERDICTS if f"`{verdict}`" not in doc("verdicts")] == []
+
+
+@pytest.mark.parametrize("command", [serve, scan, explain, dump])
+def test_every_flag_is_documented_and_has_a_variable(command):
+    for option in (each for each in command.params if each.param_type_name == "option"):
+        assert f"`{option.opts[-1]}`" in doc("configuration")
+        assert option.envvar.startswith("CLAIMWATCH_")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_platform_works(world, monkeypatch):
+    names = {"__name__": __name__}
+    exec(re.search(r"```python\n(.*?)```", doc("platforms"), re.DOTALL)[1], names)
+    monkeypatch.setattr(world_module, "PLATFORMS", (*PLATFORMS, names["Sandboxes"]()))
+    world.claim("a/data")
+    assert world.verdict(down=["sandboxes"]) == "unknown/source_down"
+    world.add("example.com/v1/Sandbox", "a/box", {"spec": {"claimName": "data"}})
+    assert (world.verdict(), world.finding().platform) == ("parked/workspace", "sandbox")

@@ -1,0 +1,102 @@
+import gzip
+import subprocess
+from pathlib import Path
+
+from prometheus_client.openmetrics.parser import text_string_to_metric_families
+
+from claimwatch.demo.cluster import demo_objects
+from tests.lab import tools
+from tests.unit.world import DAY, NOW, Watched
+
+GOLDEN = Path(__file__).parent / "data" / "demo.prom"
+PER_OBJECT = ("claim_", "volume_", "workspace_", "deletion_")
+
+
+def demo():
+    return Watched(demo_objects(NOW), owner_keys=["team"])
+
+
+def test_the_whole_scrape_of_the_demo():
+    varying = ("claimwatch_build_info", "claimwatch_diagnoses_total")
+    assert [
+        line for line in demo().lines() if not line.startswith(varying)
+    ] == GOLDEN.read_text().splitlines()
+
+
+def test_promtool_finds_nothing():
+    command = [tools.require("promtool"), "check", "metrics"]
+    result = subprocess.run(command, input=demo().text(), text=True, capture_output=True, check=False)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_open_metrics_survive_gzip_and_hostile_text(world):
+    owner = 'a"} 1\nevil{b="\\'
+    world.add("v1/Namespace", "a", {}, annotations={"owner": owner})
+    exposition = Watched(world.objects, owner_keys=["team", "owner"]).exposition
+    text = gzip.decompress(b"".join(exposition.render(open_metrics=True, compressed=True))).decode()
+    families = {family.name: family for family in text_string_to_metric_families(text)}
+    (sample,) = families["claimwatch_namespace_owner_info"].samples
+    assert sample.labels == {"namespace": "a", "owner": owner.replace("\n", "\\n")}
+
+
+def test_owners_are_off_unless_asked_for():
+    assert Watched(demo_objects(NOW)).lines("namespace_owner_info") == []
+
+
+def test_healthy_objects_are_only_counted(world):
+    world.claim("a/data")
+    world.pod("a/app", "data")
+    world.claim("a/scratch")
+    world.run("TaskRun", "a/build", borrows="scratch")
+    watched = Watched(world.objects)
+    assert len(watched.lines("claims{")) == 2
+    assert [line for metric in PER_OBJECT for line in watched.lines(metric)] == []
+
+
+def test_deleted_objects_leave_nothing_behind():
+    watched, empty = demo(), Watched()
+    for obj in demo_objects(NOW):
+        watched.put(obj, deleted=True)
+    assert [line for line in watched.after().lines() if "diagnoses" not in line] == [
+        line for line in empty.lines() if "diagnoses" not in line
+    ]
+
+
+def test_many_series_come_and_go(world):
+    claims = [world.pending(f"a/c{number}") for number in range(300)]
+    watched = Watched(claims)
+    for number, claim in enumerate(claims):
+        watched.put(claim, deleted=number % 7 != 0)
+    assert watched.after().lines("claim_") == Watched(claims[::7]).lines("claim_")
+    assert len(watched.lines("claim_bytes")) == 43
+
+
+def test_the_cap_keeps_the_worst_and_counts_the_rest(world):
+    for number in range(3):
+        world.claim(f"a/idle-{number}")
+    watched = Watched(world.objects, max_series=4)
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 2.0"]
+
+    stuck = [world.pending(f"a/stuck-{number}") for number in range(2)]
+    for claim in stuck:
+        watched.put(claim)
+    assert ['state="pending"' in line for line in watched.after().lines("claim_since")] == [True, True]
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 6.0"]
+    assert sum(int(line.split()[-1]) for line in watched.lines("claims{")) == 5
+
+    for claim in stuck:
+        watched.put(claim, deleted=True)
+    assert ['state="unused"' in line for line in watched.after().lines("claim_since")] == [True, True]
+
+
+def test_a_shared_claim_is_stale_once_and_only_when_all_its_workspaces_are(world):
+    world.claim("a/claim-devworkspace", "1Gi")
+    world.devworkspace("a/old", "Stopped", "90d")
+    world.devworkspace("a/recent", "Stopped", "29d")
+    watched = Watched(world.objects)
+    assert watched.lines("stale_workspace_bytes") == []
+    assert watched.after(2 * DAY).lines("stale_workspace_bytes") == [
+        'claimwatch_stale_workspace_bytes{namespace="a",storageclass="standard"} 1073741824'
+    ]
+    watched.set_up("devworkspaces", False)
+    assert watched.after().lines("stale_workspace_bytes") == []

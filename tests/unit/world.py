@@ -1,0 +1,119 @@
+"""A cluster made of a few objects, and its verdicts."""
+
+import copy
+import json
+from pathlib import Path
+
+import msgspec
+from click.testing import CliRunner
+
+from claimwatch.cli.main import main
+from claimwatch.cluster.decode import decode
+from claimwatch.cluster.documents import parse_yaml
+from claimwatch.cluster.files import FileLoader
+from claimwatch.cluster.store import Stream
+from claimwatch.demo.builder import Builder
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.metrics.exposition import Exposition
+from claimwatch.model.resources import Health, Status
+from claimwatch.model.units import format_time, parse_time
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.monitor.survey import Survey, new_store
+from claimwatch.platforms import PLATFORMS
+
+CASES = Path(__file__).parents[1] / "cases"
+NOW_TEXT = "2026-06-01T12:00:00Z"
+NOW = parse_time(NOW_TEXT)
+DAY = 86400
+
+
+def cli(*arguments, stdin=None, env=None):
+    return CliRunner().invoke(main, [str(each) for each in arguments], stdin, env, catch_exceptions=False)
+
+
+def report(*arguments, stdin=None):
+    result = cli("scan", "--all", "-o", "json", "--now", NOW_TEXT, *arguments, stdin=stdin)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def case_objects(name):
+    return parse_yaml((CASES / f"{name}.yaml").read_text(), name)[0]["items"]
+
+
+def survey_of(objects, *, down=(), now=NOW, **settings):
+    diagnoser = Diagnoser(PLATFORMS, **settings)
+    store = new_store(diagnoser)
+    loader = FileLoader(store)
+    loader.add(msgspec.Raw(msgspec.json.encode(list(objects))), "test")
+    loader.finish()
+    for resource in down:
+        store.set_health(Stream(resource), Health(Status.FORBIDDEN, "no right"))
+    return Survey(store, diagnoser, now)
+
+
+class World(Builder):
+    def __init__(self, case=None):
+        super().__init__(NOW)
+        self.objects = case_objects(case) if case else []
+
+    def one(self, kind, name=None):
+        return next(
+            each for each in self.objects if each["kind"] == kind and name in (None, each["metadata"]["name"])
+        )
+
+    def remove(self, kind):
+        self.objects = [each for each in self.objects if each["kind"] != kind]
+
+    def finding(self, subject="PersistentVolumeClaim", **settings):
+        """Of an object, or of the first one of a kind."""
+        subject = self.one(subject) if isinstance(subject, str) else subject
+        found = survey_of(self.objects, **settings).findings
+        return next(each for each in found if each.uid == subject["metadata"]["uid"])
+
+    def verdict(self, subject="PersistentVolumeClaim", **settings):
+        return self.finding(subject, **settings).verdict
+
+    def since(self, subject="PersistentVolumeClaim"):
+        since = self.finding(subject).since
+        return since and format_time(since)
+
+    def json(self):
+        return json.dumps({"apiVersion": "v1", "kind": "List", "items": self.objects})
+
+
+class Watched:
+    """A monitor and its metrics, fed by hand and on a clock that the test moves."""
+
+    def __init__(self, objects=(), *, down=(), **exposition):
+        self.now = NOW
+        survey = survey_of(
+            copy.deepcopy(list(objects)), down=down, owner_keys=exposition.get("owner_keys", ())
+        )
+        self.store = survey.store
+        self.monitor = Monitor(self.store, survey.diagnoser, lambda: self.now)
+        self.exposition = Exposition(self.monitor, **exposition)
+        self.monitor.start()
+        self.monitor.work()
+
+    def put(self, obj, *, deleted=False):
+        resource = next(each for each in self.store.resources.values() if each.kind == obj["kind"])
+        decoded = decode(resource, json.dumps(obj).encode())
+        self.store.put(resource.plural, decoded.namespace, decoded.name, None if deleted else decoded.record)
+
+    def set_up(self, resource, up):
+        self.store.set_health(Stream(resource), Health(Status.OK if up else Status.STALE))
+
+    def after(self, seconds=0):
+        self.now += seconds
+        self.monitor.work()
+        return self
+
+    def finding(self, obj):
+        return next(each for each in self.monitor.findings.values() if each.uid == obj["metadata"]["uid"])
+
+    def text(self):
+        return b"".join(self.exposition.render()).decode()
+
+    def lines(self, metric=""):
+        return sorted(line for line in self.text().splitlines() if line.startswith(f"claimwatch_{metric}"))
