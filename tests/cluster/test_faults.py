@@ -8,8 +8,7 @@ import pytest
 from tests.cluster.scene import ACCOUNT, Scene
 from tests.cluster.support import read_rules, sources_down
 from tests.lab import objects
-from tests.lab.process import http_session
-from tests.lab.wait import eventually, eventually_equal
+from tests.lab.wait import consistently, eventually, eventually_equal
 
 # The pod and claim watches are the ones that every idle verdict rests on.
 CORE = ("pods", "persistentvolumeclaims")
@@ -44,9 +43,7 @@ def expire_the_next_watch(scene, then):
 
 def compact_etcd(cluster):
     revision = cluster.api.get("Namespace", cluster.api.namespace())["metadata"]["resourceVersion"]
-    http_session().post(
-        f"{cluster.etcd_url}/v3/kv/compaction", json={"revision": revision}
-    ).raise_for_status()
+    cluster.call_etcd("kv/compaction", revision=revision).raise_for_status()
 
 
 def test_the_api_server_is_killed_and_restarted(scene):
@@ -64,12 +61,15 @@ def test_a_starting_api_server_that_lists_no_custom_kinds_is_not_believed(scene)
     def still_starting(request):
         if request.path == "/apis":
             request.answer = 200, {}, {"kind": "APIGroupList", "groups": []}
-        elif request.resource in ("devworkspaces", "readyz"):
-            refuse(request, 500 if request.resource == "readyz" else 403)
+        elif request.resource == "readyz":
+            refuse(request, 500)
+        elif request.resource == "devworkspaces":
+            refuse(request, 404 if request.is_watch else 403)
 
     scene.proxy.fault = still_starting
     scene.proxy.sever("devworkspaces")
-    eventually(lambda: len(scene.proxy.requests("devworkspaces", since=scene.began)) >= 3)
+    # A second look at discovery means that the first has been acted on.
+    eventually(lambda: len(scene.proxy.requests("apis", since=scene.began)) >= 2)
     assert "devworkspaces" in sources_down(scene.exporter)
     scene.assert_recovers()
 
@@ -135,14 +135,12 @@ def silence_pods(scene):
         silence(watch)
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="a silent pod watch passes for a quiet one for up to 90 s"
-)
 def test_a_silence_that_is_not_yet_noticed_condemns_no_new_claim(scene):
     silence_pods(scene)
     scene.pod("new")
     claim = scene.claim("new")
     assert eventually(lambda: scene.verdict(claim)) == "unknown/source_down"
+    consistently(lambda: scene.verdict(claim) == "unknown/source_down", 2)
 
 
 def test_a_connection_goes_silent(private_cluster, stack, start_claimwatch):

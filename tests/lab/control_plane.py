@@ -10,7 +10,7 @@ import yaml
 from tests.lab import objects, tools
 from tests.lab.api import Api, unique
 from tests.lab.pki import Authority, write_key
-from tests.lab.process import Process, free_port
+from tests.lab.process import Process, free_port, http_session
 
 
 def _flags(options):
@@ -83,6 +83,9 @@ class ControlPlane:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
+    def call_etcd(self, method, **body):
+        return http_session().post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
+
     def kill_apiserver(self):
         self.processes["kube-apiserver"].kill()
 
@@ -108,7 +111,9 @@ class ControlPlane:
             "quota-backend-bytes": 8 * 10**9,
             "unsafe-no-fsync": "true",
         }
-        self._start("etcd", options)
+        etcd = self._start("etcd", options)
+        # The API server's history then begins after revision 1, which gives tests a version that has expired.
+        etcd.wait_until(lambda: self.call_etcd("kv/put", key="bGFi").ok)
 
     def _start_apiserver(self):
         certificate, key = self.authority.issue("apiserver")
