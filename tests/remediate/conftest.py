@@ -1,0 +1,18 @@
+import asyncio
+
+import pytest
+
+from tests.lab.control_plane import ControlPlane
+from tests.remediate.site import Site
+
+
+@pytest.fixture(scope="package")
+def cluster(tmp_path_factory):
+    """A control plane of our own: an operator config that another test left would change the decisions."""
+    with ControlPlane(tmp_path_factory.mktemp("remediation")) as plane:
+        yield plane
+
+
+@pytest.fixture
+def site(cluster, driver, stack):
+    return Site(cluster, driver, stack, stack.enter_context(asyncio.Runner()))

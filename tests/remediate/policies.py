@@ -1,0 +1,29 @@
+"""Rules for tests. Each takes overrides, and covers the test's own namespace."""
+
+
+def orphans(**overrides):
+    return {
+        "name": "orphans",
+        "action": "reclaim_claim",
+        "verdicts": ["orphaned/*"],
+        "after": "0s",
+    } | overrides
+
+
+def unused(**overrides):
+    return orphans(name="unused", verdicts=["unused/*"], notice="3d") | overrides
+
+
+def deleted(**overrides):
+    return orphans(name="deleted", verdicts=["terminating/finished_pods"]) | overrides
+
+
+def stale(**overrides):
+    rule = {
+        "name": "stale",
+        "action": "prune_workspace",
+        "verdicts": ["stale"],
+        "after": "35d",
+        "notice": "3d",
+    }
+    return rule | overrides

@@ -1,0 +1,128 @@
+"""One remediator inside the test's process, so that the test can move its clock and kill it between writes.
+
+It talks to the real API server as the chart's ServiceAccount. In place of a watch, `look` lists again.
+"""
+
+import io
+import json
+import time
+
+from claimwatch.cluster.client import ApiClient
+from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.listing import Lister, streams_of
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.units import parse_duration
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.monitor.survey import new_store
+from claimwatch.platforms import PLATFORMS
+from claimwatch.remediate.hints import Hint
+from claimwatch.remediate.remediator import Remediator
+from claimwatch.remediate.toolkit import Toolkit
+from tests.lab.wait import eventually
+
+
+class Killed(BaseException):
+    """Nothing in the product catches this, so it unwinds as if the process had died."""
+
+
+class Clock:
+    def __init__(self):
+        self.ahead = 0
+
+    def __call__(self):
+        return time.time() + self.ahead
+
+    def advance(self, duration):
+        self.ahead += parse_duration(duration)
+
+
+class TappedClient(ApiClient):
+    """Notes each write as "METHOD plural", and lets a test step in just before or after one."""
+
+    def __init__(self, kubeconfig):
+        super().__init__(Credentials(str(kubeconfig), None))
+        self.writes = []
+        self.before = {}
+        self.dies = lambda writes: False
+
+    async def request(self, method, path, **options):
+        if method == "GET" or path[-1] == "selfsubjectaccessreviews":
+            return await super().request(method, path, **options)
+        write = f"{method} {path[-1] if method == 'POST' else path[-2]}"
+        if (step_in := self.before.pop(write, None)) and hasattr(result := step_in(), "__await__"):
+            await result
+        reply = await super().request(method, path, **options)
+        self.writes.append(write)
+        if self.dies(self.writes):
+            raise Killed
+        return reply
+
+
+def hint_for(obj):
+    metadata = obj["metadata"]
+    return Hint(obj["kind"], metadata["namespace"], metadata["name"], metadata["uid"])
+
+
+def toolkit(site, kubeconfig, may_write, decisions):
+    client = site.run(TappedClient(kubeconfig).__aenter__())
+    site.stack.callback(lambda: site.run(client.__aexit__()))
+    settings = {"state_namespace": site.state, "clock": site.clock, "decisions": decisions}
+    return client, Toolkit(client, Diagnoser(PLATFORMS), may_write=may_write, **settings)
+
+
+class Replica:
+    def __init__(self, site, policy):
+        self._site = site
+        self._log = io.StringIO()
+        self.client, self.kit = toolkit(site, site.kubeconfig, lambda: policy.enforcing, self._log)
+        self._monitor = Monitor(new_store(self.kit.diagnoser), self.kit.diagnoser, site.clock)
+        self.remediator = Remediator(self.kit, policy, self._monitor)
+        self._monitor.start()
+
+    @property
+    def decisions(self):
+        return [json.loads(line) for line in self._log.getvalue().splitlines()]
+
+    @property
+    def outcomes(self):
+        return [f"{each['decision']}/{each['reason']}" for each in self.decisions]
+
+    async def relist(self):
+        store = self._monitor.store
+        wanted = [each for each in store.resources.values() if each.plural != "events"]
+        await Lister(self.client, store).read(streams_of(wanted, self._site.namespaces))
+        self._monitor.work()
+
+    def look(self):
+        self._site.run(self.relist())
+
+    async def handle(self, *objects):
+        self.remediator.queue.offer(map(hint_for, objects), self._site.clock())
+        await self.remediator.work()
+        while self.remediator.queue:
+            await self.remediator.work()
+
+    def alert(self, *objects, look=True):
+        """One round of work, with an alert for each object. Returns its decisions as outcome/reason."""
+        if look:
+            self.look()
+        earlier = len(self.decisions)
+        self._site.run(self.handle(*objects))
+        return self.outcomes[earlier:]
+
+    def work_until(self, check):
+        def worked():
+            self._site.clock.advance("5s")
+            self.alert()
+            assert check(), (self.decisions, [(r.stage, r.note) for r in self._site.records()])
+            return True
+
+        eventually(worked)
+
+    def remove(self, obj):
+        """Alerts, lets a notice run out if there is one, and works until the object is removed."""
+        if self.alert(obj)[-1:] == ["noticed/notice"]:
+            self._site.clock.advance("3d1m")
+            self.alert(obj)
+        assert self._site.records(obj), self.decisions
+        self.work_until(lambda: self._site.stages(obj)[-1:] == ["removed"])

@@ -1,0 +1,245 @@
+"""One test's corner of the cluster: the chart's roles, a state namespace, and garbage to remove."""
+
+import base64
+import functools
+import io
+import secrets
+import uuid
+
+import yaml
+
+from claimwatch.remediate import records
+from claimwatch.remediate.policy import parse_policy
+from claimwatch.remediate.restore import Restore
+from tests.deploy import chart
+from tests.lab import objects
+from tests.lab.api import RBAC, account_user, unique
+from tests.lab.controller import checksums, dig
+from tests.lab.devworkspace_operator import DevWorkspaceOperator
+from tests.lab.kubelet import JobKubelet
+from tests.lab.wait import eventually
+from tests.remediate.replica import Clock, Replica, toolkit
+
+ACCOUNT = "claimwatch-remediator"
+QUARANTINED = "claimwatch.io/quarantined"
+KEEP = "claimwatch.io/keep"
+_PLACEHOLDER = "the-release-namespace"
+
+
+@functools.cache
+def _chart_rbac(allow_pod_patch):
+    values = chart.REMEDIATOR | {"allowPodPatch": allow_pod_patch}
+    release = chart.render(namespace=_PLACEHOLDER, remediator=values)
+    rbac = [obj for obj in release.objects if obj["apiVersion"] == RBAC]
+    return yaml.safe_dump(
+        [obj for obj in rbac if obj["metadata"]["name"].endswith(("-remediator", "-restorer"))]
+    )
+
+
+def fill(folder):
+    """Writes some work into the folder, and returns the checksums."""
+    (folder / "src").mkdir(exist_ok=True)
+    for name in ("notes.txt", ".hidden", "src/main file.py"):
+        (folder / name).write_bytes(secrets.token_bytes(64))
+    return checksums(folder)
+
+
+def annotation(obj, key):
+    return dig(obj, "metadata", "annotations", key)
+
+
+class Site:
+    def __init__(self, cluster, driver, stack, runner):
+        self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
+        self.run = runner.run
+        self.clock = Clock()
+        self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
+        self.namespaces = [self.namespace]
+        self.state = self.api.namespace("state")
+        self.storage_class = driver.storage_class()
+        self.user = account_user(ACCOUNT, self.state)
+        for obj in yaml.safe_load(_chart_rbac(False).replace(_PLACEHOLDER, self.state)):
+            self.api.create(obj)
+        self.kubeconfig = cluster.kubeconfig_for(ACCOUNT, self.state)
+        self._await_right(self.user, "delete", "persistentvolumeclaims", self.namespace)
+        self._await_right(self.user, "create", "secrets", self.state)
+
+    def _await_right(self, user, verb, resource, namespace, allowed=True):
+        eventually(lambda: self.api.may(user, verb, "", resource, namespace) == allowed)
+
+    def _change_rules(self, change):
+        role = self.api.get("ClusterRole", f"{self.state}:{ACCOUNT}")
+        self.api.patch(role, {"rules": change(role["rules"])})
+
+    def allow_pod_patch(self):
+        rendered = yaml.safe_load(_chart_rbac(True))
+        role = next(
+            o for o in rendered if o["kind"] == "ClusterRole" and o["metadata"]["name"].endswith(ACCOUNT)
+        )
+        self._change_rules(lambda _: role["rules"])
+        self._await_right(self.user, "patch", "pods", self.namespace)
+
+    def forbid_pods(self):
+        def without_pods(rules):
+            return [rule | {"resources": [r for r in rule["resources"] if r != "pods"]} for rule in rules]
+
+        self._change_rules(without_pods)
+        self._await_right(self.user, "list", "pods", self.namespace, allowed=False)
+
+    def allow_pods(self):
+        self.api.grant(self.user, [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "get"]}])
+
+    @functools.cached_property
+    def restorer_kubeconfig(self):
+        """Someone who has the chart's restorer roles and nothing else."""
+        user = account_user("person", self.state)
+        for kind, namespace in (("ClusterRole", None), ("Role", self.state)):
+            role = {"kind": kind, "name": f"{self.state}:claimwatch-restorer"}
+            subjects = [{"kind": "User", "name": user}]
+            self.api.create(
+                objects.build(f"{kind}Binding", unique("person"), namespace, roleRef=role, subjects=subjects)
+            )
+        self._await_right(user, "create", "persistentvolumeclaims", self.namespace)
+        self._await_right(user, "list", "secrets", self.state)
+        return self.cluster.kubeconfig_for("person", self.state)
+
+    def policy_text(self, *rules, mode="enforce"):
+        scope = {"namespaces": self.namespaces}
+        return yaml.safe_dump(
+            {"mode": mode, "rules": [r if "namespace_selector" in r else scope | r for r in rules]}
+        )
+
+    def replica(self, *rules, mode="enforce"):
+        """A new process, in effect: it knows only what the cluster holds."""
+        return Replica(self, parse_policy(self.policy_text(*rules, mode=mode), "test"))
+
+    def restore(self, obj, new_name=None, dies=None, patience=60):
+        """Returns what the person is told."""
+        client, kit = toolkit(self, self.restorer_kubeconfig, lambda: True, io.StringIO())
+        client.dies, remarks = dies or client.dies, []
+        restorer = Restore(kit, remarks.append)
+        record = self.run(restorer.find(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"]))
+        self.run(restorer.finish(self.run(restorer.begin(record, new_name)), patience))
+        return remarks
+
+    def records(self, obj=None):
+        label = "claimwatch.io/record" + (f"={obj['metadata']['uid']}" if obj else "")
+        stored = self.api.list("Secret", self.state, labelSelector=label)
+        return [records.decode(base64.b64decode(secret["data"]["record.json"])) for secret in stored]
+
+    def stages(self, obj):
+        return [record.stage for record in self.records(obj)]
+
+    def annotate(self, obj, annotations):
+        return self.api.patch(obj, {"metadata": {"annotations": annotations}})
+
+    def switch(self, annotations):
+        self.annotate(self.api.get("Namespace", self.state), annotations)
+
+    def volume(self, claim):
+        return self.api.get("PersistentVolume", claim["spec"]["volumeName"])
+
+    def reclaim_policy(self, claim):
+        return self.volume(claim)["spec"]["persistentVolumeReclaimPolicy"]
+
+    def is_quarantined(self, claim):
+        return self.reclaim_policy(claim) == "Retain" and bool(annotation(self.volume(claim), QUARANTINED))
+
+    def is_untouched(self, claim):
+        """The same claim is there, undeleted, on a volume with its own policy and no mark."""
+        metadata = dig(self.api.reread(claim), "metadata") or {}
+        same = metadata.get("uid") == claim["metadata"]["uid"] and "deletionTimestamp" not in metadata
+        return (
+            same
+            and self.reclaim_policy(claim) == "Delete"
+            and not annotation(self.volume(claim), QUARANTINED)
+        )
+
+    def files(self, claim):
+        return checksums(self.driver.folder(claim))
+
+    def wait_until_released(self, claim):
+        self.api.wait_for_phase(self.volume(claim), "Released")
+
+    def wait_until_destroyed(self, claim):
+        eventually(lambda: self.volume(claim) is None and not self.driver.folder(claim).exists())
+
+    def events(self, obj):
+        found = self.api.list(
+            "Event", self.namespace, fieldSelector=f"involvedObject.uid={obj['metadata']['uid']}"
+        )
+        return sorted(event["reason"] for event in found if dig(event, "source", "component") == "claimwatch")
+
+    def claim(self, name=None, storage_class=None, **extra):
+        """Bound, and with files on it."""
+        claim = objects.claim(
+            name or unique("data"), self.namespace, storage_class or self.storage_class, **extra
+        )
+        claim = self.api.wait_for_phase(self.api.create(claim), "Bound")
+        fill(self.driver.folder(claim))
+        return claim
+
+    def pod(self, claim, phase=None):
+        return self.api.create(objects.pod(unique("pod"), self.namespace, [claim["metadata"]["name"]], phase))
+
+    def tekton_claim(self, name=None, days_ago=2, with_pod=True, **extra):
+        """The claim of a run that has ended, held by the run's finished pod."""
+        run = self.api.create(objects.pipeline_run(unique("run"), self.namespace, objects.ago(days=days_ago)))
+        claim = self.claim(name, ownerReferences=objects.owned_by(run), **extra)
+        if with_pod:
+            self.pod(claim, "Succeeded")
+        return claim
+
+    def pending_tekton_claims(self, count, **extra):
+        """Garbage that is quick to make, because it has no volume."""
+        run = self.api.create(objects.pipeline_run(unique("run"), self.namespace, objects.ago(days=2)))
+        extra = {"ownerReferences": objects.owned_by(run)} | extra
+        return [
+            self.api.create(objects.claim(unique("pvc"), self.namespace, "absent", **extra))
+            for _ in range(count)
+        ]
+
+    def gitpod_start(self, pod_annotations=None, scheduled=True):
+        """A claim and its deleted pod, which Gitpod's finalizer holds. By default it was never ready."""
+        instance = str(uuid.uuid4())
+        name, labels = f"ws-{instance}", {"app": "gitpod", "component": "workspace", "workspaceID": instance}
+        claim = self.claim(name, labels=labels)
+        placement = {"nodeName": objects.NODE} if scheduled else {"nodeSelector": {"room": "none"}}
+        annotations = {"gitpod/never-ready": "true"} if pod_annotations is None else pod_annotations
+        finalizers = ["gitpod.io/finalizer"]
+        pod = objects.pod(
+            name, self.namespace, [name], annotations=annotations, finalizers=finalizers, **placement
+        )
+        pod = self.api.create(pod)
+        self.api.delete(pod, force=True)
+        return claim, pod
+
+    @functools.cached_property
+    def operator(self):
+        return self.stack.enter_context(DevWorkspaceOperator(self.cluster, self.driver, *self.namespaces))
+
+    @functools.cached_property
+    def kubelet(self):
+        return self.stack.enter_context(JobKubelet(self.cluster, self.driver, self.namespace))
+
+    def workspace(self, storage="per-workspace", name=None, stopped_days_ago=40, **extra):
+        """One that has run, has files and owns an editor template. None leaves it running."""
+        workspace = self.api.create(
+            objects.devworkspace(name or unique("ws"), self.namespace, storage, **extra)
+        )
+        editor = {
+            "spec": {"components": [{"name": "editor"}]},
+            "ownerReferences": objects.owned_by(workspace),
+        }
+        self.api.create(objects.build("DevWorkspaceTemplate", unique("editor"), self.namespace, **editor))
+        workspace = self.operator.start(workspace)
+        if storage != "ephemeral":
+            fill(self.operator.folder(workspace))
+        if stopped_days_ago is None:
+            return workspace
+        return self.operator.stop(workspace, since=objects.ago(days=stopped_days_ago))
+
+    def workspace_files(self, workspace):
+        return checksums(
+            self.operator.folder(self.api.wait_for_phase(workspace, workspace["status"]["phase"]))
+        )

@@ -1,0 +1,96 @@
+"""The two waits that are kept on the object: `after` where the cluster has no clock, and the notice."""
+
+import json
+
+from claimwatch.model.units import parse_time
+from tests.remediate import policies
+from tests.remediate.site import KEEP, annotation
+
+NOTICE, FIRST_SEEN = "claimwatch.io/notice", "claimwatch.io/first-seen"
+
+
+def marks(site, claim):
+    return [key for key in (FIRST_SEEN, NOTICE) if annotation(site.api.reread(claim), key)]
+
+
+def test_both_waits_outlast_a_restart(site):
+    claim, rule = site.claim(), policies.unused(after="10d")
+    for wait, outcome in [
+        ("0s", "refused/too_early"),
+        ("9d23h", "refused/too_early"),
+        ("2h", "noticed/notice"),
+        ("2d23h", "refused/notice_running"),
+    ]:
+        site.clock.advance(wait)
+        replica = site.replica(rule)
+        assert replica.alert(claim) == [outcome]
+
+    deadline = parse_time(json.loads(annotation(site.api.reread(claim), NOTICE))["deadline"])
+    assert list(replica.remediator.notices.deadlines.values()) == [(claim["metadata"]["uid"], deadline)]
+    assert 3500 < deadline - site.clock() < 3602
+    site.clock.advance("2h")
+    site.replica(rule).remove(claim)
+
+
+def test_a_hold_added_during_the_notice_withdraws_it_and_a_new_one_is_owed(site):
+    claim, replica = site.claim(), site.replica(policies.unused())
+    replica.alert(claim)
+    site.annotate(claim, {KEEP: "true"})
+    site.clock.advance("3d1m")
+    assert replica.alert(claim, look=False) == ["refused/held"]
+    assert replica.alert(claim) == ["refused/held"]
+    assert marks(site, claim) == [] and replica.remediator.notices.deadlines == {}
+
+    site.annotate(claim, {KEEP: None})
+    assert replica.alert(claim) == ["noticed/notice"]
+    assert site.is_untouched(claim)
+
+
+def test_a_use_that_is_over_before_the_next_round_clears_both_marks(site):
+    claim, replica = site.claim(), site.replica(policies.unused(after="1d"))
+    replica.alert(claim)
+    site.clock.advance("1d1m")
+    replica.alert(claim)
+    assert marks(site, claim) == [FIRST_SEEN, NOTICE]
+
+    pod = site.pod(claim, "Running")
+    replica.look()
+    site.api.delete(pod, force=True)
+    site.clock.advance("3d1m")
+    replica.alert()
+    assert marks(site, claim) == []
+
+
+def test_a_pod_that_ran_while_no_remediator_did_voids_the_notice(site):
+    claim = site.claim()
+    site.clock.ahead = -60
+    site.replica(policies.unused()).alert(claim)
+    site.pod(claim, "Succeeded")
+    site.clock.advance("3d1m")
+    assert "acted/removed" not in site.replica(policies.unused()).alert(claim)
+    assert site.is_untouched(claim)
+
+
+def test_being_unable_to_see_restarts_no_wait(site):
+    claim, replica = site.claim(), site.replica(policies.unused())
+    replica.alert(claim)
+    site.forbid_pods()
+    assert replica.alert(claim) == ["refused/source_down"]
+    assert marks(site, claim) == [NOTICE]
+
+
+def test_a_copied_or_garbled_notice_counts_for_nothing(site):
+    original, replica = site.claim(), site.replica(policies.unused())
+    replica.alert(original)
+    copied = site.claim(annotations={NOTICE: annotation(site.api.reread(original), NOTICE)})
+    garbled = site.claim(annotations={NOTICE: "2001-01-01"})
+    site.clock.advance("3d1m")
+    replica.alert()
+    assert replica.alert(copied, garbled) == ["noticed/notice"] * 2
+
+
+def test_a_shortened_notice_does_not_break_a_promise(site):
+    claim = site.claim()
+    site.replica(policies.unused(notice="3d")).alert(claim)
+    site.clock.advance("2d")
+    assert site.replica(policies.unused(notice="1h")).alert(claim) == ["refused/notice_running"]

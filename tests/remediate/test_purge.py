@@ -1,0 +1,138 @@
+"""The end of the undo window."""
+
+import contextlib
+
+import pytest
+
+from claimwatch.remediate.rebind import CannotRestore
+from claimwatch.remediate.records import Stage
+from tests.lab import objects
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.replica import Killed
+from tests.remediate.site import KEEP, QUARANTINED, annotation
+
+
+@pytest.fixture
+def due(site):
+    """A removed claim whose window has ended."""
+    claim = site.tekton_claim()
+    site.replica(policies.orphans()).remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    return claim
+
+
+def try_purge(site, *rules, **options):
+    return site.replica(*(rules or [policies.orphans()]), **options).alert()
+
+
+def test_the_provisioner_deletes_the_disk_after_the_window_and_the_record_goes_later(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans(keep_for="2d"))
+    replica.remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("1d23h")
+    assert replica.alert() == [] and site.is_quarantined(claim)
+
+    site.clock.advance("1h1m")
+    assert replica.alert() == ["acted/purged"]
+    site.wait_until_destroyed(claim)
+    assert "DELETE persistentvolumes" not in replica.client.writes
+    with pytest.raises(CannotRestore, match="was purged"):
+        site.restore(claim)
+
+    site.clock.advance("31d")
+    replica.alert()
+    assert site.records() == []
+
+
+def test_a_volume_that_was_retained_before_stays(site):
+    claim = site.tekton_claim(storage_class=site.driver.storage_class(policy="Retain"))
+    site.replica(policies.orphans()).remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    assert try_purge(site) == ["acted/purged"]
+    assert site.reclaim_policy(claim) == "Retain" and not annotation(site.volume(claim), QUARANTINED)
+
+
+def test_it_obeys_the_mode_the_rule_the_pause_and_the_budget(site, due):
+    assert try_purge(site, mode="dry-run") == ["dry_run/purged"]
+    assert try_purge(site, policies.orphans(name="renamed")) == ["refused/no_rule"]
+    site.switch({"claimwatch.io/pause": "true"})
+    assert try_purge(site) == ["refused/paused"]
+    site.switch({"claimwatch.io/pause": None})
+    assert try_purge(site, policies.orphans(budget={"bytes_per_hour": "1Mi"})) == ["refused/too_large"]
+    assert site.is_quarantined(due)
+    assert try_purge(site, policies.orphans(budget={"per_hour": 1})) == ["acted/purged"]
+    assert site.replica(policies.orphans(budget={"per_hour": 1})).alert(site.tekton_claim()) == [
+        "refused/budget"
+    ]
+
+
+def test_it_obeys_a_hold_on_the_volume_the_namespace_or_the_record(site, due):
+    record = site.api.get("Secret", site.records()[0].id, site.state)
+    for holder in (site.volume(due), site.api.get("Namespace", site.namespace), record):
+        site.annotate(holder, {KEEP: "true"})
+        assert try_purge(site) == ["refused/held"]
+        site.annotate(holder, {KEEP: None})
+    assert try_purge(site) == ["acted/purged"]
+
+
+def test_it_waits_while_a_pod_or_a_template_names_the_claim_or_might(site, due):
+    pod = site.pod(due)
+    assert try_purge(site) == ["refused/in_use"]
+    site.api.delete(pod, force=True)
+
+    template = {"spec": {"template": {"spec": objects.pod_spec([due["metadata"]["name"]])}}}
+    spec = {"schedule": "0 0 1 1 *", "suspend": True, "jobTemplate": template}
+    cron_job = site.api.create(objects.build("CronJob", "yearly", site.namespace, spec=spec))
+    assert try_purge(site) == ["refused/in_use"]
+    site.api.delete(cron_job)
+
+    site.forbid_pods()
+    assert try_purge(site) == ["refused/source_down"]
+    assert site.is_quarantined(due)
+
+
+def test_a_volume_that_someone_rebound_by_hand_is_left_alone(site, due):
+    site.api.patch(site.volume(due), {"spec": {"claimRef": None}})
+    assert try_purge(site) == ["refused/volume_unsafe"]
+    assert site.is_quarantined(due)
+
+
+def test_a_restore_that_gets_in_first_wins(site, due):
+    replica, record = site.replica(policies.orphans()), site.records()[0]
+
+    async def begin_restore():
+        await replica.kit.ledger.save(replica.kit.ledger.known[record.id], stage=Stage.RESTORING)
+
+    replica.client.before["PATCH secrets"] = begin_restore
+    assert replica.alert() == []
+    site.restore(due)
+    assert site.is_untouched(site.api.reread(due))
+
+
+def test_a_purge_that_was_killed_before_it_let_go_can_still_be_called_off(site, due):
+    replica = site.replica(policies.orphans())
+    replica.client.dies = lambda writes: writes[-1] == "PATCH secrets"
+    with contextlib.suppress(Killed):
+        replica.alert()
+    assert site.stages(due) == ["purged"]
+
+    site.annotate(site.volume(due), {KEEP: "true"})
+    assert try_purge(site) == ["refused/held"]
+    site.restore(due)
+    assert site.files(site.api.reread(due))
+
+
+def test_purging_the_last_workspace_deletes_its_snapshot_and_frees_the_shared_disk(site):
+    workspace, replica = site.workspace("per-user"), site.replica(policies.stale(snapshot_class="lab"))
+    claim = site.operator.claim(workspace)
+    replica.remove(workspace)
+    site.wait_until_released(claim)
+    eventually(lambda: not site.api.list("Deployment", site.namespace))
+
+    site.clock.advance("7d1m")
+    assert replica.alert() == ["acted/purged"]
+    site.wait_until_destroyed(claim)
+    eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace))
