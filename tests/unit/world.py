@@ -85,13 +85,13 @@ class World(Builder):
 class Watched:
     """A monitor and its metrics, fed by hand and on a clock that the test moves."""
 
-    def __init__(self, objects=(), *, down=(), **exposition):
+    def __init__(self, objects=(), *, down=(), confirmation=None, **exposition):
         self.now = NOW
         survey = survey_of(
             copy.deepcopy(list(objects)), down=down, owner_keys=exposition.get("owner_keys", ())
         )
         self.store = survey.store
-        self.monitor = Monitor(self.store, survey.diagnoser, lambda: self.now)
+        self.monitor = Monitor(self.store, survey.diagnoser, lambda: self.now, confirmation)
         self.exposition = Exposition(self.monitor, **exposition)
         self.monitor.start()
         self.monitor.work()

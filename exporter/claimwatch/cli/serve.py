@@ -14,6 +14,7 @@ from claimwatch.cli.source import Source
 from claimwatch.cluster.listing import Lister
 from claimwatch.cluster.watcher import Watcher
 from claimwatch.metrics.exposition import DEFAULT_MAX_SERIES, Exposition
+from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.web.exporter import exporter_app
 from claimwatch.web.server import Address, run_until_stopped
@@ -29,14 +30,21 @@ async def _announce_sync(watcher: Watcher, lister: Lister) -> None:
 
 
 async def _serve(source: Source, listen: Address, page: bool, max_series: int, watch_timeout: float) -> None:
-    monitor = Monitor(source.store, source.diagnoser, source.clock)
     async with contextlib.AsyncExitStack() as stack:
         if source.is_live:
             lister = Lister(await stack.enter_async_context(source.client()), source.store)
             watcher = Watcher(lister, source.namespaces, watch_timeout)
+            confirmation = Confirmation(watcher.renew)
+            monitor = Monitor(source.store, source.diagnoser, source.clock, confirmation)
             reflectors = watcher.reflectors
-            work = [lambda: _announce_sync(watcher, lister), watcher.run, lambda: monitor.run(watcher.synced)]
+            work = [
+                watcher.run,
+                lambda: _announce_sync(watcher, lister),
+                lambda: monitor.run(watcher.synced),
+                lambda: confirmation.run(monitor.recheck),
+            ]
         else:
+            monitor = Monitor(source.store, source.diagnoser, source.clock)
             reflectors, work = [], [monitor.run]
         exposition = Exposition(monitor, reflectors, max_series=max_series, owner_keys=source.owner_keys)
         await run_until_stopped(exporter_app(monitor, exposition, page=page), listen, *work)

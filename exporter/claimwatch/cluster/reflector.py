@@ -21,7 +21,9 @@ from claimwatch.model.resources import Health, Status
 DEFAULT_WATCH_TIMEOUT = 300
 BOOKMARK_SILENCE = 90  # bookmarks come about once a minute
 _CLOSE_SLACK = 3  # how late the server may be in ending a watch
-SETTLE_TIME = 0.5  # a renewed watch gets this long to catch up, or to tell us that its version has expired
+# A new watch gets this long to catch up, or to tell us that its version has expired.
+SETTLE_TIME = 0.3
+_STARTUP_REFUSALS = 2
 _STEADY_AFTER = 10  # a watch that has lasted this long ends a run of failures
 
 
@@ -80,6 +82,9 @@ class Reflector:
         self._on_report = on_report
         self._version = ""
         self._failures = 0
+        self._doubted_refusals = 0
+        self._deadline: asyncio.Timeout | None = None  # ends the open watch
+        self._renewal: asyncio.Event | None = None
         self._store.set_health(stream, self.health)
 
     async def run(self) -> None:
@@ -134,17 +139,43 @@ class Reflector:
         async with self._lister.client.stream(
             "GET", path, query=query, accept=accept(self._resource), read_timeout=silence
         ) as response:
-            opened = time.monotonic()
-            proven = asyncio.get_running_loop().call_later(SETTLE_TIME, self._report, Health(Status.OK))
-            try:
+            await self._follow_until_renewed(response, timeout)
+
+    async def _follow_until_renewed(self, response: aiohttp.ClientResponse, timeout: int) -> None:
+        loop, opened = asyncio.get_running_loop(), time.monotonic()
+        proven = loop.call_later(SETTLE_TIME, self._prove, self._renewal)
+        try:
+            async with asyncio.timeout(None) as self._deadline:
                 await self._follow(response)
-            finally:
-                proven.cancel()
-                lasted = time.monotonic() - opened
-                if lasted >= min(_STEADY_AFTER, timeout - SETTLE_TIME):
-                    self._failures = 0
+        except TimeoutError:
+            if not (self._deadline and self._deadline.expired()):
+                raise
+            self._failures = 0
+            return
+        finally:
+            self._deadline = None
+            proven.cancel()
+            lasted = time.monotonic() - opened
+            if lasted >= min(_STEADY_AFTER, timeout - SETTLE_TIME):
+                self._failures = 0
         if lasted < SETTLE_TIME:
             raise ApiError("the watch ended at once")
+
+    def _prove(self, renewal: asyncio.Event | None) -> None:
+        self._doubted_refusals = 0
+        self._report(Health(Status.OK))
+        if renewal:
+            renewal.set()
+
+    async def renew(self) -> None:
+        """Swap the watch for a new one, and return once that has caught up or failed."""
+        if self.health.status is not Status.OK:
+            return
+        self._renewal = asyncio.Event()
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(0)
+        await self._renewal.wait()
+        self._renewal = None
 
     async def _follow(self, response: aiohttp.ClientResponse) -> None:
         buffer = bytearray()
@@ -176,6 +207,14 @@ class Reflector:
         status = error.status if isinstance(error, ApiError) else 0
         self._failures += 1
         self.activity.errors[_reason(error)] += 1
+        # An API server that is starting refuses everyone until it has read its roles.
+        if status == 403 and self._doubted_refusals:
+            self._doubted_refusals -= 1
+            status, error = 503, ApiError("the API server refuses requests, and may still be starting", 503)
+        else:
+            self._doubted_refusals = (
+                _STARTUP_REFUSALS if status == 0 and self.health.status is not Status.FORBIDDEN else 0
+            )
         # 504 is a version from the future, as after a restore of etcd. A refusal may hide a removed CRD.
         if status in (400, 403, 404, 410, 504):
             self._version = ""
@@ -183,5 +222,7 @@ class Reflector:
             self._report(forbidden(self._resource, self.stream.namespace))
         else:
             self._report(Health(Status.STALE if self.settled else Status.UNLISTED, str(error)))
+        if self._renewal:
+            self._renewal.set()
         # An expired version is routine, and the first one is not held against the server.
         await asyncio.sleep(0 if status == 410 and self._failures == 1 else backoff(self._failures, error))

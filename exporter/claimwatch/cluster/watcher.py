@@ -10,6 +10,7 @@ from claimwatch.cluster.store import complaints
 from claimwatch.model.claims import CLAIMS
 
 log = logging.getLogger(__name__)
+_LOG_DELAY = 0.2  # sources that fail together are then named together
 _PATIENCE = 4  # failures, once claims can be read, after which the first sync goes on without a source
 
 
@@ -19,6 +20,7 @@ class Watcher:
     ) -> None:
         self._store = lister.store
         self._faults: set[str] = set()
+        self._logging: asyncio.TimerHandle | None = None
         self._errors_before: list[int] | None = None
         self.synced = asyncio.Event()
         self.reflectors = [
@@ -31,13 +33,24 @@ class Watcher:
             for reflector in self.reflectors:
                 group.create_task(reflector.run())
 
+    async def renew(self, resources: Collection[str], namespaces: Collection[str]) -> None:
+        """Return once those watches have caught up on new connections, or are known to be down."""
+        await asyncio.gather(
+            *(
+                each.renew()
+                for each in self.reflectors
+                if each.stream.resource in resources and each.stream.namespace in ("", *namespaces)
+            )
+        )
+
     def _review(self) -> None:
-        self._log_faults()
+        self._logging = self._logging or asyncio.get_running_loop().call_later(_LOG_DELAY, self._log_faults)
         if not self.synced.is_set() and self._has_synced():
             self.synced.set()
 
     def _log_faults(self) -> None:
         """An outage that takes down twenty sources, and every retry of it, is one line."""
+        self._logging = None
         sources = self._store.sources()
         faults = complaints(sources)
         for fault in faults.keys() - self._faults:

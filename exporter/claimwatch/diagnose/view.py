@@ -110,7 +110,7 @@ class View:
         return Verdict(
             State.UNKNOWN,
             Cause.SOURCE_DOWN,
-            (*spots, f"what can be seen suggests {would_be}, but is incomplete"),
+            (*spots, f"without that, it cannot be told whether this is {would_be}"),
             since=verdict.since if verdict.state is State.TERMINATING else None,
             platform=verdict.platform,
             blockers=tuple(Blocker(each.finalizer, Cause.SOURCE_DOWN) for each in verdict.blockers),

@@ -9,19 +9,34 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.pods import Pod
-from claimwatch.model.verdicts import Finding, Ref
+from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.monitor.clocks import Clocks
+from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
 
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
 _SLICE = 0.01  # the longest that diagnosis keeps the event loop from scrapes and watches
 _LONGEST_SLEEP = 30  # the wall clock can jump
+_GARBAGE = (State.UNUSED, State.ORPHANED)
+_UNCONFIRMED = {
+    "cause": Cause.SOURCE_DOWN,
+    "since": None,
+    "clock": None,
+    "evidence": ("nothing seems to use it, and the watches are being renewed to make sure",),
+}
 
 
 class Monitor:
-    def __init__(self, store: Store, diagnoser: Diagnoser, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        store: Store,
+        diagnoser: Diagnoser,
+        clock: Callable[[], float] = time.time,
+        confirmation: Confirmation | None = None,
+    ) -> None:
         self.store = store
         self.diagnoser = diagnoser
         # Kept without evidence, which would double their size. `finding` gives one whole.
@@ -32,6 +47,7 @@ class Monitor:
         self.diagnoses = 0
         self.clocks = Clocks()
         self._clock = clock
+        self._confirmation = confirmation
         self._started = clock()
         self._dependencies = Dependencies()
         self._dirty: set[Ref] = set()
@@ -87,6 +103,8 @@ class Monitor:
             new = None
             self.findings.pop(subject, None)
         else:
+            if whole.state in _GARBAGE and self._must_wait(subject, same_object, view):
+                whole = replace(whole, state=State.UNKNOWN, **_UNCONFIRMED)
             whole = self.clocks.date(whole, same_object, now, is_new=self.ready and self._is_new(subject))
             new = self.findings[subject] = replace(whole, evidence=(), related=())
         # An object out of scope has no finding, but what it read can bring it in.
@@ -99,6 +117,19 @@ class Monitor:
             for listener in self.on_finding:
                 listener(old, new)
         return whole
+
+    def _must_wait(self, subject: Ref, old: Finding | None, view: View) -> bool:
+        if self._confirmation is None:
+            return False
+        # After `unknown` the source that was in doubt has just proved itself.
+        if self.ready and not (old and old.state in (*_GARBAGE, State.UNKNOWN)):
+            self._confirmation.ask(subject, view.relied_on)
+        return self._confirmation.is_waiting(subject)
+
+    def recheck(self, subjects: Iterable[Ref]) -> None:
+        """Diagnose these now, without waiting for a batch."""
+        self._mark(subjects)
+        self.work(_SLICE)
 
     def _is_new(self, subject: Ref) -> bool:
         created = getattr(self.store.get(*subject), "created", None)
