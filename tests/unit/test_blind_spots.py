@@ -65,6 +65,12 @@ def test_an_unknown_api_version_is_named(world):
         assert "not workspace.devfile.io/v3" in world.finding(subject).evidence[0]
 
 
+def test_a_retired_built_in_version_is_not_skipped(world):
+    world.claim("a/data")
+    world.add("extensions/v1beta1/Deployment", "a/web", {})
+    assert "not extensions/v1beta1" in world.finding().evidence[0]
+
+
 def test_the_same_kind_in_another_group_is_ignored(world):
     world.claim("a/data")
     world.add("batch.volcano.sh/v1alpha1/Job", "a/job", {"spec": {"template": 7}})

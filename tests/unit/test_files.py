@@ -107,6 +107,8 @@ BROKEN = {
     "deeper yaml": (b"a: " + b"[" * 100_000, "nest"),
     "deep json": (b'{"a":' * 100_000, "nested deeper"),
     "python tag": (b"a: !!python/object/apply:os.getcwd []", "tag"),
+    "mistyped kind": (TEXT.replace("kind: Pod", "kind: pod").encode(), "write Pod"),
+    "stray full stop": (TEXT.replace("kind: List", "kind: List.").encode(), "only letters and digits"),
     "later dump": (b'{"kind": "List", "claimwatch": {"format": 2}, "items": []}', "upgrade claimwatch"),
 }
 

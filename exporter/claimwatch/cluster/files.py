@@ -23,6 +23,7 @@ from claimwatch.model.units import parse_time
 log = logging.getLogger(__name__)
 REMAKE = "make one with `claimwatch dump` or `kubectl get … -o json`"
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _SPACE = re.compile(r"\s*")
 _PROGRESS_EVERY = 2000
 
@@ -76,6 +77,8 @@ class FileLoader:
         self._sink = sink
         self._progress = progress
         self._by_kind = {resource.kind: resource for resource in store.resources.values()}
+        kinds = ("List", *self._by_kind, *(f"{kind}List" for kind in self._by_kind))
+        self._spellings = {kind.lower(): kind for kind in kinds}
         self._seen = dict.fromkeys(store.resources, 0)
         self._healths: dict[str, list[Health]] = {plural: [] for plural in store.resources}
         self._headers: list[Header] = []
@@ -126,6 +129,8 @@ class FileLoader:
                 "a list with no kind, so it may be cut short" if envelope.items else "an object with no kind"
             )
             raise ClaimwatchError(f"{name} holds {why}; {REMAKE}")
+        if envelope.kind not in self._by_kind:
+            self._refuse_misspelling(envelope.kind, name)
         if envelope.kind in ("Status", "Table", "PartialObjectMetadataList"):
             raise ClaimwatchError(f"{name} holds the API's {envelope.kind} reply and not objects; {REMAKE}")
         if envelope.kind == "List" or (
@@ -135,10 +140,17 @@ class FileLoader:
         elif resource := self._resource(envelope.kind, envelope.api_version):
             self._add_object(resource, raw, envelope.api_version or resource.api_version)
 
+    def _refuse_misspelling(self, kind: str, name: str) -> None:
+        """Skipped as an unknown kind, a mistyped Pod would make its claims look unused."""
+        meant = self._spellings.get(kind.lower(), kind)
+        if meant != kind or not _KIND.fullmatch(kind):
+            fix = f"write {meant}" if meant != kind else "a kind has only letters and digits"
+            raise ClaimwatchError(f"{name} holds the kind {kind[:60]!r}; {fix}")
+
     def _resource(self, kind: str, api_version: str | None) -> Resource[Record] | None:
-        resource = self._by_kind.get(kind)
-        same_group = resource and (not api_version or api_version.rpartition("/")[0] == resource.group)
-        return resource if same_group else None
+        """None for another project's kind of the same name. Their groups always hold a dot."""
+        resource, group = self._by_kind.get(kind), (api_version or "").rpartition("/")[0].lower()
+        return resource if resource and (group == resource.group or "." not in group) else None
 
     def _add_items(self, envelope: _Envelope, name: str) -> None:
         if envelope.claimwatch:
