@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Installs come from the lock files alone, so the build back end is not fetched a second time.
-INSTALL_PROJECT := $(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 COMPILE_LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo test lint tools generate bench lock
+.PHONY: demo install test lint tools generate bench lock
 
-demo: .venv/installed
+demo: install
 	$(BIN)/claimwatch scan --demo
 	$(BIN)/claimwatch serve --demo
+
+install: .venv/runtime
 
 test: lint tools
 	$(BIN)/pytest $(ARGS)
@@ -35,8 +35,12 @@ lock:
 	$(COMPILE_LOCK) pyproject.toml --extra dev --constraint requirements.lock --output-file requirements-dev.lock
 	echo hatchling | $(COMPILE_LOCK) - --constraint requirements-dev.lock --output-file deploy/build.lock
 
-.venv/installed: requirements-dev.lock pyproject.toml
+.venv/runtime: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+.venv/installed: .venv/runtime requirements-dev.lock
 	$(BIN)/pip install --quiet --require-hashes --requirement requirements-dev.lock
-	$(INSTALL_PROJECT)
 	touch $@
