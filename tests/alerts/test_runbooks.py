@@ -46,7 +46,7 @@ def test_every_link_leads_somewhere():
             assert target.exists(), f"{page.name}: {path}"
             if anchor:
                 headings = re.findall(r"^#+ (.+)", target.read_text(), re.M)
-                assert anchor in [h.lower().replace(" ", "-") for h in headings], (
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
                     f"{page.name}: {path}#{anchor}"
                 )
 
