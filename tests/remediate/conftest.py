@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.lab.control_plane import ControlPlane
+from tests.remediate import process
 from tests.remediate.site import Site
 
 
@@ -15,4 +16,12 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def site(cluster, driver, stack):
-    return Site(cluster, driver, stack, stack.enter_context(asyncio.Runner()))
+    return Site(cluster, driver, stack, stack.enter_context(asyncio.Runner()).run)
+
+
+@pytest.fixture
+def start_remediator(site, start_claimwatch, tmp_path):
+    def start(*rules, mode="enforce"):
+        return start_claimwatch(*process.arguments(site, tmp_path, *rules, mode=mode))
+
+    return start

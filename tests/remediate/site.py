@@ -49,9 +49,9 @@ def annotation(obj, key):
 
 
 class Site:
-    def __init__(self, cluster, driver, stack, runner):
+    def __init__(self, cluster, driver, stack, run):
         self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
-        self.run = runner.run
+        self.run = run
         self.clock = Clock()
         self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
         self.namespaces = [self.namespace]
