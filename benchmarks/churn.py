@@ -115,6 +115,7 @@ class Churn:
         self._outcome = self._pool.submit(_run, *self._arguments, going, self._stop)
         while not going.wait(0.1) and not self._outcome.done():
             pass
+        time.sleep(STEP_SECONDS)  # what is measured is steady churn, not its onset
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -2,24 +2,30 @@
 
 import math
 import re
+import socket
 import time
 import zlib
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from http.client import HTTPConnection
+from http.client import HTTPResponse
+from io import BytesIO
 
 from benchmarks.churn import STEP_SECONDS, Change
 from benchmarks.endpoint import InvalidRun
 
-PROMETHEUS_HEADERS = {
-    "Accept": "application/openmetrics-text;version=1.0.0;q=0.5,"
+PROMETHEUS_HEADERS = [
+    "Accept: application/openmetrics-text;version=1.0.0;q=0.5,"
     "application/openmetrics-text;version=0.0.1;q=0.4,text/plain;version=0.0.4;q=0.3,*/*;q=0.2",
-    "Accept-Encoding": "gzip",
-    "X-Prometheus-Scrape-Timeout-Seconds": "10",
-}
+    "Accept-Encoding: gzip",
+    "X-Prometheus-Scrape-Timeout-Seconds: 10",
+]
+_LENGTH = re.compile(rb"Content-Length: (\d+).*?\r\n\r\n", re.DOTALL)
+_UNUSED_SPARE = re.compile(rb'persistentvolumeclaim="spare-(\d+)".*state="unused"')
+_LAST_CHUNK = b"\r\n0\r\n\r\n"
 PAUSE_SECONDS = 0.1
+LONGEST_SAMPLING_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -40,30 +46,54 @@ class Sample:
     unused_spares: frozenset[int]
 
 
+class _Received:
+    """A finished reply, in the shape of the socket that http.client wants to parse."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def makefile(self, _mode: str) -> BytesIO:
+        return BytesIO(self._data)
+
+
 class Scraper:
-    """One kept-alive connection. The clock stops at the last byte, before any unpacking."""
+    """One kept-alive connection. The clock stops at the last byte, and all parsing comes after it.
+
+    The peer sends thousands of small chunks, and Python's time to parse them would be charged to it.
+    """
 
     def __init__(self, port: int) -> None:
-        self._connection = HTTPConnection("127.0.0.1", port, timeout=120)
-        # Reused, so that a large reply is not charged for the reader's allocations.
+        self._port = port
+        self._socket: socket.socket | None = None
         self._buffer = bytearray(2**20)
 
     def get(self, path: str = "/metrics") -> Reply:
+        request = "\r\n".join([f"GET {path} HTTP/1.1", "Host: localhost", *PROMETHEUS_HEADERS, "", ""])
         started = time.monotonic()
-        try:
-            self._connection.request("GET", path, headers=PROMETHEUS_HEADERS)
-            response, size = self._connection.getresponse(), 0
-            while received := response.readinto(memoryview(self._buffer)[size:]):
-                size += received
-                if size == len(self._buffer):
-                    self._buffer *= 2
-        except OSError:
-            self._connection.close()
-            raise
+        self._socket = self._socket or socket.create_connection(("127.0.0.1", self._port), timeout=120)
+        self._socket.sendall(request.encode())
+        size = self._receive(self._socket)
         ended = time.monotonic()
-        body = memoryview(self._buffer)[:size]
-        text = zlib.decompress(body, wbits=31) if response.getheader("Content-Encoding") else bytes(body)
-        return Reply(response.status, ended - started, ended, size, text)
+        response = HTTPResponse(_Received(bytes(memoryview(self._buffer)[:size])))
+        response.begin()
+        body = response.read()
+        if response.will_close:
+            self._socket.close()
+            self._socket = None
+        text = zlib.decompress(body, wbits=31) if response.getheader("Content-Encoding") else body
+        return Reply(response.status, ended - started, ended, len(body), text)
+
+    def _receive(self, connection: socket.socket) -> int:
+        size, expected = 0, None
+        while received := connection.recv_into(memoryview(self._buffer)[size:]):
+            if not size and (length := _LENGTH.search(self._buffer, 0, min(received, 1024))):
+                expected = length.end() + int(length[1])
+            size += received
+            if size == expected or (not expected and self._buffer.endswith(_LAST_CHUNK, 0, size)):
+                break
+            if size == len(self._buffer):
+                self._buffer *= 2
+        return size
 
     def get_ok(self, path: str = "/metrics") -> Reply:
         reply = self.get(path)
@@ -74,10 +104,16 @@ class Scraper:
     def sample(self) -> Sample:
         """Scrapes, then pauses."""
         reply = self.get_ok()
-        # Of claimwatch's series, only those of an unused claim name a spare one.
-        spares = frozenset(map(int, re.findall(rb'persistentvolumeclaim="spare-(\d+)"', reply.text)))
+        spares = frozenset(map(int, _UNUSED_SPARE.findall(reply.text)))
         time.sleep(max(0, reply.ended + PAUSE_SECONDS - time.monotonic()))
         return Sample(reply.seconds, reply.ended, spares)
+
+    def samples(self, count: int) -> list[Sample]:
+        """Fewer if they take long, as the peer's do with all of its metrics."""
+        deadline, taken = time.monotonic() + LONGEST_SAMPLING_SECONDS, []
+        while len(taken) < count and time.monotonic() < deadline:
+            taken.append(self.sample())
+        return taken
 
 
 def series_count(text: bytes) -> int:

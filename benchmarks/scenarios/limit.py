@@ -66,7 +66,7 @@ def _relist(cluster: ReplayCluster, exporter: Claimwatch) -> Relist:
             exporter.wait_for(is_over, "the relist")
             took = time.monotonic() - started
             # Diagnosis may go on after the sources are back.
-            scrapes += [exporter.scraper.sample().seconds for _ in range(20)]
+            scrapes += [sample.seconds for sample in exporter.scraper.samples(20)]
         finally:
             done.set()
     return Relist(took, probes.result(), scrapes)
@@ -86,7 +86,7 @@ def _measure(population: Population, title: str, options: Options) -> Result:
                 started, cpu_before = time.monotonic(), cpu_seconds(exporter.pid)
                 time.sleep(10)
                 cpu = (cpu_seconds(exporter.pid) - cpu_before) / (time.monotonic() - started)
-                samples = [exporter.scraper.sample() for _ in range(options.fewer(SCRAPES, 120))]
+                samples = exporter.scraper.samples(options.fewer(SCRAPES, 120))
                 relist = _relist(cluster, exporter)
             exporter.wait_until_right()
             page, memory = exporter.scraper.get_ok(), exporter.peak_memory()

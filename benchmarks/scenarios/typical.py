@@ -50,7 +50,7 @@ def _under_churn(name: str, exporter: Exporter, endpoint: Endpoint, options: Opt
     say(f"Measuring {name} under churn")
     with Churn(endpoint, exporter.population) as churn:
         cpu, paced = _scrape_at_intervals(exporter, options)
-        samples = [exporter.scraper.sample() for _ in range(options.fewer(SCRAPES, 120))]
+        samples = exporter.scraper.samples(options.fewer(SCRAPES, 120))
     return Run(name, cpu, paced, samples, churn, exporter.peak_memory())
 
 
@@ -127,6 +127,7 @@ def _details(runs: list[Run]) -> list[list[str]]:
     rows = {
         "Peak memory": lambda run: mebibytes(run.memory),
         "CPU, of a core": lambda run: of_a_core(run.cpu),
+        "Scrapes timed": lambda run: str(len(run.samples)),
         "Scrape, median": lambda run: seconds(median(sample.seconds for sample in run.samples)),
         "Scrape, p99": lambda run: seconds(run.scrape_p99),
         f"Scrape, slowest at {SCRAPE_INTERVAL} s apart": lambda run: seconds(
