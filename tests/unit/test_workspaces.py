@@ -56,6 +56,14 @@ def test_a_claim_does_not_dangle_while_the_configs_cannot_be_read(world, workspa
     assert world.verdict(down=["devworkspaceoperatorconfigs"]) == "unknown/source_down"
 
 
+def test_a_workspace_that_has_run_keeps_a_stray_claim_until_its_own_exists(world, workspace):
+    workspace["metadata"]["finalizers"] = [f"storage.{DOMAIN}"]
+    world.claim("a/inherited-name", labels=PER_USER)
+    assert world.verdict() == "parked/workspace"
+    world.claim("a/claim-devworkspace")
+    assert world.verdict() == "unused/dangling"
+
+
 def test_the_legacy_claim_displaces_the_default(world, workspace):
     world.claim("a/claim-devworkspace")
     world.claim("a/claim-che-workspace")

@@ -5,15 +5,19 @@ from typing import ClassVar
 
 from msgspec import field
 
-from claimwatch.model.records import Index, Link, Record
+from claimwatch.model.records import Index, Link, Owner, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Mounts, Named, Part, Shape, Templated, only
 
 
 class Workload(Record, frozen=True, gc=False, kw_only=True):
     resource: str
+    owners: tuple[Owner, ...]
     claims: tuple[str, ...]
     claim_prefixes: tuple[str, ...]  # a StatefulSet's claims, less their ordinal
+
+    def parent(self) -> Owner | None:
+        return self.owners[0] if self.owners else None
 
     def links(self) -> Iterable[Link]:
         for name in self.claims:
@@ -30,7 +34,11 @@ class _WorkloadShape(Shape):
         if not claims and not prefixes:
             return None
         return Workload(
-            **self.metadata.identity(), resource=self.resource, claims=claims, claim_prefixes=prefixes
+            **self.metadata.identity(),
+            resource=self.resource,
+            owners=self.metadata.owners(),
+            claims=claims,
+            claim_prefixes=prefixes,
         )
 
 

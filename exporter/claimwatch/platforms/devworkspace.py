@@ -25,7 +25,8 @@ ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
 TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
 _AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
 _STARTED_AT = f"{_DOMAIN}/started-at"
-_FINALIZERS = tuple(f"{what}.{_DOMAIN}" for what in ("storage", "rbac", "serviceaccount"))
+_STORAGE_FINALIZER = f"storage.{_DOMAIN}"
+_FINALIZERS = (_STORAGE_FINALIZER, f"rbac.{_DOMAIN}", f"serviceaccount.{_DOMAIN}")
 
 DEFAULT_CLAIM = "claim-devworkspace"
 LEGACY_CLAIM = "claim-che-workspace"
@@ -52,6 +53,8 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
         yield IN_NAMESPACE, self.namespace, ""
         if self.shares_storage:
             yield SHARING_BY_CONFIG, self.namespace, self.config
+            if _STORAGE_FINALIZER in self.finalizers:  # added at a start, so it has files somewhere
+                yield _WITH_SHARED_FILES, self.namespace, self.config
         for name in (f"storage-{self.id}", *self.mounted_claims):
             yield BY_CLAIM, self.namespace, name
 
@@ -197,6 +200,7 @@ CONFIGS: Resource[OperatorConfig] = Resource(
 )
 IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)  # all under ''
 SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
+_WITH_SHARED_FILES: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)  # by config too
 BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
 _GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.plural)  # all under ''
 _CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.plural)
@@ -267,6 +271,14 @@ def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
         )
 
 
+def _with_unplaced_files(namespace: str, view: View) -> DevWorkspace | None:
+    """One that has run on shared storage although the claim that it maps to is not there."""
+    for config in view.values(_WITH_SHARED_FILES, namespace):
+        if not any(view.get(CLAIMS, namespace, name) for name in shared_claim_names(namespace, config, view)):
+            return view.witness(_WITH_SHARED_FILES, namespace, config)
+    return None
+
+
 class DevWorkspaces(Platform):
     name = "devworkspace"
     resources = (DEVWORKSPACES, CONFIGS)
@@ -299,6 +311,11 @@ class DevWorkspaces(Platform):
             evidence = f"it holds files of {names}{' and others' if len(users) > NAMES_SHOWN else ''}"
             related = (ref(DEVWORKSPACES, each) for each in users[:NAMES_SHOWN])
             return Opinion(parked(Cause.WORKSPACE, evidence, *related))
+        if claim.labels.get(TYPE_LABEL) == "per-user" and (
+            user := _with_unplaced_files(claim.namespace, view)
+        ):
+            evidence = f"it may hold files of DevWorkspace {user.name}, whose own shared claim does not exist"
+            return Opinion(parked(Cause.WORKSPACE, evidence, ref(DEVWORKSPACES, user)))
         # Claims from before operator 0.28 have no label, and are known only by name.
         if self.recognises(claim) or claim.name in view.values(_CONFIGS_BY_CLAIM, "", as_hint=True):
             evidence = "the DevWorkspace Operator made it, and no DevWorkspace in the namespace maps to it"
