@@ -64,8 +64,8 @@ class Site:
         self._await_right(self.user, "delete", "persistentvolumeclaims", self.namespace)
         self._await_right(self.user, "create", "secrets", self.state)
 
-    def _await_right(self, user, verb, resource, namespace, allowed=True):
-        eventually(lambda: self.api.may(user, verb, "", resource, namespace) == allowed)
+    def _await_right(self, user, verb, resource, namespace):
+        eventually(lambda: self.api.may(user, verb, "", resource, namespace))
 
     def _change_rules(self, change):
         role = self.api.get("ClusterRole", f"{self.state}:{ACCOUNT}")
@@ -79,12 +79,13 @@ class Site:
         self._change_rules(lambda _: role["rules"])
         self._await_right(self.user, "patch", "pods", self.namespace)
 
-    def forbid_pods(self):
-        def without_pods(rules):
-            return [rule | {"resources": [r for r in rule["resources"] if r != "pods"]} for rule in rules]
+    def forbid(self, resource, group=""):
+        def without_it(rules):
+            left = (rule | {"resources": [r for r in rule["resources"] if r != resource]} for rule in rules)
+            return [rule for rule in left if rule["resources"]]
 
-        self._change_rules(without_pods)
-        self._await_right(self.user, "list", "pods", self.namespace, allowed=False)
+        self._change_rules(without_it)
+        eventually(lambda: not self.api.may(self.user, "list", group, resource, self.namespace))
 
     def allow_pods(self):
         self.api.grant(self.user, [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "get"]}])

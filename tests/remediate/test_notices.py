@@ -74,7 +74,7 @@ def test_a_pod_that_ran_while_no_remediator_did_voids_the_notice(site):
 def test_being_unable_to_see_restarts_no_wait(site):
     claim, replica = site.claim(), site.replica(policies.unused())
     replica.alert(claim)
-    site.forbid_pods()
+    site.forbid("pods")
     assert replica.alert(claim) == ["refused/source_down"]
     assert marks(site, claim) == [NOTICE]
 

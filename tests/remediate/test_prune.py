@@ -215,3 +215,30 @@ def test_a_workspace_whose_name_is_taken_comes_back_under_another(site):
     site.restore(workspace, "api-old")
     assert site.workspace_files(restored(site, workspace, "api-old")) == files
     assert site.workspace_files(namesake) == newer
+
+
+def test_nothing_is_secured_when_no_snapshot_can_be_had(site):
+    workspace, replica = site.workspace("per-user"), site.replica(SNAPSHOTS)
+    replica.alert(workspace)
+    site.forbid("volumesnapshots", "snapshot.storage.k8s.io")
+    site.clock.advance("3d1m")
+    assert replica.alert(workspace) == ["failed/snapshot_failed"]
+    assert site.records() == []
+
+
+def test_beside_a_legacy_claim_the_configured_one_is_secured_too(site):
+    configured = site.claim("claim-devworkspace")
+    legacy, files = site.claim("claim-che-workspace"), site.files(configured)
+    workspace = site.workspace("per-user")
+    site.replica(SNAPSHOTS).remove(workspace)
+
+    site.api.wait_until_gone(configured)
+    assert site.is_quarantined(configured) and site.files(configured) == files
+    assert site.is_untouched(legacy)
+
+
+def test_inherited_storage_must_be_confirmed_by_the_workspaces_deployment(site):
+    workspace, replica = site.workspace(None, contributions=[{"name": "editor"}]), site.replica(SNAPSHOTS)
+    assert replica.alert(workspace) == ["noticed/notice"]
+    site.api.delete(site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace))
+    assert replica.alert(workspace) == ["refused/storage_unknown"]

@@ -89,7 +89,7 @@ def test_it_waits_while_a_pod_or_a_template_names_the_claim_or_might(site, due):
     assert try_purge(site) == ["refused/in_use"]
     site.api.delete(cron_job)
 
-    site.forbid_pods()
+    site.forbid("pods")
     assert try_purge(site) == ["refused/source_down"]
     assert site.is_quarantined(due)
 
@@ -136,3 +136,15 @@ def test_purging_the_last_workspace_deletes_its_snapshot_and_frees_the_shared_di
     assert replica.alert() == ["acted/purged"]
     site.wait_until_destroyed(claim)
     eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace))
+
+
+def test_a_purge_that_stalled_and_was_called_off_cannot_land_later(site, due):
+    stalled, other = site.replica(policies.orphans()), site.replica(policies.orphans())
+
+    async def call_it_off():
+        site.annotate(site.api.get("Namespace", site.namespace), {KEEP: "true"})
+        await other.handle()
+
+    stalled.client.before["PATCH persistentvolumes"] = call_it_off
+    stalled.alert()
+    assert site.stages(due) == ["removed"] and site.is_quarantined(due)

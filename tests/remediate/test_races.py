@@ -1,10 +1,12 @@
 """Alerts that lie, and things that happen between a check and a write. Each must lose nothing."""
 
 import asyncio
+import contextlib
 
 from tests.lab import objects
 from tests.lab.controller import is_deleted
 from tests.remediate import policies
+from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, annotation
 
 DELETE = "DELETE persistentvolumeclaims"
@@ -161,7 +163,7 @@ def test_a_volume_whose_policy_someone_put_back_is_not_deleted_from(site):
 def test_without_the_right_to_list_pods_nothing_is_garbage(site):
     claim, replica = site.tekton_claim(), site.replica(policies.orphans())
     replica.look()
-    site.forbid_pods()
+    site.forbid("pods")
     assert replica.alert(claim, look=False) == ["refused/source_down"]
     assert replica.alert(claim) == ["refused/source_down"]
     assert replica.client.writes == []
@@ -169,10 +171,42 @@ def test_without_the_right_to_list_pods_nothing_is_garbage(site):
 
 def test_losing_that_right_after_the_delete_leaves_the_claim_protected_until_it_returns(site):
     claim, replica = site.tekton_claim(), site.replica(policies.orphans())
-    replica.client.before[DELETE] = site.forbid_pods
+    replica.client.before[DELETE] = lambda: site.forbid("pods")
     assert replica.alert(claim) == ["failed/api_error"]
     assert is_deleted(site.api.reread(claim)) and annotation(site.volume(claim), QUARANTINED)
 
     site.allow_pods()
     replica.work_until(lambda: site.stages(claim) == ["removed"])
     assert replica.client.writes.count(DELETE) == 1
+
+
+def test_a_writer_whose_record_was_abandoned_under_it_does_not_delete(site):
+    """The other replica has voided earlier deletes, and is about to put the policy back."""
+    claim = site.tekton_claim()
+    stalled, other = site.replica(policies.orphans()), site.replica(policies.orphans())
+    other.client.dies = lambda writes: writes[-1] == "PATCH persistentvolumeclaims"
+    confirm = stalled.remediator._judge.confirm
+
+    async def confirm_late(record):
+        site.switch({"claimwatch.io/pause": "true"})
+        with contextlib.suppress(Killed):
+            await other.handle()
+        site.switch({"claimwatch.io/pause": None})
+        return await confirm(record)
+
+    stalled.remediator._judge.confirm = confirm_late
+    stalled.alert(claim)
+    assert DELETE not in stalled.client.writes and site.is_untouched(claim)
+
+
+def test_a_pod_that_takes_up_a_pruned_workspaces_claim_keeps_it_from_the_purge(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    claim, pods = site.operator.claim(workspace), []
+    replica.client.before["DELETE devworkspaces"] = lambda: pods.append(site.pod(claim, "Running"))
+    replica.remove(workspace)
+    assert "failed/race_lost" in replica.outcomes
+
+    site.api.delete(pods[0], force=True)
+    site.wait_until_released(claim)
+    site.clock.advance("60d")
+    assert replica.alert() == [] and site.is_quarantined(claim)

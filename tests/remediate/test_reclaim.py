@@ -134,8 +134,13 @@ def test_a_failed_gitpod_start_loses_its_claim_and_its_hung_pod_after_the_start_
 def test_without_the_right_to_patch_pods_an_unscheduled_pod_is_left_and_its_claim_goes(site):
     claim, pod = site.gitpod_start(scheduled=False)
     site.clock.advance("2h")
-    site.replica(policies.orphans()).remove(claim)
+    replica = site.replica(policies.orphans())
+    replica.remove(claim)
     assert is_deleted(site.api.reread(pod))
+
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    assert replica.alert() == ["acted/purged"]
 
 
 def test_a_gitpod_claim_whose_backup_is_unfinished_stays_under_every_wildcard(site):

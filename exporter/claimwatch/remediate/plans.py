@@ -1,6 +1,8 @@
 """From a proven case to the record that can undo it."""
 
 from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.resources import Status
+from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.platforms.devworkspace import DevWorkspace
 from claimwatch.remediate.judge import Proof
@@ -23,6 +25,8 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
     templates = await kit.reader.list(TEMPLATES, finding.namespace) if workspace else []
     files = None
     if workspace and case.storage.files_on:
+        if rule.snapshot_class and proof.store.health(SNAPSHOTS.plural).status is not Status.OK:
+            raise Refusal(Reason.SNAPSHOT_FAILED, "VolumeSnapshots are not installed, or cannot be read")
         snapshot = record_id if rule.snapshot_class else None
         files = SharedFiles(case.storage.files_on.name, workspace.id, snapshot, rule.snapshot_class)
     return UndoRecord(

@@ -5,6 +5,7 @@ import msgspec
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, ClaimShape
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.brakes import Brakes
 from claimwatch.remediate.journal import PURGE, Outcome
 from claimwatch.remediate.manifests import Manifest, dig, hold_of, name_of
@@ -54,6 +55,7 @@ class Purge:
         for claim, volume in volumes:
             if claim.volume and not await kit.quarantine.give_back(record, claim):
                 await kit.writer.end_quarantine(volume, claim.volume.policy)
+        await kit.ledger.require_current(record)
         await discard_snapshot(kit, record)
         record = await kit.ledger.save(record, settled=True)
         await self._report(record, Outcome.ACTED, "purged: its undo window has ended")
@@ -88,9 +90,8 @@ class Purge:
                 raise Refusal(
                     Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim"
                 )
-            require_no_user(
-                msgspec.convert(claim.manifest, ClaimShape).record(), view, kit.diagnoser.platforms
-            )
+            as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
+            require_no_user(as_it_was, view, kit.diagnoser.platforms, hung_pod_uid=record.hung_pod_uid)
         require_complete(view)
         return volumes
 
@@ -101,6 +102,10 @@ class Purge:
             return
         whole = not record.snapshot or is_usable(await snapshot_of(kit, record))
         if whole and await kit.quarantine.is_intact(record):
+            for claim in record.claims:
+                # In case the purge has only stalled: a new version voids its write.
+                if volume := await kit.quarantine.marked_volume(record, claim):
+                    await kit.writer.touch(VOLUMES, volume)
             await kit.ledger.save(record, stage=Stage.REMOVED)
 
     async def _report(self, record: UndoRecord, outcome: Outcome, message: str) -> None:

@@ -22,17 +22,23 @@ def require_complete(view: View) -> None:
 
 
 def require_no_user(
-    claim: Claim, view: View, platforms: Iterable[Platform], besides: DevWorkspace | None = None
+    claim: Claim,
+    view: View,
+    platforms: Iterable[Platform],
+    *,
+    besides: DevWorkspace | None = None,
+    hung_pod_uid: str | None = None,
 ) -> None:
-    if use := next(_uses(claim, view, platforms, besides), None):
+    live = view.linked(LIVE_PODS, claim.namespace, claim.name)
+    if pods := [name for name, pod in live.items() if pod.uid != hung_pod_uid]:
+        raise Refusal(Reason.IN_USE, f"claim {claim.name} is named by {listed('pod', pods)}")
+    if use := next(_later_uses(claim, view, platforms, besides), None):
         raise Refusal(Reason.IN_USE, f"claim {claim.name}: {use}")
 
 
-def _uses(
+def _later_uses(
     claim: Claim, view: View, platforms: Iterable[Platform], besides: DevWorkspace | None
 ) -> Iterator[str]:
-    if pods := view.linked(LIVE_PODS, claim.namespace, claim.name):
-        yield f"it is named by {listed('pod', pods)}"
     if besides:
         # A stopped workspace keeps its own Deployment, which has the workspace's id for a name.
         for resource in WORKLOADS:
