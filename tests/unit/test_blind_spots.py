@@ -1,7 +1,9 @@
 """Lack of evidence gives `unknown`, and only where the evidence was needed."""
 
+import msgspec
 import pytest
 
+from claimwatch.cluster.decode import decode_envelope
 from tests.unit.world import World
 
 REFERRERS = [
@@ -82,3 +84,16 @@ def test_an_odd_claim_is_reported_and_hides_no_other(world):
     world.pod("a/app", "data")
     assert "'10GB' is not a quantity" in world.finding(odd).evidence[0]
     assert world.verdict(used) == "in_use/pod"
+
+
+def test_an_unreadable_pod_may_hold_a_claim_that_a_stranger_also_holds(world):
+    world.claim("a/data", deleted="1h", finalizers=["kubernetes.io/pvc-protection", "example.com/x"])
+    causes = [each.cause for each in world.finding(down=["pods"]).blockers]
+    assert causes == ["foreign_finalizer", "source_down"]
+
+
+def test_an_absurdly_nested_object_hides_nothing_else_in_a_reply():
+    deep = "[" * 20_000 + '"]\\""' + "]" * 20_000
+    reply = f'{{"items": [{{"name": "[", "free": {deep}}}, {{"name": "next"}}]}}'
+    page = decode_envelope(msgspec.json.Decoder(), reply.encode())
+    assert [item["name"] for item in page["items"]] == ["[", "next"]

@@ -89,4 +89,5 @@ def test_a_change_diagnoses_only_what_it_can_affect(world):
     watched.put(world.pod("a/app", "data-7"))
     watched.put(world.run("PipelineRun", "a/second", borrows="cache-$(params.x)"))
     watched.put(world.devworkspace("b/ide", "Running", "1h"))
+    watched.put({**world.run("TaskRun", "b/odd"), "spec": 7})
     assert 1 <= watched.after().monitor.diagnoses - before <= 10

@@ -1,10 +1,9 @@
-"""scan and explain, as people call them."""
+"""The commands, as people call them."""
 
 import csv
 import json
 import os
 import pty
-import shlex
 import subprocess
 import sys
 
@@ -104,66 +103,6 @@ def test_cluster_text_is_inert_on_a_terminal(hostile, command):
 def test_no_csv_cell_is_a_formula(hostile):
     rows = list(csv.DictReader(cli("scan", "-o", "csv", "-f", "-", stdin=hostile).stdout.splitlines()))
     assert [row["name"][:2] for row in rows] == ["da", "'="]
-
-
-@pytest.mark.parametrize(
-    "words", ["pvc/cache", "pvc cache", "PersistentVolumeClaim/cache", "persistentvolumeclaims cache"]
-)
-def test_explain_takes_kubectls_spellings(words):
-    assert "shop/cache: terminating/live_pod" in cli("explain", *words.split(), "--demo").stdout
-
-
-@pytest.mark.parametrize(
-    ("words", "said"),
-    [
-        ("dw/redesign", "with every file on it"),
-        ("devworkspaces.workspace.devfile.io/ledger", "that whole claim is deleted"),
-        ("pv/pvc-0b7d41c9", "released/retained"),
-        ("pvc/uploads-old", "All files on the 200 GiB disk, for good"),
-        ("pvc/search-index", "No data"),
-        ("ns/ci", "is not being deleted"),
-        ("pvc/cach", "did you mean cache?"),
-        ("pod/x", "use one of: pvc"),
-        ("cache", "as pvc/data"),
-    ],
-)
-def test_explain_says(words, said):
-    assert said in cli("explain", words, "--demo").output
-
-
-def test_explain_follows_the_chain_to_its_root_and_protects_the_disk_first():
-    output = cli("explain", "ns", "preview-88", "--demo").stdout
-    links = [line.split()[1] for line in output.splitlines() if "└─" in line]
-    assert links == ["PersistentVolumeClaim", "Pod", "TaskRun", "PipelineRun"]
-    _, retain, release = (shlex.split(line) for line in output.splitlines() if line.startswith("  kubectl"))
-    assert json.loads(retain[-1]) == {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
-    assert [step["op"] for step in json.loads(release[-1])] == ["test", "test", "remove"]
-
-
-@pytest.mark.parametrize("name", ["cache", "uploads-old", "claim-large", "ws-e83a77d4"])
-def test_explain_offers_no_deletion_without_proof(name):
-    output = cli("explain", "pvc", name, "--demo").stdout
-    assert "kubectl describe" in output
-    assert "kubectl delete" not in output
-    assert '"remove"' not in output
-
-
-def test_explain_asks_which_namesake(world):
-    world.claim("a/data")
-    world.claim("b/data")
-    assert (
-        "namespaces a, b; choose one with -n"
-        in cli("explain", "pvc/data", "-f", "-", stdin=world.json()).stderr
-    )
-    assert "b/data" in cli("explain", "pvc/data", "-n", "b", "-f", "-", stdin=world.json()).stdout
-
-
-def test_a_name_stays_one_word_in_a_command(world):
-    name = "$(reboot); 'x"
-    world.claim(f"a/{name}")
-    output = cli("explain", "pvc", name, "-f", "-", stdin=world.json()).stdout
-    commands = [shlex.split(line) for line in output.splitlines() if line.startswith("  kubectl")]
-    assert [command[2] for command in commands] == [f"persistentvolumeclaims/{name}"] * 2
 
 
 def test_progress_shows_on_a_terminal_and_stays_out_of_the_report(world, tmp_path):

@@ -143,6 +143,14 @@ def test_claims_without_pods_get_a_warning(world):
     assert cli("scan", "-f", "-", stdin=world.json()).stderr == ""
 
 
+def test_a_platforms_claims_without_its_objects_get_a_warning():
+    world = World("tekton-run-finished")
+    assert cli("scan", "-f", "-", stdin=world.json()).stderr == ""
+    world.remove("PipelineRun")
+    world.remove("TaskRun")
+    assert "no pipelineruns" in cli("scan", "-f", "-", stdin=world.json()).stderr
+
+
 def test_one_page_of_a_list_is_no_evidence_of_absence(world):
     world.claim("a/data")
     world.objects.append(

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from claimwatch.cluster import kubeconfig
+from claimwatch.cluster.client import ApiClient
 from claimwatch.cluster.credentials import Credentials
 from claimwatch.cluster.kubeconfig import find_target
 from claimwatch.model.errors import ClaimwatchError
@@ -74,3 +75,10 @@ async def test_a_new_login_is_followed_but_not_to_another_cluster(tmp_path):
     write(tmp_path / "b", "one", token="for-another-server")
     (tmp_path / "b").replace(path)
     assert await token_after_refusal() == "Bearer second"
+
+
+def test_a_password_in_the_address_is_never_shown(tmp_path):
+    path = tmp_path / "a"
+    write(path, "one")
+    path.write_text(path.read_text().replace("https://", "https://admin:CANARY@"))
+    assert ApiClient(Credentials(str(path))).server == "https://a.example.com"

@@ -1,10 +1,13 @@
+import asyncio
 import gzip
 import subprocess
 from pathlib import Path
 
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+from claimwatch.demo.builder import mounts
 from claimwatch.demo.cluster import demo_objects
+from claimwatch.metrics import exposition
 from tests.lab import tools
 from tests.unit.world import DAY, NOW, Watched
 
@@ -32,8 +35,8 @@ def test_promtool_finds_nothing():
 def test_open_metrics_survive_gzip_and_hostile_text(world):
     owner = 'a"} 1\nevil{b="\\'
     world.add("v1/Namespace", "a", {}, annotations={"owner": owner})
-    exposition = Watched(world.objects, owner_keys=["team", "owner"]).exposition
-    text = gzip.decompress(b"".join(exposition.render(open_metrics=True, compressed=True))).decode()
+    page = Watched(world.objects, owner_keys=["team", "owner"]).exposition
+    text = gzip.decompress(b"".join(page.render(open_metrics=True, compressed=True))).decode()
     families = {family.name: family for family in text_string_to_metric_families(text)}
     (sample,) = families["claimwatch_namespace_owner_info"].samples
     assert sample.labels == {"namespace": "a", "owner": owner.replace("\n", "\\n")}
@@ -75,13 +78,13 @@ def test_the_cap_keeps_the_worst_and_counts_the_rest(world):
     for number in range(3):
         world.claim(f"a/idle-{number}")
     watched = Watched(world.objects, max_series=4)
-    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 2.0"]
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 2"]
 
     stuck = [world.pending(f"a/stuck-{number}") for number in range(2)]
     for claim in stuck:
         watched.put(claim)
     assert ['state="pending"' in line for line in watched.after().lines("claim_since")] == [True, True]
-    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 6.0"]
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 6"]
     assert sum(int(line.split()[-1]) for line in watched.lines("claims{")) == 5
 
     for claim in stuck:
@@ -100,3 +103,28 @@ def test_a_shared_claim_is_stale_once_and_only_when_all_its_workspaces_are(world
     ]
     watched.set_up("devworkspaces", False)
     assert watched.after().lines("stale_workspace_bytes") == []
+
+
+def test_namesakes_of_two_kinds_share_one_line(world):
+    world.claim("a/claim-devworkspace")
+    workspace = world.devworkspace("a/ide", "Stopped", "1d")
+    body = {"spec": {"template": {"spec": mounts("claim-devworkspace")}}}
+    notebook = world.add("kubeflow.org/v1/Notebook", "a/ide", body)
+    watched = Watched(world.objects)
+    for gone in (workspace, notebook):
+        assert len(watched.after().lines("workspace_claim_info")) == 1
+        watched.put(gone, deleted=True)
+    assert watched.after().lines("workspace_claim_info") == []
+
+
+async def test_changed_blocks_are_sent_whole_and_then_compressed(world, monkeypatch):
+    monkeypatch.setattr(exposition, "_COMPRESS_EVERY", 0)
+    watched = Watched([world.pending(f"a/c{number}") for number in range(500)])
+    before = b"".join(watched.exposition.render(compressed=True))
+    task = asyncio.create_task(watched.exposition.keep_compressed())
+    for _ in range(20):
+        await asyncio.sleep(0)
+    task.cancel()
+    after = b"".join(watched.exposition.render(compressed=True))
+    assert len(after) < len(before) / 2
+    assert len({gzip.decompress(body).partition(b"process_")[0] for body in (before, after)}) == 1

@@ -98,6 +98,8 @@ def borrowing_specs(name):
         "default": by_workspace("$(params.x)", pipelineSpec={"params": [{"name": "x", "default": name}]}),
         "result": by_workspace(f"{name[:5]}$(tasks.t.results.r)"),
         "referenced task": {"params": params},
+        "matrix": {"pipelineSpec": {"tasks": [{"matrix": {"params": [{"name": "x", "value": [name]}]}}]}},
+        "matrix row": {"pipelineSpec": {"tasks": [{"matrix": {"include": [{"params": params}]}}]}},
         "task volume": {"taskSpec": mounts(name)},
         "embedded task": {"params": params, "pipelineSpec": {"finally": [inner]}},
         "pod template": {"taskRunTemplate": {"podTemplate": mounts(name)}},

@@ -91,6 +91,7 @@ def test_pod_overrides_on_a_component(world, workspace):
     [
         ({"include": "x, i*"}, True),
         ({"include": "x"}, False),
+        ({"include": "x, ide"}, True),
         ({"exclude": "*de"}, False),
         ({"exclude": "x"}, True),
     ],

@@ -39,7 +39,14 @@ def _locate(resource: Resource[Record], name: str, survey: Survey) -> Ref:
 def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
     record = survey.store.get(*subject)
     name = printable(explanation.title(kind, subject))
-    if record is None or record.deleted is not None or subject.resource in survey.diagnoser.always_judged:
+    scope = survey.diagnoser.namespaces
+    outside = subject.resource == NAMESPACES.plural and scope and subject.name not in scope
+    if (
+        outside
+        or record is None
+        or record.deleted is not None
+        or subject.resource in survey.diagnoser.always_judged
+    ):
         raise ClaimwatchError(f"{name} cannot be read, or lies outside the namespaces given with -n")
     lines = [f"{name} is not being deleted, so nothing is blocked."]
     if subject.resource == NAMESPACES.plural:

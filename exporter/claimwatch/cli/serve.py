@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 from typing import Any
 
@@ -26,6 +27,7 @@ async def _announce_sync(watcher: Watcher, lister: Lister) -> None:
     with progress("Listing") as lister.progress:
         await watcher.synced.wait()
     lister.progress = None
+    gc.freeze()  # the cluster is in memory, and no later collection need walk it
     log.info("first sync with %s finished", lister.client.server)
 
 
@@ -47,7 +49,9 @@ async def _serve(source: Source, listen: Address, page: bool, max_series: int, w
             monitor = Monitor(source.store, source.diagnoser, source.clock)
             reflectors, work = [], [monitor.run]
         exposition = Exposition(monitor, reflectors, max_series=max_series, owner_keys=source.owner_keys)
-        await run_until_stopped(exporter_app(monitor, exposition, page=page), listen, *work)
+        await run_until_stopped(
+            exporter_app(monitor, exposition, page=page), listen, exposition.keep_compressed, *work
+        )
 
 
 @click.command()

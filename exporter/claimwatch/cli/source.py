@@ -20,6 +20,7 @@ from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.pods import PODS
 from claimwatch.model.resources import Status
 from claimwatch.monitor.survey import Survey, new_store
 from claimwatch.platforms import PLATFORMS
@@ -50,7 +51,7 @@ class Source:
         )
         self.store: Store = new_store(self.diagnoser)
         # Records make no cycles, so frequent collections would only walk a growing heap.
-        gc.set_threshold(20_000, 20, 100)
+        gc.set_threshold(10_000, 5, 200)
 
     @property
     def is_live(self) -> bool:
@@ -72,10 +73,24 @@ class Source:
             for path in self.files:
                 loader.load(path)
         loader.finish()
+        self._warn_if_incomplete(loader)
         self.now = loader.taken if self.now is None else self.now
         if outside := loader.covered and sorted(set(self.namespaces) - loader.covered):
             raise ClaimwatchError(f"the dump does not cover {', '.join(outside)}; make one that does")
         self.diagnoser.namespaces = self.diagnoser.namespaces or loader.covered
+
+    def _warn_if_incomplete(self, loader: FileLoader) -> None:
+        missing = [PODS.plural] if loader.lacks(PODS.plural) and not loader.lacks(CLAIMS.plural) else []
+        for platform in PLATFORMS:
+            unseen = platform.resources and all(loader.lacks(each.plural) for each in platform.resources)
+            if unseen and any(map(platform.recognises, self.store.every(CLAIMS.plural))):
+                missing.append(platform.resources[0].plural)
+        if missing:
+            log.warning(
+                "the files hold claims but no %s, so claims in use may look unused;"
+                " `claimwatch dump > cluster.json` makes a complete file",
+                " or ".join(missing),
+            )
 
     async def _read_cluster(self, sink: Sink | None) -> None:
         async with self.client() as client:

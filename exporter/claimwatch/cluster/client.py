@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Self
@@ -71,6 +72,7 @@ class ApiClient:
         self._credentials = credentials
         self._cluster = credentials.target.cluster
         server = self._cluster.server.rstrip("/")
+        server = re.sub(r"[^/]*@", "", server, count=1)  # a password in the address would reach the logs
         self.server = server if "://" in server else f"https://{server}"
 
     async def __aenter__(self) -> Self:

@@ -74,6 +74,8 @@ async def _run_plugin(plugin: Exec, cluster: Cluster) -> _PluginStatus:
     except OSError as error:
         fix = excerpt(plugin.install_hint) or "install it, or correct the kubeconfig"
         raise ClaimwatchError(f"cannot run {what}: {error.strerror}; {fix}") from error
+    except ValueError as error:
+        raise ClaimwatchError(f"cannot run {what}: {error}; correct the kubeconfig") from error
     try:
         output, complaint = await asyncio.wait_for(process.communicate(), PLUGIN_TIMEOUT)
     except TimeoutError as error:

@@ -1,8 +1,9 @@
 """From one object's JSON to its record, keeping nothing that is not allow-listed."""
 
+import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw, field
@@ -11,6 +12,10 @@ from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import OUR_PREFIX, Resource
 from claimwatch.model.shapes import Part, Shape
 from claimwatch.model.text import excerpt
+
+T = TypeVar("T")
+_STRUCTURE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
+_DEEPEST_READ = 50
 
 
 class Decoded(NamedTuple):
@@ -39,6 +44,30 @@ class _Identified(Part):
 def _decoder(shape: type[Shape]) -> msgspec.json.Decoder[Shape]:
     # Not strict, because YAML scalars reach us as text: 'false' must do for a boolean.
     return msgspec.json.Decoder(shape, strict=False)
+
+
+def decode_envelope(decoder: msgspec.json.Decoder[T], data: bytes | bytearray) -> T:
+    """A page or a watch event. One absurdly nested object in it must not hide the others."""
+    try:
+        return decoder.decode(data)
+    except RecursionError:
+        return decoder.decode(_cut_deep_values(data))
+
+
+def _cut_deep_values(data: bytes | bytearray) -> bytes:
+    """Put null for whatever is nested deeper than any field that we read."""
+    kept: list[bytes | bytearray] = []
+    start = depth = 0
+    for token in _STRUCTURE.finditer(data):
+        if token[0] in (b"[", b"{"):
+            depth += 1
+            if depth == _DEEPEST_READ:
+                kept += (data[start : token.start()], b"null")
+        elif token[0] in (b"]", b"}"):
+            if depth == _DEEPEST_READ:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, data[start:]])
 
 
 def without_nulls(value: Any) -> Any:

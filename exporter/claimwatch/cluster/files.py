@@ -1,7 +1,6 @@
 """Filling a store from files: kubectl's output, the API's own lists, manifests and our dumps."""
 
 import json
-import logging
 import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -13,14 +12,11 @@ from claimwatch.cluster.decode import Decoded, Sink, decode, odd
 from claimwatch.cluster.documents import display_name, parse_yaml, read_text
 from claimwatch.cluster.dumps import FORMAT, Header
 from claimwatch.cluster.store import Store, Stream, worst
-from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 from claimwatch.model.units import parse_time
 
-log = logging.getLogger(__name__)
 REMAKE = "make one with `claimwatch dump` or `kubectl get … -o json`"
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
@@ -201,8 +197,7 @@ class FileLoader:
             health = worst(self._healths[plural] or [Health(Status.ABSENT if empty else Status.OK)])
             for namespace in (self.covered if resource.is_scoped else None) or ("",):
                 self._store.set_health(Stream(plural, namespace), health)
-        if self._seen[CLAIMS.plural] and not self._seen[PODS.plural] and not self._headers:
-            log.warning(
-                "the files hold claims but no pods, so claims in use may look unused;"
-                " `claimwatch dump > cluster.json` makes a complete file"
-            )
+
+    def lacks(self, resource: str) -> bool:
+        """No file has such an object, and no dump says that there is none."""
+        return not self._seen[resource] and not self._headers

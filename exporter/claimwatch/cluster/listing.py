@@ -2,23 +2,25 @@
 
 import asyncio
 import random
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import msgspec
 
 from claimwatch.cluster.client import ApiClient, ApiError
-from claimwatch.cluster.decode import Sink, decode
+from claimwatch.cluster.decode import Sink, decode, decode_envelope
 from claimwatch.cluster.discovery import Discovery
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.records import Odd, Record
+from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 
 PAGE_SIZE = 500
+_ITEMS_A_TURN = 100
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
+Names = dict[str, set[str]]  # by namespace
 
 
 class _PageMeta(msgspec.Struct, rename="camel"):
@@ -68,6 +70,7 @@ class Lister:
 
     def __post_init__(self) -> None:
         self.discovery = Discovery(self.client)
+        self._turn = asyncio.Lock()
 
     async def list(self, stream: Stream) -> str:
         """Replace the stream's records, and return the version to watch from.
@@ -82,14 +85,8 @@ class Lister:
             async with self.client.stream(
                 "GET", path, query=query, accept=accept(resource, "List")
             ) as response:
-                page = _PAGE.decode(await response.read())
-            for item in page.items or ():
-                decoded = decode(resource, item)
-                self.store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
-                if decoded.namespace in leftovers:
-                    leftovers[decoded.namespace].discard(decoded.name)
-                if self.sink:
-                    self.sink(resource, decoded)
+                page = decode_envelope(_PAGE, await response.read())
+            await self._take(resource, page.items or [], leftovers)
             count += len(page.items or ())
             if self.progress:
                 self.progress(resource.plural, count)
@@ -99,19 +96,32 @@ class Lister:
             query["continue"] = page.metadata.continue_
             del page
 
+    async def _take(self, resource: Resource[Record], items: Sequence[msgspec.Raw], leftovers: Names) -> None:
+        # One stream at a time and a little at a time, so that probes and scrapes get their turn.
+        async with self._turn:
+            for count, item in enumerate(items, 1):
+                decoded = decode(resource, item)
+                self.store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
+                if decoded.namespace in leftovers:
+                    leftovers[decoded.namespace].discard(decoded.name)
+                if self.sink:
+                    self.sink(resource, decoded)
+                if count % _ITEMS_A_TURN == 0:
+                    await asyncio.sleep(0)
+
     def clear(self, stream: Stream) -> None:
         self._remove(stream, self._held(stream))
 
-    def _held(self, stream: Stream) -> dict[str, set[str]]:
+    def _held(self, stream: Stream) -> Names:
         selects = self.store.resources[stream.resource].selectors.get(stream.selector)
-        held: dict[str, set[str]] = {}
-        for records in (self.store.every, self.store.odd):
-            for record in records(stream.resource, stream.namespace or None):
-                if selects is None or isinstance(record, Odd) or selects(record):
-                    held.setdefault(record.namespace, set()).add(record.name)
+        held = self.store.names(stream.resource, stream.namespace or None)
+        if selects:
+            for record in self.store.every(stream.resource, stream.namespace or None):
+                if not selects(record):
+                    held[record.namespace].remove(record.name)
         return held
 
-    def _remove(self, stream: Stream, names: dict[str, set[str]]) -> None:
+    def _remove(self, stream: Stream, names: Names) -> None:
         for namespace, gone in names.items():
             for name in gone:
                 self.store.put(stream.resource, namespace, name, None)

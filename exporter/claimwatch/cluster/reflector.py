@@ -12,7 +12,7 @@ import aiohttp
 import msgspec
 
 from claimwatch.cluster.client import ApiError, refusal
-from claimwatch.cluster.decode import decode
+from claimwatch.cluster.decode import decode, decode_envelope
 from claimwatch.cluster.listing import Lister, accept, backoff, forbidden
 from claimwatch.cluster.store import Stream
 from claimwatch.model.errors import ClaimwatchError
@@ -185,15 +185,18 @@ class Reflector:
                 *lines, buffer = buffer.split(b"\n")
                 for line in lines:
                     if line.strip():
-                        self._apply(_EVENT.decode(line))
+                        self._apply(decode_envelope(_EVENT, line))
                 self.activity.last_sync = time.time()
                 await asyncio.sleep(0)  # a backlog must not starve scrapes and probes
         if buffer.strip():
-            self._apply(_EVENT.decode(buffer))
+            self._apply(decode_envelope(_EVENT, buffer))
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":
-            raise refusal(event.object)
+            error = refusal(event.object)
+            if error.status != 429:  # the server may never get past this point in the history
+                self._version = ""
+            raise error
         if event.type == "BOOKMARK":
             self._version = msgspec.json.decode(event.object, type=_Bookmark).metadata.resource_version
             return

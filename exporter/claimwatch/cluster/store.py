@@ -58,7 +58,8 @@ class Store:
         self._streams: dict[str, dict[str, dict[str, Health]]] = {plural: {} for plural in self.resources}
         self._scopes: dict[str, dict[str, Health]] = {plural: {} for plural in self.resources}
         self.on_change: list[Callable[[Change], None]] = []
-        self.on_visibility: list[Callable[[str], None]] = []  # a source's blind spots have changed
+        # A resource's blind spots have changed, in a namespace or, with '', anywhere.
+        self.on_visibility: list[Callable[[str, str], None]] = []
 
     def get(self, resource: str, namespace: str, name: str) -> Any:
         return self._tables[resource].get(namespace, _NOTHING).get(name)
@@ -71,6 +72,14 @@ class Store:
 
     def odd(self, resource: str, namespace: str | None = None) -> Iterator[Odd]:
         return _flatten(self._odd[resource], namespace)
+
+    def names(self, resource: str, namespace: str | None = None) -> dict[str, set[str]]:
+        """By namespace, odd objects included."""
+        names: dict[str, set[str]] = {}
+        for table in (self._tables[resource], self._odd[resource]):
+            for each in table if namespace is None else table.keys() & {namespace}:
+                names.setdefault(each, set()).update(table[each])
+        return names
 
     def refs(self, resources: Collection[str]) -> list[Ref]:
         return [
@@ -99,7 +108,7 @@ class Store:
             _file(self._odd[resource], namespace, name, odd)
             if odd:
                 log.warning("%s", self._describe_odd(resource, odd))
-            self._announce_visibility(resource)
+            self._announce_visibility(resource, namespace)
         for listener in self.on_change:
             listener(Change(ref, old, new, links, flipped))
 
@@ -126,7 +135,7 @@ class Store:
         before = scopes.get(stream.namespace, _UNLISTED)
         after = scopes[stream.namespace] = worst(selectors.values())
         if before.up != after.up:
-            self._announce_visibility(stream.resource)
+            self._announce_visibility(stream.resource, stream.namespace)
 
     def health(self, resource: str) -> Health:
         return worst(self._scopes[resource].values())
@@ -150,9 +159,9 @@ class Store:
         name = f"{odd.namespace}/{odd.name}" if odd.namespace else odd.name
         return f"{self.resources[resource].kind} {name} cannot be read: {odd.problem}"
 
-    def _announce_visibility(self, resource: str) -> None:
+    def _announce_visibility(self, resource: str, namespace: str) -> None:
         for listener in self.on_visibility:
-            listener(resource)
+            listener(resource, namespace if self.resources[resource].is_scoped else "")
 
 
 def _file(table: dict[str, dict[str, Any]], group: str, name: str, record: Record | None) -> None:

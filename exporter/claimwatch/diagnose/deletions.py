@@ -27,6 +27,7 @@ _CLAIM_ORDER = (
     Cause.SNAPSHOT,
     Cause.CLONE,
     Cause.FOREIGN_FINALIZER,
+    Cause.SOURCE_DOWN,
     Cause.CONTROLLER,
 )
 
@@ -39,6 +40,8 @@ def _pods_holding(claim: Claim, view: View) -> Wait:
         named = view.linked(index, claim.namespace, claim.name)
         if pods := {name: pod for name, pod in named.items() if pod.blocks_deletion_of(claim)}:
             return Wait(cause, f"is held by {listed(noun, pods)}", refs(PODS, pods))
+    if not view.sees(PODS, claim.namespace):
+        return Wait(Cause.SOURCE_DOWN, "may be held by a pod that cannot be read")
     return Wait(Cause.CONTROLLER, "remains although no scheduled pod names the claim")
 
 
@@ -57,7 +60,7 @@ def deleted_claim(claim: Claim, view: View) -> Verdict:
         return FOREIGN
 
     verdict = terminating(claim, _CLAIM_ORDER, wait_of)
-    if verdict.cause in (Cause.FINISHED_PODS, Cause.CONTROLLER):
+    if verdict.cause in (Cause.FINISHED_PODS, Cause.SOURCE_DOWN):
         return view.unless_blind(verdict, PODS, namespace=claim.namespace)
     return verdict
 

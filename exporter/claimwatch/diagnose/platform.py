@@ -51,4 +51,4 @@ class Platform:
 
     def deletion_destroys(self, workspace: Any, view: View) -> str:
         """What is lost with the workspace, as a sentence."""
-        return "Its definition only: its claims stay."
+        return "Its definition. Claims that it only mounts stay."

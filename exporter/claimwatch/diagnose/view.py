@@ -92,6 +92,10 @@ class View:
         self.reads.add((index, namespace))
         return self._records.index(index, namespace).keys()
 
+    def sees(self, resource: Resource[Record], namespace: str) -> bool:
+        self.relied_on += (resource.plural,)
+        return self._records.blind_spot(resource.plural, namespace) is None
+
     def unless_blind(self, verdict: Verdict, *needed: Resource[Record], namespace: str = "") -> Verdict:
         """Keep a verdict that rests on an absence only if the sources `needed` are complete."""
         scope = {each.plural: namespace or self._consulted.get(each.plural, "") for each in needed}
@@ -107,10 +111,11 @@ class View:
         if not spots:
             return verdict
         would_be = f"{verdict.state}/{verdict.cause}" if verdict.cause else verdict.state
+        doubt = f"without that, it cannot be told whether this is {would_be}"
         return Verdict(
             State.UNKNOWN,
             Cause.SOURCE_DOWN,
-            (*spots, f"without that, it cannot be told whether this is {would_be}"),
+            (*spots, *(verdict.evidence if verdict.cause is Cause.SOURCE_DOWN else (doubt,))),
             since=verdict.since if verdict.state is State.TERMINATING else None,
             platform=verdict.platform,
             blockers=tuple(Blocker(each.finalizer, Cause.SOURCE_DOWN) for each in verdict.blockers),

@@ -1,14 +1,20 @@
-"""The text of a scrape, in small blocks that are compressed when they change, not when they are read."""
+"""The text of a scrape, in small blocks that are compressed after they change, not when they are read."""
 
 import struct
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from claimwatch.metrics.catalogue import Metric
 
 _BLOCK_ENTRIES = 32
+_BLOCKS_A_TURN = 16
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LAST_DEFLATE_BLOCK = b"\x03\0"
+
+
+def _deflate(compressor: "zlib._Compress", text: bytes) -> bytes:
+    # A full flush ends on a byte and refers to nothing before it, so the pieces join in any order.
+    return compressor.compress(text) + compressor.flush(zlib.Z_FULL_FLUSH)
 
 
 class _Block:
@@ -22,9 +28,10 @@ class _Block:
 class Page:
     def __init__(self, metrics: Iterable[Metric]) -> None:
         self._compressor = zlib.compressobj(level=1, wbits=-13, memLevel=5)
+        self._wrapper = zlib.compressobj(level=0, wbits=-13, memLevel=5)
         self._blocks: dict[Metric, dict[_Block, None]] = {metric: {} for metric in metrics}
         self._block_of: dict[Metric, dict[Hashable, _Block]] = {metric: {} for metric in self._blocks}
-        self._headers = {metric: self._deflate(metric.header) for metric in self._blocks}
+        self._headers = {metric: _deflate(self._compressor, metric.header) for metric in self._blocks}
         self._stale: set[_Block] = set()
         self._gzip: tuple[bytes, int, int] | None = None  # the stream so far, and its text's CRC and length
 
@@ -54,14 +61,14 @@ class Page:
             blocks[_Block()] = None
         return next(reversed(blocks))
 
-    def _deflate(self, text: bytes) -> bytes:
-        # A full flush ends on a byte and refers to nothing before it, so the pieces join in any order.
-        return self._compressor.compress(text) + self._compressor.flush(zlib.Z_FULL_FLUSH)
-
-    def compress(self) -> None:
-        for block in self._stale:
-            block.deflated = self._deflate(b"".join(block.entries.values()))
-        self._stale = set()
+    def compress(self) -> Iterator[None]:
+        """Compress the blocks that have changed, pausing every few milliseconds."""
+        for count, block in enumerate(list(self._stale), 1):
+            self._stale.discard(block)
+            block.deflated = _deflate(self._compressor, b"".join(block.entries.values()))
+            self._gzip = None
+            if count % _BLOCKS_A_TURN == 0:
+                yield
 
     def text(self) -> list[bytes]:
         """In pieces that the page shares, so that a slow reader costs no copy of it."""
@@ -75,13 +82,15 @@ class Page:
     def gzip(self, tail: bytes) -> list[bytes]:
         """The text and then `tail`, as a single gzip member."""
         if self._gzip is None:
-            self.compress()
             pieces, checksum, length = [_GZIP_HEADER], 0, 0
             for metric, blocks in self._blocks.items():
-                pieces += (self._headers[metric], *(block.deflated for block in blocks))
-                for text in (metric.header, *(b"".join(block.entries.values()) for block in blocks)):
+                pieces.append(self._headers[metric])
+                checksum, length = zlib.crc32(metric.header, checksum), length + len(metric.header)
+                for block in blocks:
+                    text = b"".join(block.entries.values())
+                    pieces.append(_deflate(self._wrapper, text) if block in self._stale else block.deflated)
                     checksum, length = zlib.crc32(text, checksum), length + len(text)
             self._gzip = b"".join(pieces), checksum, length
         stream, checksum, length = self._gzip
         trailer = struct.pack("<II", zlib.crc32(tail, checksum), (length + len(tail)) % 2**32)
-        return [stream, self._deflate(tail) + _LAST_DEFLATE_BLOCK + trailer]
+        return [stream, _deflate(self._compressor, tail) + _LAST_DEFLATE_BLOCK + trailer]

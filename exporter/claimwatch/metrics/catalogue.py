@@ -23,7 +23,7 @@ class Metric:
         return f"{self.name}{{{labels}}} %d\n" if labels else f"{self.name} %d\n"
 
     def line(self, values: tuple[str, ...], value: float) -> bytes:
-        """A gauge's sample, which reads the same in the text format and in OpenMetrics."""
+        """A sample, which reads the same in the text format and in OpenMetrics."""
         joined = "".join(values)
         if not joined.isprintable() or '"' in joined or "\\" in joined:
             values = tuple(printable(each).replace("\\", r"\\").replace('"', r"\"") for each in values)

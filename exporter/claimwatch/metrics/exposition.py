@@ -1,5 +1,6 @@
 """The scrape, rendered as findings change. Serving it takes no API call and no diagnosis."""
 
+import asyncio
 from collections.abc import Sequence
 
 import prometheus_client
@@ -9,10 +10,11 @@ from claimwatch.cluster.reflector import Reflector
 from claimwatch.cluster.store import Change
 from claimwatch.metrics.blocks import Page
 from claimwatch.metrics.cap import Cap
-from claimwatch.metrics.catalogue import FINDING_METRICS, NAMESPACE_OWNER, Metric
-from claimwatch.metrics.health import HealthCollector
+from claimwatch.metrics.catalogue import FINDING_METRICS, NAMESPACE_OWNER, WORKSPACE_CLAIM, Metric
+from claimwatch.metrics.health import OwnHealth
 from claimwatch.metrics.series import Sample, own_samples, shares
 from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.shapes import shared
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
 
@@ -20,6 +22,7 @@ DEFAULT_MAX_SERIES = 100_000
 TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
 _LONGEST_OWNER = 128
+_COMPRESS_EVERY = 2
 
 
 class Exposition:
@@ -37,8 +40,9 @@ class Exposition:
         self._cap = Cap(max_series)
         self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
         self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
+        self._claim_users: dict[tuple[str, ...], frozenset[str]] = {}
+        self._health = OwnHealth(monitor, reflectors, self._cap)
         self._registry = prometheus_client.CollectorRegistry()
-        self._registry.register(HealthCollector(monitor, reflectors, self._cap))
         prometheus_client.ProcessCollector(registry=self._registry)
         monitor.on_finding.append(self._finding_changed)
         monitor.on_settled.append(self._settle)
@@ -49,8 +53,15 @@ class Exposition:
 
     def render(self, *, open_metrics: bool = False, compressed: bool = False) -> list[bytes]:
         generate = openmetrics.generate_latest if open_metrics else prometheus_client.generate_latest
-        tail = generate(self._registry)
+        tail = self._health.text(open_metrics) + generate(self._registry)
         return self._page.gzip(tail) if compressed else [*self._page.text(), tail]
+
+    async def keep_compressed(self) -> None:
+        """Now and then, since a busy block changes again at once. Until then it is sent as it is."""
+        while True:
+            await asyncio.sleep(_COMPRESS_EVERY)
+            for _ in self._page.compress():
+                await asyncio.sleep(0)
 
     def _finding_changed(self, old: Finding | None, new: Finding | None) -> None:
         if old:
@@ -75,8 +86,19 @@ class Exposition:
         texts = {metric: b"" for metric, _, _ in before}
         for metric, labels, value in after:
             texts[metric] = texts.get(metric, b"") + metric.line(labels, value)
+        if texts.pop(WORKSPACE_CLAIM, None) is not None:
+            self._show_claims(subject, before, after)
         for metric, text in texts.items():
             self._page.put(metric, subject, text)
+
+    def _show_claims(self, subject: Ref, before: list[Sample], after: list[Sample]) -> None:
+        """These lines have no UID, so namesakes of different kinds can share one."""
+        shown = {labels for metric, labels, _ in after if metric is WORKSPACE_CLAIM}
+        for labels in shown.union(labels for metric, labels, _ in before if metric is WORKSPACE_CLAIM):
+            users = self._claim_users.pop(labels, frozenset()) - {subject.resource}
+            if users := users | {subject.resource} if labels in shown else users:
+                self._claim_users[labels] = shared(users)
+            self._page.put(WORKSPACE_CLAIM, labels, WORKSPACE_CLAIM.line(labels, 1) if users else b"")
 
     def _settle(self) -> None:
         for subject, shown in self._cap.rebalance():
@@ -88,7 +110,6 @@ class Exposition:
             if not members:
                 del self._totals[key]
         self._changed_totals = set()
-        self._page.compress()
 
     def _record_changed(self, change: Change) -> None:
         if change.ref.resource == NAMESPACES.plural:

@@ -3,10 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-from prometheus_client.metrics_core import Metric as Family
-from prometheus_client.registry import Collector
-
 from claimwatch import __version__
 from claimwatch.cluster.reflector import Reflector
 from claimwatch.metrics import catalogue
@@ -15,21 +11,21 @@ from claimwatch.metrics.catalogue import Metric
 from claimwatch.monitor.monitor import Monitor
 
 
-def _family(metric: Metric, samples: Mapping[tuple[str, ...], float]) -> Family:
-    kind = CounterMetricFamily if metric.type == "counter" else GaugeMetricFamily
-    family = kind(metric.name, metric.help, labels=metric.labels)
-    for labels, value in samples.items():
-        family.add_metric(labels, value)
-    return family
-
-
-class HealthCollector(Collector):
+class OwnHealth:
     def __init__(self, monitor: Monitor, reflectors: Sequence[Reflector], cap: Cap) -> None:
         self._monitor = monitor
         self._reflectors = reflectors
         self._cap = cap
 
-    def collect(self) -> Iterator[Family]:
+    def text(self, open_metrics: bool) -> bytes:
+        lines = []
+        for metric, samples in self._families():
+            # OpenMetrics names a counter's family without the suffix.
+            lines.append(metric.header.replace(b"_total ", b" ") if open_metrics else metric.header)
+            lines += (metric.line(labels, value) for labels, value in samples.items())
+        return b"".join(lines)
+
+    def _families(self) -> Iterator[tuple[Metric, Mapping[tuple[str, ...], float]]]:
         store = self._monitor.store
         sources = store.sources()
         # Files do not go stale. Otherwise a source is as old as its oldest stream.
@@ -44,12 +40,12 @@ class HealthCollector(Collector):
             events[key] += activity.events
             for reason, count in activity.errors.items():
                 errors[*key, reason] += count
-        yield _family(catalogue.SOURCE_UP, {(name,): health.up for name, health in sources.items()})
-        yield _family(catalogue.SOURCE_LAST_SYNC, synced)
-        yield _family(catalogue.SOURCE_LISTS, lists)
-        yield _family(catalogue.SOURCE_ERRORS, errors)
-        yield _family(catalogue.WATCH_EVENTS, events)
-        yield _family(catalogue.ODD_OBJECTS, {(name,): sum(1 for _ in store.odd(name)) for name in sources})
-        yield _family(catalogue.DIAGNOSES, {(): self._monitor.diagnoses})
-        yield _family(catalogue.SERIES_DROPPED, {(): self._cap.dropped})
-        yield _family(catalogue.BUILD_INFO, {(__version__,): 1})
+        yield (catalogue.SOURCE_UP, {(name,): health.up for name, health in sources.items()})
+        yield (catalogue.SOURCE_LAST_SYNC, synced)
+        yield (catalogue.SOURCE_LISTS, lists)
+        yield (catalogue.SOURCE_ERRORS, errors)
+        yield (catalogue.WATCH_EVENTS, events)
+        yield (catalogue.ODD_OBJECTS, {(name,): sum(1 for _ in store.odd(name)) for name in sources})
+        yield (catalogue.DIAGNOSES, {(): self._monitor.diagnoses})
+        yield (catalogue.SERIES_DROPPED, {(): self._cap.dropped})
+        yield (catalogue.BUILD_INFO, {(__version__,): 1})

@@ -13,7 +13,7 @@ from claimwatch.model.verdicts import Ref
 Renew = Callable[[Collection[str], Collection[str]], Awaitable[None]]  # takes resources and namespaces
 # Each round opens about ten watches. Past this rate verdicts do not wait, and the next round corrects them.
 BURST = 5
-ROUND_INTERVAL = 10
+ROUND_INTERVAL = 30
 
 
 class Confirmation:

@@ -1,7 +1,7 @@
 """Which findings a change can affect, learnt from what each diagnosis read."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Set
 
 from claimwatch.cluster.store import Change
 from claimwatch.diagnose.view import EXISTS, View
@@ -60,8 +60,18 @@ class Dependencies:
         for _, namespace, name in change.links:
             yield Ref(CLAIMS.plural if namespace else VOLUMES.plural, namespace, name)
 
-    def relying_on(self, resource: str) -> list[Ref]:
-        return [subject for subject, resources in self._relied_on.items() if resource in resources]
+    def relying_on(self, resources: Mapping[str, Set[str]]) -> list[Ref]:
+        """`resources` gives the namespaces in which each has changed, where '' is all of them."""
+        where = {
+            relied_on: set().union(*(resources.get(each, ()) for each in relied_on))
+            for relied_on in set(self._relied_on.values())
+        }
+        return [
+            subject
+            for subject, relied_on in self._relied_on.items()
+            if (scope := where[relied_on])
+            and ("" in scope or not subject.namespace or subject.namespace in scope)
+        ]
 
     def due(self, now: float) -> list[Ref]:
         if now < self.next_wake:

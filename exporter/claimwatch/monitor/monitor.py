@@ -51,6 +51,7 @@ class Monitor:
         self._started = clock()
         self._dependencies = Dependencies()
         self._dirty: set[Ref] = set()
+        self._visibility: dict[str, set[str]] = {}  # resources, and where they came into or went out of sight
         self._wake = asyncio.Event()
 
     @property
@@ -60,13 +61,16 @@ class Monitor:
     def start(self) -> None:
         """Begin to follow the store, with everything in it still to be diagnosed."""
         self.store.on_change.append(self._changed)
-        self.store.on_visibility.append(lambda resource: self._mark(self._dependencies.relying_on(resource)))
+        self.store.on_visibility.append(self._visibility_changed)
         self._mark(self.store.refs(self.diagnoser.subjects))
 
     def work(self, seconds: float = float("inf")) -> bool:
         """Diagnose what is out of date, for so long at most. True if nothing is left."""
         deadline = time.monotonic() + seconds
         self._dirty.update(self._dependencies.due(self.now))
+        if self._visibility:
+            self._dirty.update(self._dependencies.relying_on(self._visibility))
+            self._visibility = {}
         while self._dirty and time.monotonic() < deadline:
             self.finding(self._dirty.pop())
         self.ready |= not self._dirty
@@ -137,6 +141,10 @@ class Monitor:
 
     def _mark(self, subjects: Iterable[Ref]) -> None:
         self._dirty.update(subjects)
+        self._wake.set()
+
+    def _visibility_changed(self, resource: str, namespace: str) -> None:
+        self._visibility.setdefault(resource, set()).add(namespace)
         self._wake.set()
 
     def _changed(self, change: Change) -> None:

@@ -205,7 +205,7 @@ BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
 _GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.plural)  # all under ''
 _CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.plural)
 _CLAIMS_BY_WORKSPACE: Index[Claim] = Index(CLAIMS.plural)  # by its id or its UID
-_AUTOMOUNTED_CLAIMS: Index[Claim] = Index(CLAIMS.plural)  # all under ''
+_AUTOMOUNTED_CLAIMS: Index[Claim] = Index(CLAIMS.plural)  # by the workspace's name, or '' for any
 
 
 class GlobalConfig(NamedTuple):
@@ -250,6 +250,14 @@ def _automounts(claim: Claim, workspace: DevWorkspace) -> bool:
     return _matches(include, workspace.name) and not _matches(exclude, workspace.name)
 
 
+def _automount_targets(claim: Claim) -> list[str]:
+    """The names of the workspaces that it may be mounted into, where '' is any of them."""
+    if claim.labels.get(_AUTOMOUNT) != "true":
+        return []
+    include = claim.annotations.get(f"{_AUTOMOUNT}-include", "")
+    return [""] if "*" in include else [name.strip() for name in include.split(",")]
+
+
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
     namespace = claim.namespace
     yield from view.linked(BY_CLAIM, namespace, claim.name).values()
@@ -265,10 +273,10 @@ def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
     for config in view.values(SHARING_BY_CONFIG, namespace):
         if claim.name in shared_claim_names(namespace, config, view):
             yield from view.linked(SHARING_BY_CONFIG, namespace, config).values()
-    if claim.labels.get(_AUTOMOUNT) == "true":
-        yield from (
-            each for each in view.linked(IN_NAMESPACE, namespace, "").values() if _automounts(claim, each)
-        )
+    for name in _automount_targets(claim):
+        named = [view.get(DEVWORKSPACES, namespace, name)] if name else None
+        candidates = named or view.linked(IN_NAMESPACE, namespace, "").values()
+        yield from (each for each in candidates if each and _automounts(claim, each))
 
 
 def _with_unplaced_files(namespace: str, view: View) -> DevWorkspace | None:
@@ -286,8 +294,8 @@ class DevWorkspaces(Platform):
     claim_annotations = frozenset({f"{_AUTOMOUNT}-include", f"{_AUTOMOUNT}-exclude"})
 
     def claim_links(self, claim: Claim) -> Iterator[Link]:
-        if claim.labels.get(_AUTOMOUNT) == "true":
-            yield _AUTOMOUNTED_CLAIMS, claim.namespace, ""
+        for name in _automount_targets(claim):
+            yield _AUTOMOUNTED_CLAIMS, claim.namespace, name
         if ID_LABEL in claim.labels:
             yield _CLAIMS_BY_WORKSPACE, claim.namespace, claim.labels[ID_LABEL]
         for owner in claim.owners:
@@ -329,8 +337,9 @@ class DevWorkspaces(Platform):
             yield from view.linked(_CLAIMS_BY_WORKSPACE, namespace, key)
         if workspace.shares_storage:
             yield from shared_claim_names(namespace, workspace.config, view)
-        automounted = view.linked(_AUTOMOUNTED_CLAIMS, namespace, "").values()
-        yield from (claim.name for claim in automounted if _automounts(claim, workspace))
+        for target in ("", workspace.name):
+            automounted = view.linked(_AUTOMOUNTED_CLAIMS, namespace, target).values()
+            yield from (claim.name for claim in automounted if _automounts(claim, workspace))
 
     def pruned_from(self, workspace: DevWorkspace, view: View) -> float | None:
         if workspace.prunable_since is None or workspace.deleted is not None:
@@ -342,12 +351,13 @@ class DevWorkspaces(Platform):
         return workspace.prunable_since + min(retained) if retained else None
 
     def deletion_destroys(self, workspace: DevWorkspace, view: View) -> str:
+        doubt = " What it inherits may change this." if workspace.inherits else ""
         if workspace.storage_type == "ephemeral":
-            return "Its definition and any claim that it owns. Its storage type keeps no files."
+            return f"Its definition. Its storage type keeps no files.{doubt}"
         if not workspace.shares_storage:
-            return f"Its definition, and claim storage-{workspace.id} with every file on it."
+            return f"Its definition, and its own claim with every file on it.{doubt}"
         claims = " or ".join(sorted(shared_claim_names(workspace.namespace, workspace.config, view)))
         return (
             f"Its definition and the directory {workspace.id}/ on claim {claims}."
-            " If no other workspace in the namespace has shared storage, that whole claim is deleted."
+            f" If no other workspace in the namespace has shared storage, that whole claim is deleted.{doubt}"
         )

@@ -74,9 +74,14 @@ class _TaskSpec(Mounts):
     params: tuple[_Param, ...] = ()
 
 
+class _Matrix(Part):
+    params: tuple[_Param, ...] = ()
+    include: "tuple[_Matrix, ...]" = ()
+
+
 class _PipelineTask(Part):
     params: tuple[_Param, ...] = ()
-    matrix: Part | None = None
+    matrix: _Matrix | None = None
     task_spec: _TaskSpec | None = None
 
 
@@ -121,6 +126,8 @@ def _resolved(text: Any, values: Mapping[str, Any]) -> Any:
         value = values.get(variable[1] or variable[2])
         return value if isinstance(value, str) else variable[0]
 
+    if isinstance(text, list):
+        return [_resolved(each, values) for each in text]
     return _PARAMETER.sub(value_of, text) if isinstance(text, str) and "$(" in text else text
 
 
@@ -128,6 +135,8 @@ def _names_in_pipeline(pipeline: _PipelineSpec, values: Mapping[str, Any]) -> It
     for task in pipeline.tasks + pipeline.finally_:
         passed = {param.name: _resolved(param.value, values) for param in task.params}
         yield from _generated_names(passed.values())
+        for fan in (task.matrix, *task.matrix.include) if task.matrix else ():
+            yield from _generated_names(_resolved(param.value, values) for param in fan.params)
         if task.task_spec:
             scope = {} if task.matrix else {**_defaults(task.task_spec.params), **values, **passed}
             yield from (_resolved(name, scope) for name in task.task_spec.claim_names())

@@ -1,7 +1,7 @@
 """What to do about each verdict, in a sentence or two."""
 
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.verdicts import Finding
+from claimwatch.model.verdicts import Finding, State
 from claimwatch.model.volumes import VOLUMES
 
 _FOREIGN = (
@@ -13,9 +13,9 @@ _NONE = "Nothing to do."
 
 CLAIM_ADVICE = {
     "terminating/live_pod": "It cannot be undeleted, and goes when the pod does. Set its volume to Retain first.",
-    "terminating/finished_pods": "Remove pvc-protection alone, which keeps the pods and their logs.",
-    "terminating/snapshot": "Let the snapshot finish. If it never can, delete the snapshot.",
-    "terminating/clone": "Let the clone finish. If it never can, delete the Pending clone.",
+    "terminating/finished_pods": "Set its volume to Retain, then remove pvc-protection alone. No pod needs to be deleted.",
+    "terminating/snapshot": "Let the snapshot finish. Deleting the snapshot lets the claim go with no copy, so set its volume to Retain first.",
+    "terminating/clone": "Let the clone finish. Deleting the clone lets the claim go with no copy, so set its volume to Retain first.",
     "terminating/foreign_finalizer": _FOREIGN,
     "terminating/controller": "No pod holds it, so check that kube-controller-manager is running.",
     "lost/misbound": "Its volume belongs to another claim. Find out whose data is on it before you change either.",
@@ -24,7 +24,7 @@ CLAIM_ADVICE = {
     "orphaned/run_deleted": "Delete it: its run is gone, and Tekton will not come back for it.",
     "orphaned/failed_start": "Delete it: nobody ever worked in it. A hung pod then needs Gitpod's finalizer removed.",
     "orphaned/snapshotted": "Delete the claim and keep the snapshot, which is the user's workspace.",
-    "pending/volume_unavailable": "Create or free the volume that it names, or make the claim again without volumeName.",
+    "pending/volume_unavailable": "Create the volume, or make the claim again without volumeName. A volume reserved for another claim holds that claim's data.",
     "pending/no_default_class": "Mark a StorageClass as the default, or name one in the claim.",
     "pending/class_missing": "Create the StorageClass, or make the claim again with one that exists.",
     "pending/no_matching_volume": "Create a volume of its class, size and access modes, or use a class that provisions.",
@@ -45,7 +45,7 @@ CLAIM_ADVICE = {
     "parked/template": "Keep it for as long as the workload may run again.",
     "parked/source": "Keep it until the copy has finished.",
     "parked/owner": "Manage it through its owner.",
-    "unused/pod_finished": "Delete the finished pod, which takes the claim with it. Save its logs first.",
+    "unused/pod_finished": "It goes with the pod, as do the logs and any other ephemeral claim. Delete the pod once none of those is wanted.",
     "unused/dangling": "It may hold work from a workspace that was deleted or changed its storage. " + _ASK,
     "unused/not_backed_up": "It may be the only copy of someone's work. Take a snapshot before anything else.",
     "unused/unreferenced": "That is no proof that it is garbage. " + _ASK,
@@ -81,7 +81,7 @@ WORKSPACE_ADVICE = {
 OTHER_ADVICE = {
     "terminating/detach_failed": "Fix what the driver reports, or detach the disk at the storage provider.",
     "terminating/attacher": "Check that the driver's attacher is running.",
-    "terminating/restore_pending": "Let the restore finish. If it never can, delete the Pending claim.",
+    "terminating/restore_pending": "Let the restore finish. Deleting the Pending claim lets the snapshot go, and its data with it.",
     "terminating/controller": "Check the snapshot controller and the driver's snapshotter.",
     "terminating/foreign_finalizer": _FOREIGN,
     "terminating/discovery_failed": "Repair or remove the unavailable APIService. Storage is not the cause.",
@@ -93,6 +93,8 @@ VERDICTS = frozenset({*CLAIM_ADVICE, *VOLUME_ADVICE, *WORKSPACE_ADVICE, *OTHER_A
 
 
 def advice(finding: Finding) -> str:
+    if finding.state is State.STALE and finding.workspace and finding.workspace.held:
+        return "Nothing to do: a hold on it, one of its claims or its namespace asks to keep it."
     by_resource = {CLAIMS.plural: CLAIM_ADVICE, VOLUMES.plural: VOLUME_ADVICE}
     table = by_resource.get(finding.ref.resource, WORKSPACE_ADVICE if finding.platform else OTHER_ADVICE)
     return table[finding.verdict]

@@ -11,7 +11,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.namespaces import Namespace
 from claimwatch.model.records import Owner, Workspace
 from claimwatch.model.snapshots import Snapshot
-from claimwatch.model.text import counted, printable
+from claimwatch.model.text import counted, listed, printable
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State
 from claimwatch.model.volumes import VOLUMES, Volume
@@ -82,7 +82,7 @@ def _chain(subject: Ref, source: Findings, path: tuple[Ref, ...] = ()) -> ChainL
 
 def _root(link: ChainLink, finding: Finding) -> Finding:
     """A namespace cannot be fixed in itself, and neither can a volume that something attaches."""
-    if finding.cause in (Cause.STORAGE, Cause.ATTACHED, Cause.RESTORE_PENDING, Cause.CLONE):
+    if finding.cause in (Cause.STORAGE, Cause.ATTACHED):
         for child in link.children:
             if child.finding:
                 return _root(child, child.finding)
@@ -118,10 +118,15 @@ def destroys(subject: Ref, source: Findings) -> str:
         return f"Either all files on {_disk(record)} or, as no finalizer guards it, the only record of it."
     if isinstance(record, Workspace):
         platform = source.diagnoser.workspace_platforms[subject.resource]
-        return platform.deletion_destroys(record, View(source.store, source.now))
+        claims = list(source.store.every(CLAIMS.plural, record.namespace))
+        owned = [claim.name for claim in claims if any(owner.uid == record.uid for owner in claim.owners)]
+        also = f" It owns {listed('claim', owned)}, which Kubernetes then deletes whole." if owned else ""
+        return platform.deletion_destroys(record, View(source.store, source.now)) + also
     if isinstance(record, Snapshot):
         return "The snapshot's data, unless its VolumeSnapshotContent has the policy Retain."
     if isinstance(record, Namespace):
+        if source.store.blind_spot(CLAIMS.plural, record.name):
+            return "Everything in it. Not all of its claims can be read."
         claims = list(source.store.every(CLAIMS.plural, record.name))
         size = format_bytes(sum(claim.bytes or 0 for claim in claims))
         storage = f"{counted(len(claims), 'claim')} ({size})"

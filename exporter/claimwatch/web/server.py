@@ -44,6 +44,8 @@ async def run_until_stopped(
     try:
         try:
             await web.TCPSite(runner, address.host or None, address.port, ssl_context=tls).start()
+        except UnicodeError as error:
+            raise ClaimwatchError(f"{address.host} is not a host's name; correct --listen") from error
         except OSError as error:
             reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise ClaimwatchError(

@@ -1,0 +1,116 @@
+"""What `explain` says, and that its commands are safe to paste."""
+
+import json
+import shlex
+
+import pytest
+
+from claimwatch.demo.builder import owner
+from tests.unit.world import World, cli
+
+
+def commands(output):
+    return [line.strip() for line in output.splitlines() if line.startswith("  kubectl")]
+
+
+def explained(world, *words):
+    return cli("explain", *words, "-f", "-", stdin=world.json()).output
+
+
+@pytest.mark.parametrize(
+    "words", ["pvc/cache", "pvc cache", "PersistentVolumeClaim/cache", "persistentvolumeclaims cache"]
+)
+def test_explain_takes_kubectls_spellings(words):
+    assert "shop/cache: terminating/live_pod" in cli("explain", *words.split(), "--demo").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("dw/redesign", "with every file on it"),
+        ("devworkspaces.workspace.devfile.io/ledger", "that whole claim is deleted"),
+        ("pv/pvc-0b7d41c9", "released/retained"),
+        ("pvc/uploads-old", "All files on the 200 GiB disk, for good"),
+        ("pvc/search-index", "No data"),
+        ("ns/ci", "is not being deleted"),
+        ("pvc/cach", "did you mean cache?"),
+        ("pod/x", "use one of: pvc"),
+        ("cache", "as pvc/data"),
+    ],
+)
+def test_explain_says(words, said):
+    assert said in cli("explain", words, "--demo").output
+
+
+def test_explain_follows_the_chain_to_its_root_and_protects_the_disk_first():
+    output = cli("explain", "ns", "preview-88", "--demo").stdout
+    links = [line.split()[1] for line in output.splitlines() if "└─" in line]
+    assert links == ["PersistentVolumeClaim", "Pod", "TaskRun", "PipelineRun"]
+    retain, release = map(shlex.split, commands(output)[-1].split(" && "))
+    assert json.loads(retain[-1]) == {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
+    assert [step["op"] for step in json.loads(release[-1])] == ["test", "test", "remove"]
+
+
+@pytest.mark.parametrize("name", ["cache", "uploads-old", "claim-large", "ws-e83a77d4"])
+def test_explain_offers_no_deletion_without_proof(name):
+    output = cli("explain", "pvc", name, "--demo").stdout
+    assert "kubectl describe" in output
+    assert "kubectl delete" not in output
+    assert '"remove"' not in output
+
+
+def test_explain_asks_which_namesake(world):
+    world.claim("a/data")
+    world.claim("b/data")
+    assert (
+        "namespaces a, b; choose one with -n"
+        in cli("explain", "pvc/data", "-f", "-", stdin=world.json()).stderr
+    )
+    assert "b/data" in cli("explain", "pvc/data", "-n", "b", "-f", "-", stdin=world.json()).stdout
+
+
+def test_a_name_stays_one_word_in_a_command(world):
+    name = "$(reboot); 'x"
+    world.claim(f"a/{name}")
+    output = cli("explain", "pvc", name, "-f", "-", stdin=world.json()).stdout
+    assert [shlex.split(each)[2] for each in commands(output)] == [f"persistentvolumeclaims/{name}"] * 2
+
+
+@pytest.mark.parametrize(("policy", "verbs"), [("Delete", 2), ("Recycle", 2), ("Retain", 1)])
+def test_a_removal_runs_only_once_the_disk_is_safe(policy, verbs):
+    world = World("tekton-run-finished")
+    world.one("PersistentVolume")["spec"]["persistentVolumeReclaimPolicy"] = policy
+    parts = commands(explained(world, "pvc/pvc-43c42bac67"))[-1].split(" && ")
+    assert [part.split()[1] for part in parts] == ["patch", "delete"][-verbs:]
+
+
+def test_deleting_a_pod_accounts_for_all_of_its_claims(world):
+    pod = world.pod("a/job", phase="Succeeded")
+    pod["spec"]["volumes"] = [{"name": name, "ephemeral": {}} for name in ("tmp", "out")]
+    world.claim("a/job-tmp", ownerReferences=owner(pod))
+    results = world.claim("a/job-out", ownerReferences=owner(pod))
+    assert commands(explained(world, "pvc/job-tmp"))[-1].count("Retain") == 2
+    results["metadata"]["annotations"]["claimwatch.io/keep"] = "true"
+    assert "kubectl delete" not in explained(world, "pvc/job-tmp")
+
+
+def test_the_source_of_a_stuck_clone_is_retained_first(world):
+    world.claim("a/data", deleted="1h", finalizers=["provisioner.storage.kubernetes.io/cloning-protection"])
+    world.pending("a/copy")["spec"]["dataSource"] = {"kind": "PersistentVolumeClaim", "name": "data"}
+    assert "Retain" in commands(explained(world, "pvc/data"))[-1]
+
+
+def test_a_workspace_takes_the_claims_that_it_owns():
+    world = World("kubeflow-notebooks")
+    assert "It owns" not in explained(world, "notebook/fresh")
+    world.one("PersistentVolumeClaim")["metadata"]["ownerReferences"] = owner(world.one("Notebook"))
+    assert "It owns claim fresh-workspace" in explained(world, "notebook/fresh")
+
+
+def test_a_held_workspace_is_not_told_to_get_a_hold(world):
+    world.devworkspace("a/ide", "Stopped", "90d", annotations={"claimwatch.io/keep": "true"})
+    assert "keep=true" not in explained(world, "dw/ide")
+
+
+def test_a_namespace_that_was_not_read_is_not_called_empty():
+    assert "outside the namespaces" in cli("explain", "ns/shop", "-n", "ci", "--demo").stderr
