@@ -15,6 +15,7 @@ from claimwatch.cluster.client import ApiError, refusal
 from claimwatch.cluster.decode import decode, decode_envelope
 from claimwatch.cluster.listing import Lister, accept, backoff, forbidden
 from claimwatch.cluster.store import Stream
+from claimwatch.cluster.watch_lines import watch_lines
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.resources import Health, Status
 
@@ -178,18 +179,9 @@ class Reflector:
         self._renewal = None
 
     async def _follow(self, response: aiohttp.ClientResponse) -> None:
-        buffer = bytearray()
-        async for chunk in response.content.iter_any():
-            buffer += chunk
-            if b"\n" in chunk:
-                *lines, buffer = buffer.split(b"\n")
-                for line in lines:
-                    if line.strip():
-                        self._apply(decode_envelope(_EVENT, line))
-                self.activity.last_sync = time.time()
-                await asyncio.sleep(0)  # a backlog must not starve scrapes and probes
-        if buffer.strip():
-            self._apply(decode_envelope(_EVENT, buffer))
+        async for line in watch_lines(response):
+            self._apply(decode_envelope(_EVENT, line))
+            self.activity.last_sync = time.time()
 
     def _apply(self, event: _Event) -> None:
         if event.type == "ERROR":

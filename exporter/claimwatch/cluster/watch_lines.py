@@ -1,0 +1,41 @@
+"""The lines of a watch, read in batches: waking up for each event costs more than the event does."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+_GATHER_TIME = 0.1
+_BACKLOG_BYTES = 64 * 1024  # with this much waiting, read on at once
+
+
+def _wake_at(connection: socket.socket | None, size: int) -> None:
+    """Have the kernel keep quiet until so many bytes have come. Where it cannot, we only wake more often."""
+    if connection:
+        with contextlib.suppress(OSError):
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+
+
+async def watch_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytearray]:
+    transport = response.connection.transport if response.connection else None
+    connection = transport.get_extra_info("socket") if transport else None
+    buffer = bytearray()
+    async for chunk in response.content.iter_any():
+        buffer += chunk
+        if b"\n" not in chunk:
+            continue
+        *lines, buffer = buffer.split(b"\n")
+        for line in filter(bytearray.strip, lines):
+            yield line
+        if len(chunk) >= _BACKLOG_BYTES:
+            await asyncio.sleep(0)  # even then, scrapes and probes get their turn
+            continue
+        _wake_at(connection, _BACKLOG_BYTES)
+        try:
+            await asyncio.sleep(_GATHER_TIME)
+        finally:
+            _wake_at(connection, 1)
+    if buffer.strip():
+        yield buffer
