@@ -1,39 +1,33 @@
 """The text of a scrape, in small blocks that are compressed after they change, not when they are read."""
 
-import struct
-import zlib
 from collections.abc import Hashable, Iterable, Iterator
 
 from claimwatch.metrics.catalogue import Metric
+from claimwatch.metrics.gzip_pieces import Packer, Piece, gzip_member
 
 _BLOCK_ENTRIES = 32
 _BLOCKS_A_TURN = 16
-_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
-_LAST_DEFLATE_BLOCK = b"\x03\0"
-
-
-def _deflate(compressor: "zlib._Compress", text: bytes) -> bytes:
-    # A full flush ends on a byte and refers to nothing before it, so the pieces join in any order.
-    return compressor.compress(text) + compressor.flush(zlib.Z_FULL_FLUSH)
 
 
 class _Block:
-    __slots__ = ("deflated", "entries")
+    __slots__ = ("entries", "piece")
 
     def __init__(self) -> None:
         self.entries: dict[Hashable, bytes] = {}
-        self.deflated = b""
+        self.piece: Piece | None = None
+
+    def pack(self, packer: Packer) -> Piece:
+        self.piece = packer.pack(b"".join(self.entries.values()))
+        return self.piece
 
 
 class Page:
     def __init__(self, metrics: Iterable[Metric]) -> None:
-        self._compressor = zlib.compressobj(level=1, wbits=-13, memLevel=5)
-        self._wrapper = zlib.compressobj(level=0, wbits=-13, memLevel=5)
+        self._compressor, self._wrapper = Packer(level=1), Packer(level=0)
         self._blocks: dict[Metric, dict[_Block, None]] = {metric: {} for metric in metrics}
         self._block_of: dict[Metric, dict[Hashable, _Block]] = {metric: {} for metric in self._blocks}
-        self._headers = {metric: _deflate(self._compressor, metric.header) for metric in self._blocks}
-        self._stale: set[_Block] = set()
-        self._gzip: tuple[bytes, int, int] | None = None  # the stream so far, and its text's CRC and length
+        self._headers = {metric: self._compressor.pack(metric.header) for metric in self._blocks}
+        self._uncompressed: set[_Block] = set()
 
     def put(self, metric: Metric, key: Hashable, text: bytes) -> None:
         """Set the lines that `key` has in a metric. Empty text removes them."""
@@ -41,8 +35,8 @@ class Page:
         if (block.entries[key] if block else b"") == text:
             return
         block = block or self._open_block(metric)
-        self._stale.add(block)
-        self._gzip = None
+        block.piece = None
+        self._uncompressed.add(block)
         if text:
             block.entries[key] = text
             self._block_of[metric][key] = block
@@ -50,7 +44,7 @@ class Page:
         del block.entries[key], self._block_of[metric][key]
         if len(block.entries) <= _BLOCK_ENTRIES // 4 and block is not next(reversed(self._blocks[metric])):
             del self._blocks[metric][block]
-            self._stale.discard(block)
+            self._uncompressed.discard(block)
             for other, lines in block.entries.items():
                 del self._block_of[metric][other]
                 self.put(metric, other, lines)
@@ -62,35 +56,26 @@ class Page:
         return next(reversed(blocks))
 
     def compress(self) -> Iterator[None]:
-        """Compress the blocks that have changed, pausing every few milliseconds."""
-        for count, block in enumerate(list(self._stale), 1):
-            self._stale.discard(block)
-            block.deflated = _deflate(self._compressor, b"".join(block.entries.values()))
-            self._gzip = None
+        """Compress the blocks that have changed, pausing every millisecond or so."""
+        for count, block in enumerate(list(self._uncompressed), 1):
+            self._uncompressed.discard(block)
+            block.pack(self._compressor)
             if count % _BLOCKS_A_TURN == 0:
                 yield
 
     def text(self) -> list[bytes]:
-        """In pieces that the page shares, so that a slow reader costs no copy of it."""
-        pieces = []
+        """In parts that the page shares, so that a slow reader costs no copy of it."""
+        parts = []
         for metric, blocks in self._blocks.items():
-            pieces.append(metric.header)
+            parts.append(metric.header)
             for block in blocks:
-                pieces += block.entries.values()
-        return pieces
+                parts += block.entries.values()
+        return parts
 
     def gzip(self, tail: bytes) -> list[bytes]:
-        """The text and then `tail`, as a single gzip member."""
-        if self._gzip is None:
-            pieces, checksum, length = [_GZIP_HEADER], 0, 0
-            for metric, blocks in self._blocks.items():
-                pieces.append(self._headers[metric])
-                checksum, length = zlib.crc32(metric.header, checksum), length + len(metric.header)
-                for block in blocks:
-                    text = b"".join(block.entries.values())
-                    pieces.append(_deflate(self._wrapper, text) if block in self._stale else block.deflated)
-                    checksum, length = zlib.crc32(text, checksum), length + len(text)
-            self._gzip = b"".join(pieces), checksum, length
-        stream, checksum, length = self._gzip
-        trailer = struct.pack("<II", zlib.crc32(tail, checksum), (length + len(tail)) % 2**32)
-        return [stream, _deflate(self._compressor, tail) + _LAST_DEFLATE_BLOCK + trailer]
+        """The text and then `tail`. A block that has not yet been compressed is only wrapped."""
+        pieces = []
+        for metric, blocks in self._blocks.items():
+            pieces.append(self._headers[metric])
+            pieces += [block.piece or block.pack(self._wrapper) for block in blocks]
+        return gzip_member([*pieces, self._compressor.pack(tail)])

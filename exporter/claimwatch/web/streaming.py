@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterable
 
 from aiohttp import web
 
-_CHUNK = 128 * 1024
+_CHUNK = 2**20  # the most that a slow reader ties up
+_TURN = 0.01  # seconds spent making pieces before others get a turn
 _STALL_LIMIT = 30  # seconds for which a reader may take nothing
 
 
@@ -27,14 +29,14 @@ async def send(
 
     try:
         await response.prepare(request)
-        chunk, size = [], 0
+        chunk, size, began = [], 0, time.monotonic()
         for piece in () if request.method == "HEAD" else pieces:
             chunk.append(piece)
             size += len(piece)
-            if size >= _CHUNK:
+            if size >= _CHUNK or time.monotonic() - began > _TURN:
                 await write(chunk)
                 await asyncio.sleep(0)
-                chunk, size = [], 0
+                chunk, size, began = [], 0, time.monotonic()
         await write(chunk)
     except (TimeoutError, ConnectionError):
         if request.transport:
