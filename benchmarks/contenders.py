@@ -28,22 +28,24 @@ def cpu_seconds(pid: int) -> float:
 class Exporter(Process):
     """Started and synced once constructed. Use it in a `with`."""
 
-    poll_seconds = 0.25
+    sync_poll_seconds = 0.25
 
     def __init__(self, command: list[object], port: int, population: Population, scratch: Path) -> None:
         self.port, self.population, self.scraper = port, population, Scraper(port)
         started = time.monotonic()
         super().__init__(command, scratch / f"exporter-{port}.log", claimwatch.environment())
-        self.wait_for(self._is_synced, "its first sync")
+        self.wait_for(self._is_synced, "its first sync", every=self.sync_poll_seconds)
         self.sync_seconds = time.monotonic() - started
 
-    def wait_for(self, check: Callable[[], bool], what: str, patience: float = PATIENCE_SECONDS) -> None:
+    def wait_for(
+        self, check: Callable[[], bool], what: str, patience: float = PATIENCE_SECONDS, every: float = 0.25
+    ) -> None:
         deadline = time.monotonic() + patience
         while self.running and time.monotonic() < deadline:
             with suppress(ConnectionRefusedError):
                 if check():
                     return
-            time.sleep(self.poll_seconds)
+            time.sleep(every)
         self.kill()
         raise InvalidRun(f"gave up waiting for {what}: {' '.join(self.command)}\n{self.log[-2000:]}")
 
@@ -65,7 +67,7 @@ class Exporter(Process):
 
 
 class Claimwatch(Exporter):
-    poll_seconds = 0.02
+    sync_poll_seconds = 0.02
 
     def __init__(self, endpoint: Endpoint, population: Population, scratch: Path) -> None:
         port = free_port()

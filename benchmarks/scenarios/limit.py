@@ -63,7 +63,7 @@ def _relist(cluster: ReplayCluster, exporter: Claimwatch) -> Relist:
         probes, started = pool.submit(probe), time.monotonic()
         try:
             cluster.expire_watches()
-            exporter.wait_for(is_over, "the relist")
+            exporter.wait_for(is_over, "the relist", every=0)
             took = time.monotonic() - started
             # Diagnosis may go on after the sources are back.
             scrapes += [sample.seconds for sample in exporter.scraper.samples(20)]

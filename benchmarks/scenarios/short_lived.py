@@ -64,4 +64,9 @@ def short_lived(options: Options) -> Result:
         ),
     ]
     title = f"{waves * WAVE:,} short-lived pods and as many claims, among {population.pods:,} pods"
-    return Result(title, figures)
+    marks = [waves * fifth // 5 for fifth in range(1, 6)]
+    details = [
+        ["Claims so far", *(f"{mark * WAVE:,}" for mark in marks)],
+        ["Memory", *(mebibytes(memory[mark - 1]) for mark in marks)],
+    ]
+    return Result(title, figures, details)
