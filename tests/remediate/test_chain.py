@@ -20,7 +20,7 @@ def test_a_finished_runs_claim_and_a_stale_workspace_go_and_come_back(
     pruning = policies.stale(
         namespace_selector={"tier": "workspaces"}, namespaces=[site.namespace], notice="8s"
     )
-    remediator = start_remediator(policies.orphans(after="24h"), pruning)
+    remediator = start_remediator(policies.orphans(after="5s"), pruning)
     route = route_everything_to(f"{remediator.url}/webhook", process.TOKEN)
     alertmanager = stack.enter_context(Alertmanager(tmp_path, route))
     for name, text in generate.rule_files(config.load({"thresholds": {"claimUnused": "0s"}})).items():

@@ -155,4 +155,3 @@ def test_pruning_and_restoring_a_workspace_on_shared_storage(site):
     site.kubelet.resume()
     reaper.restore()
     assert [site.workspace_files(each) for each in (workspace, sibling)] == files
-    eventually(lambda: site.api.list("VolumeSnapshot", site.namespace) == [])

@@ -1,6 +1,7 @@
 """Users, alerts, time and crashes in a seeded random order, on the real control plane."""
 
 import contextlib
+import sys
 from collections import Counter
 
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -38,10 +39,22 @@ class Remediation(RuleBasedStateMachine):
         super().__init__()
         self.site, self.seen = site, seen
 
-    @initialize()
-    def make_garbage(self):
+    @initialize(crash=crashes, action=user_actions, write=st.sampled_from(WRITES))
+    def make_garbage_and_alert(self, crash, action, write):
         site = self.site
         self.disks = [Disk(site, site.tekton_claim(with_pod=with_pod)) for with_pod in (True, False)]
+        # Left to chance, too few runs would get as far as a quarantine.
+        self.alert_while_a_user_acts(0, crash, action, write)
+        self.alert(1, crash)
+
+    def teardown(self):
+        """Whatever came before, every open window is then seen through to its end."""
+        if not hasattr(self, "disks") or sys.exc_info()[0]:
+            return
+        self.time_passes("1m", None)
+        self.each_open_window_nearly_ends()
+        self.time_passes("8d", None)
+        self.nothing_is_lost_or_forgotten()
 
     def _claim(self, disk):
         return self.site.api.reread(disk.claim)
@@ -92,10 +105,16 @@ class Remediation(RuleBasedStateMachine):
         subject = self._claim(self.disks[index]) or self.disks[index].claim
         self._work([subject], crash, {write: lambda: self.user_acts(index, action)})
 
-    @rule(wait=st.sampled_from(["1m", "3h", "6d23h", "8d"]), crash=crashes)
+    @rule(wait=st.sampled_from(["1m", "3h", "8d"]), crash=crashes)
     def time_passes(self, wait, crash):
         self.site.clock.advance(wait)
         self._work([], crash)
+
+    @rule()
+    def each_open_window_nearly_ends(self):
+        for end in sorted(disk.last_in_use + WINDOW for disk in self.disks if self._claim(disk) is None):
+            self.site.clock.ahead += max(end - 600 - self.site.clock(), 0)
+            self._work([], None)
 
     @rule(index=disks, crash=crashes)
     def restore(self, index, crash):
@@ -135,5 +154,5 @@ def test_no_volume_is_deletable_early_and_none_is_retained_without_a_record(site
         "phases": [Phase.generate],
         "suppress_health_check": list(HealthCheck),
     }
-    run_state_machine_as_test(machine, settings=settings(max_examples=6, stateful_step_count=16, **options))
+    run_state_machine_as_test(machine, settings=settings(max_examples=6, stateful_step_count=10, **options))
     assert seen["crash"] and seen["acted/removed"] and seen["acted/purged"], seen

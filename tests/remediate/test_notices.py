@@ -1,8 +1,9 @@
 """The two waits that are kept on the object: `after` where the cluster has no clock, and the notice."""
 
 import json
+import time
 
-from claimwatch.model.units import parse_time
+from claimwatch.model.units import format_time, parse_time
 from tests.remediate import policies
 from tests.remediate.site import KEEP, annotation
 
@@ -63,8 +64,8 @@ def test_a_use_that_is_over_before_the_next_round_clears_both_marks(site):
 
 def test_a_pod_that_ran_while_no_remediator_did_voids_the_notice(site):
     claim = site.claim()
-    site.clock.ahead = -60
-    site.replica(policies.unused()).alert(claim)
+    assert site.replica(policies.unused()).alert(claim) == ["noticed/notice"]
+    time.sleep(1)  # creation times are in whole seconds
     site.pod(claim, "Succeeded")
     site.clock.advance("3d1m")
     assert "acted/removed" not in site.replica(policies.unused()).alert(claim)
@@ -94,3 +95,28 @@ def test_a_shortened_notice_does_not_break_a_promise(site):
     site.replica(policies.unused(notice="3d")).alert(claim)
     site.clock.advance("2d")
     assert site.replica(policies.unused(notice="1h")).alert(claim) == ["refused/notice_running"]
+
+
+def test_a_notice_that_was_not_acted_on_in_time_lapses_with_the_wait_before_it(site):
+    claim, rule = site.claim(), policies.unused(after="1d")
+    site.replica(rule).alert(claim)
+    site.clock.advance("1d1m")
+    assert site.replica(rule).alert(claim) == ["noticed/notice"]
+
+    site.clock.advance("200d")
+    assert site.replica(rule).alert(claim) == ["refused/too_early"]
+    assert marks(site, claim) == [FIRST_SEEN]
+
+
+def test_a_mark_from_before_the_claim_or_a_notice_with_no_deadline_skips_no_wait(site):
+    claim = site.claim()
+
+    def forge(at):
+        mark = json.dumps({"at": at, "verdict": "unused/unreferenced", "uid": claim["metadata"]["uid"]})
+        site.annotate(claim, {FIRST_SEEN: mark, NOTICE: mark})
+
+    forge("2001-01-01T00:00:00Z")
+    assert site.replica(policies.unused(after="1d")).alert(claim)[-1:] == ["refused/too_early"]
+    forge(format_time(site.clock() + 1))
+    site.clock.advance("3d1m")
+    assert site.replica(policies.unused(after="1d")).alert(claim) == ["noticed/notice"]

@@ -1,5 +1,7 @@
 """Pruning DevWorkspaces, and getting their files back."""
 
+import contextlib
+
 import pytest
 
 from claimwatch.remediate.rebind import CannotRestore
@@ -7,6 +9,7 @@ from tests.lab import objects
 from tests.lab.controller import checksums
 from tests.lab.wait import eventually
 from tests.remediate import policies
+from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, annotation, fill
 
 SNAPSHOTS = policies.stale(snapshot_class="lab")
@@ -98,10 +101,16 @@ def test_shared_files_come_back_from_the_snapshot_beside_a_siblings_newer_work(s
     assert site.workspace_files(restored(site, workspace)) == files
     assert site.workspace_files(sibling) == newer
     assert len(list(site.driver.folder(claim).iterdir())) == 2
-    eventually(
-        lambda: not site.api.list("VolumeSnapshot", site.namespace) + site.api.list("Job", site.namespace)
-    )
+    eventually(lambda: not site.api.list("Job", site.namespace))
     eventually(lambda: len(site.api.list("PersistentVolumeClaim", site.namespace)) == 1)
+
+    # The snapshot stays for as long as the restored workspace is held.
+    replica = site.replica(SNAPSHOTS)
+    assert replica.alert() == [] and site.api.list("VolumeSnapshot", site.namespace)
+    site.clock.advance("7d1m")
+    assert replica.alert() == ["acted/purged"]
+    eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace))
+    assert site.is_untouched(claim) and site.stages(workspace) == ["restored"]
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["oldest first", "last first"])
@@ -242,3 +251,56 @@ def test_inherited_storage_must_be_confirmed_by_the_workspaces_deployment(site):
     assert replica.alert(workspace) == ["noticed/notice"]
     site.api.delete(site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace))
     assert replica.alert(workspace) == ["refused/storage_unknown"]
+
+
+def test_a_claim_that_the_workspace_owns_through_another_object_stops_the_prune(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    run = objects.pipeline_run("inlined", site.namespace, ownerReferences=objects.owned_by(workspace))
+    run = site.api.create(run)
+    claim = site.claim(ownerReferences=objects.owned_by(run))
+    assert replica.alert(workspace) == ["refused/storage_unknown"]
+
+    unwatched = site.api.create(objects.build("ConfigMap", "anything", site.namespace))
+    site.api.patch(claim, {"metadata": {"ownerReferences": objects.owned_by(unwatched)}})
+    assert replica.alert(workspace) == ["refused/storage_unknown"]
+
+    site.api.patch(run, {"metadata": {"ownerReferences": None}})
+    site.api.patch(claim, {"metadata": {"ownerReferences": objects.owned_by(run)}})
+    assert replica.alert(workspace) == ["noticed/notice"]
+
+
+def test_a_finished_backup_pod_does_not_keep_a_workspace_from_coming_back(site):
+    workspace = site.workspace()
+    claim, files = site.operator.claim(workspace), site.workspace_files(workspace)
+    pod = site.pod(claim, "Succeeded")
+    site.replica(policies.stale()).remove(workspace)
+    assert site.api.reread(claim) is None and site.api.reread(pod)
+
+    site.restore(workspace)
+    assert site.workspace_files(workspace) == files
+
+
+def test_an_edit_after_the_manifest_was_saved_ends_the_action(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    replica.alert(workspace)
+    site.clock.advance("3d1m")
+    edit = {"spec": {"routingClass": "che"}}
+    replica.client.before["PATCH persistentvolumes"] = lambda: site.api.patch(workspace, edit)
+    assert replica.alert(workspace) == ["refused/changed"]
+    assert site.is_untouched(site.operator.claim(workspace))
+
+
+def test_the_copy_is_made_again_if_the_last_sibling_takes_the_shared_claim_meanwhile(site):
+    workspace, sibling = site.workspace("per-user"), site.workspace("per-user")
+    files = site.workspace_files(workspace)
+    site.replica(SNAPSHOTS).remove(workspace)
+    site.kubelet.resume()
+    with contextlib.suppress(Killed):
+        site.restore(workspace, dies=lambda writes: writes[-1] == "POST jobs")
+    eventually(lambda: site.api.list("Job", site.namespace)[0]["status"].get("completionTime"))
+    site.api.delete(sibling)
+    site.api.wait_until_gone(sibling)
+
+    site.restore(workspace)
+    assert len(site.kubelet.runs) == 2
+    assert site.workspace_files(workspace) == files

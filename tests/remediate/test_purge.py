@@ -148,3 +148,27 @@ def test_a_purge_that_stalled_and_was_called_off_cannot_land_later(site, due):
     stalled.client.before["PATCH persistentvolumes"] = call_it_off
     stalled.alert()
     assert site.stages(due) == ["removed"] and site.is_quarantined(due)
+
+
+def test_a_rule_that_only_has_the_same_name_does_not_purge(site, due):
+    assert try_purge(site, policies.orphans(verdicts=["orphaned/failed_start"])) == ["refused/no_rule"]
+    assert try_purge(site, policies.orphans(namespaces=["other"])) == ["refused/no_rule"]
+    assert try_purge(site, policies.orphans(namespace_selector={"tier": "other"})) == ["refused/no_rule"]
+    assert site.is_quarantined(due)
+
+
+def test_a_late_purge_is_counted_unless_a_hold_explains_it_and_so_is_a_volume_with_no_record(site, due):
+    def caretaker(rule):
+        replica = site.replica(rule)
+        replica.alert()
+        return replica.remediator.caretaker
+
+    assert caretaker(policies.orphans(name="renamed")).overdue_records() == 0
+    site.clock.advance("1d")
+    assert caretaker(policies.orphans(name="renamed")).overdue_records() == 1
+    site.annotate(site.volume(due), {KEEP: "true"})
+    held = caretaker(policies.orphans())
+    assert held.overdue_records() == 0
+
+    site.api.delete(site.api.get("Secret", site.records()[0].id, site.state))
+    assert caretaker(policies.orphans()).unrecorded_volumes() == held.unrecorded_volumes() + 1

@@ -210,3 +210,16 @@ def test_a_pod_that_takes_up_a_pruned_workspaces_claim_keeps_it_from_the_purge(s
     site.wait_until_released(claim)
     site.clock.advance("60d")
     assert replica.alert() == [] and site.is_quarantined(claim)
+
+
+def test_a_claim_that_its_owner_deletes_just_after_it_is_secured_can_be_restored(site):
+    claim, replica = site.tekton_claim(with_pod=False), site.replica(policies.orphans())
+    files, replica.client.dies = site.files(claim), lambda writes: writes[-1] == "PATCH persistentvolumes"
+    with contextlib.suppress(Killed):
+        replica.alert(claim)
+    site.api.delete(claim)
+    site.api.wait_until_gone(claim)
+
+    assert site.replica(policies.orphans()).alert() == ["refused/gone"]
+    site.restore(claim)
+    assert site.files(site.api.reread(claim)) == files

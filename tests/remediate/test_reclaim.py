@@ -3,7 +3,9 @@
 import pytest
 
 from tests.lab import objects
+from tests.lab.api import ApiError, path_of
 from tests.lab.controller import is_deleted
+from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.site import KEEP, annotation
 
@@ -15,7 +17,7 @@ def test_a_finished_runs_claim_goes_and_the_run_and_its_pod_stay(site):
         site.api.list("Pod", site.namespace) + site.api.list("PipelineRun", site.namespace),
     )
 
-    assert site.replica(policies.orphans(after="24h")).alert(claim) == ["acted/removed"]
+    assert site.replica(policies.orphans()).alert(claim) == ["acted/removed"]
 
     assert site.api.reread(claim) is None
     assert [site.api.reread(obj) for obj in before] == before
@@ -36,7 +38,7 @@ def test_a_claim_that_a_user_supplied_to_a_finished_run_is_never_an_orphan(site)
 
 
 def test_after_counts_from_the_end_of_the_run(site):
-    claim, replica = site.tekton_claim(days_ago=2), site.replica(policies.orphans(after="3d"))
+    claim, replica = site.tekton_claim(days_ago=2, with_pod=False), site.replica(policies.orphans(after="3d"))
     assert replica.alert(claim) == ["refused/too_early"]
     assert replica.client.writes == []
 
@@ -181,3 +183,46 @@ def test_the_custom_named_claim_of_a_deleted_workspace_goes_after_a_notice_and_c
     site.restore(claim)
     assert site.files(site.api.reread(claim)) == files
     assert annotation(site.api.reread(claim), "claimwatch.io/notice") is None
+
+
+def test_after_counts_from_the_newest_pod_even_in_a_process_that_never_saw_it_run(site):
+    claim = site.tekton_claim(days_ago=9)
+    assert site.replica(policies.orphans(after="24h")).alert(claim) == ["refused/too_early"]
+    site.clock.advance("24h1m")
+    site.replica(policies.orphans(after="24h")).remove(claim)
+
+
+def test_a_finalizer_patch_that_admission_denies_is_a_failure_and_not_a_busy_loop(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["UPDATE"],
+        "resources": ["persistentvolumeclaims"],
+    }
+    ours = {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}}
+    policy = {
+        "matchConstraints": {"resourceRules": [rule], "namespaceSelector": ours},
+        "validations": [{"expression": "has(object.metadata.finalizers)"}],
+    }
+    binding = {"policyName": site.namespace, "validationActions": ["Deny"]}
+    for plural, spec in (("policies", policy), ("policybindings", binding)):
+        path = f"/apis/admissionregistration.k8s.io/v1/validatingadmission{plural}"
+        site.api.request("POST", path, {"metadata": {"name": site.namespace}, "spec": spec})
+
+    def is_denied():
+        path = path_of(claim["kind"], claim["metadata"]["name"], site.namespace)
+        try:
+            site.api.request(
+                "PATCH",
+                path,
+                {"metadata": {"finalizers": None}},
+                "application/merge-patch+json",
+                dryRun="All",
+            )
+        except ApiError as error:
+            return error.status == 422
+
+    eventually(is_denied)
+    assert replica.alert(claim) == ["failed/api_error"]
+    assert "denied" in replica.decisions[-1]["detail"] and site.is_quarantined(claim)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -124,30 +125,44 @@ def test_a_record_from_a_later_version_or_a_damaged_one_is_reported_and_left_alo
     assert [site.api.reread(secret) for secret in (later, damaged)] == [later, damaged]
 
 
+def copy_pod(node=None, **settings):
+    target = {"metadata": {"name": "shared", "uid": "1"}}
+    place = {"source": "side", "target": target, "directory": "id", "node": node}
+    return copy_job(records.decode(VERSION_1), settings=CopySettings(**settings), **place)["spec"][
+        "template"
+    ]["spec"]
+
+
+def run_copy(root, **options):
+    words = copy_pod()["containers"][0]["command"]
+    return subprocess.run(
+        [f"{root}{word}" if word in ("/from", "/to") else word for word in words], **options
+    )
+
+
 def test_the_copy_sets_aside_a_directory_that_differs_and_can_be_repeated(tmp_path):
     for folder in ("from/id", "to/id", "to/.id.restoring"):
         (tmp_path / folder).mkdir(parents=True)
     files = fill(tmp_path / "from/id")
     (tmp_path / "to/id/newer").write_text("work")
     (tmp_path / "to/.id.restoring/half").write_text("of a copy")
-    job = copy_job(
-        records.decode(VERSION_1), source="a", target="b", directory="id", node=None, settings=CopySettings()
-    )
-    words = job["spec"]["template"]["spec"]["containers"][0]["command"]
 
     for _ in range(2):
-        subprocess.run(
-            [f"{tmp_path}{word}" if word in ("/from", "/to") else word for word in words], check=True
-        )
+        run_copy(tmp_path, check=True)
         restored, aside = sorted((tmp_path / "to").iterdir())
         assert checksums(restored) == files and (aside / "newer").read_text() == "work"
 
 
+def test_the_copy_fails_on_a_backup_that_it_cannot_read(tmp_path):
+    for folder in ("from/id", "to"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "from").chmod(0)
+    result = run_copy(tmp_path, capture_output=True, user=65534 if os.geteuid() == 0 else None)
+    (tmp_path / "from").chmod(0o700)
+    assert result.returncode != 0 and b"Permission denied" in result.stderr
+
+
 def test_with_a_user_the_copy_is_admitted_under_the_restricted_standard(site):
     namespace = site.api.namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
-    settings = CopySettings(user=1234)
-    job = copy_job(
-        records.decode(VERSION_1), source="a", target="b", directory="id", node="node-1", settings=settings
-    )
-    pod = site.api.create(objects.build("Pod", "copy", namespace, spec=job["spec"]["template"]["spec"]))
+    pod = site.api.create(objects.build("Pod", "copy", namespace, spec=copy_pod("node-1", user=1234)))
     assert pod["spec"]["securityContext"]["runAsUser"] == 1234

@@ -11,7 +11,8 @@ metadata:
 {{- $name := printf "%s-remediator" (include "claimwatch.qualifiedName" .) | quote }}
 {{- $stateNamespace := include "claimwatch.stateNamespace" . | quote }}
 ---
-# It can delete neither a volume nor a pod, and can create nothing that runs.
+# It can delete neither a volume nor a pod. RBAC cannot limit a patch to annotations or finalizers, so
+# its right to patch workspaces, and pods if allowed, would also let it change what they run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -130,7 +131,7 @@ rules:
     verbs: [get, create]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
-    verbs: [get, delete]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

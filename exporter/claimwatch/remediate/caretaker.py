@@ -7,6 +7,7 @@ from claimwatch.cluster.store import Store
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.remediate.brakes import Brakes
+from claimwatch.remediate.finalizers import Finalizers
 from claimwatch.remediate.hints import Hint
 from claimwatch.remediate.journal import PURGE
 from claimwatch.remediate.judge import Judge
@@ -24,7 +25,9 @@ log = logging.getLogger(__name__)
 HISTORY = 30 * 86400  # how long a settled record stays
 RELIST_EVERY = 60  # a restore changes records behind our back
 _REFUSED_PURGE_DELAY = 300
+_RETRY_DELAY = 5
 _LONGEST_POLL = 60
+_OVERDUE_AFTER = 86400
 _MOST_STEPS = 8  # in one go, so that an object which keeps changing cannot hold up the rest
 
 
@@ -34,15 +37,36 @@ class Caretaker:
         self._policy = policy
         self._watched = watched
         self._removal = Removal(kit, judge, brakes)
+        self._finalizers = Finalizers(kit, brakes)
         self._purge = Purge(kit, policy, brakes)
         self._restore = Restore(kit, log.info)
         self._listed = -math.inf
         self._not_before: dict[str, float] = {}
+        self._held: set[str] = set()  # records whose purge a hold stops, as someone intends
 
     @property
     def busy(self) -> bool:
         """Some record waits on the cluster, and is worth another look soon."""
         return any(self._in_motion(record) for record in self._kit.ledger.known.values())
+
+    def overdue_records(self) -> int:
+        """Those that have stood still for a day with something left to settle. They need a person."""
+
+        def expected_by(record: UndoRecord) -> float:
+            purge_follows = record.keep_until is not None and is_due(record, record.keep_until)
+            return (record.keep_until or 0) if purge_follows else record.changed
+
+        open_records = (
+            r for r in self._kit.ledger.known.values() if not r.settled and r.id not in self._held
+        )
+        return sum(self._kit.clock() > expected_by(record) + _OVERDUE_AFTER for record in open_records)
+
+    def unrecorded_volumes(self) -> int:
+        """Volumes in quarantine whose record is not here, so that nothing will restore or purge them."""
+        if self._listed == -math.inf:
+            return 0
+        marks = (volume.annotations.get(QUARANTINED) for volume in self._watched.every(VOLUMES.plural))
+        return sum(mark is not None and mark not in self._kit.ledger.known for mark in marks)
 
     def forget_listing(self) -> None:
         self._listed = -math.inf
@@ -67,6 +91,7 @@ class Caretaker:
         action = PURGE if is_due(record, kit.clock()) else record.action
         # The longer a record has been at one stage, the less often it is looked at.
         delay = min((kit.clock() - record.changed) / 10, _LONGEST_POLL)
+        self._held.discard(record.id)
         try:
             await self._take_steps(record)
             return
@@ -75,7 +100,9 @@ class Caretaker:
         except Exception as error:
             refusal = as_refusal(error)
             kit.journal.refused(record, action, record.rule, refusal)
-            delay = _REFUSED_PURGE_DELAY if refusal is error else max(delay, 5)
+            delay = _REFUSED_PURGE_DELAY if refusal is error and action == PURGE else max(delay, _RETRY_DELAY)
+            if refusal.reason is Reason.HELD:
+                self._held.add(record.id)
         self._not_before[record.id] = kit.clock() + max(delay, 0)
 
     async def _take_steps(self, start: UndoRecord) -> None:
@@ -96,6 +123,7 @@ class Caretaker:
             if not self._policy.enforcing:
                 self._not_before[record.id] = math.inf  # its purge has been rehearsed
                 return
+        raise Refusal(Reason.CHANGED, "it keeps changing")
 
     def _needs_work(self, record: UndoRecord) -> bool:
         now = self._kit.clock()
@@ -141,5 +169,5 @@ class Caretaker:
         elif record.stage is Stage.ABANDONED:
             await self._removal.roll_back(record)
         else:
-            await self._removal.reclaim.let_go(record)
+            await self._finalizers.let_go(record, record.claims[0])
             await self._restore.advance(record)

@@ -2,20 +2,26 @@
 
 from typing import NamedTuple
 
-from claimwatch.remediate.manifests import Manifest
-from claimwatch.remediate.names import RECORD_LABEL
+from claimwatch.remediate.manifests import Manifest, name_of, uid_of
+from claimwatch.remediate.names import COPY_TARGET, RECORD_LABEL
 from claimwatch.remediate.records import UndoRecord
 
 DEFAULT_IMAGE = "docker.io/library/busybox:1.37"
 
 # The directory appears by one rename, so a copy that is cut short leaves no half of it. One that is already
 # there with the same names in it was never erased. Any other is set aside, not overwritten.
+# Whatever cannot be read fails the Job, so that it is never taken for absent.
 _SCRIPT = """\
 set -eu
 from=$1/$3 to=$2/$3 partial=$2/.$3.restoring
-names() { (cd "$1" && find . | sort | cksum); }
+names() { found=$(cd "$1" && find .) && printf '%s\\n' "$found" | sort | cksum; }
+ls "$1/." "$2/." >/dev/null
 if [ ! -d "$from" ]; then echo "the backup has no directory $3"; exit 0; fi
-if [ -d "$to" ] && [ "$(names "$from")" = "$(names "$to")" ]; then echo "$3 is already there"; exit 0; fi
+if [ -d "$to" ]; then
+  wanted=$(names "$from")
+  present=$(names "$to")
+  if [ "$wanted" = "$present" ]; then echo "$3 is already there"; exit 0; fi
+fi
 if [ -e "$partial" ]; then chmod -R u+w "$partial"; rm -rf "$partial"; fi
 cp -a "$from" "$partial"
 if [ -e "$to" ]; then mv "$to" "$to.before-restore-$(date +%s)"; fi
@@ -30,7 +36,13 @@ class CopySettings(NamedTuple):
 
 
 def copy_job(
-    record: UndoRecord, *, source: str, target: str, directory: str, node: str | None, settings: CopySettings
+    record: UndoRecord,
+    *,
+    source: str,
+    target: Manifest,
+    directory: str,
+    node: str | None,
+    settings: CopySettings,
 ) -> Manifest:
     container: Manifest = {
         "name": "copy",
@@ -53,7 +65,7 @@ def copy_job(
         "containers": [container],
         "volumes": [
             {"name": "from", "persistentVolumeClaim": {"claimName": source}},
-            {"name": "to", "persistentVolumeClaim": {"claimName": target}},
+            {"name": "to", "persistentVolumeClaim": {"claimName": name_of(target)}},
         ],
     }
     if settings.user is not None:
@@ -70,6 +82,11 @@ def copy_job(
         required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
         pod["affinity"] = {"nodeAffinity": required}
     return {
-        "metadata": {"name": record.id, "namespace": record.namespace, "labels": {RECORD_LABEL: record.uid}},
+        "metadata": {
+            "name": record.id,
+            "namespace": record.namespace,
+            "labels": {RECORD_LABEL: record.uid},
+            "annotations": {COPY_TARGET: uid_of(target)},
+        },
         "spec": {"backoffLimit": 0, "template": {"spec": pod}},
     }

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
 from claimwatch.remediate.cases import Case, build_case, check_volumes, rule_for, under
+from claimwatch.remediate.descendants import require_no_descendant_claim
 from claimwatch.remediate.hints import Hint
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, uid_of
+from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, uid_of
 from claimwatch.remediate.notices import Notices
 from claimwatch.remediate.policy import Policy
 from claimwatch.remediate.records import UndoRecord
@@ -42,6 +43,9 @@ class Judge:
         case = self._case(hint, store)
         await reader.add_volumes(store, [claim.volume for claim in case.claims if claim.volume])
         check_volumes(case, store, self._kit.clock(), own_record)
+        if case.finding.workspace:
+            with under(case.rule):
+                await require_no_descendant_claim(reader, store, case.subject)
         return Proof(case, self._step(case), manifest, store)
 
     async def confirm(self, record: UndoRecord) -> Manifest:
@@ -51,6 +55,10 @@ class Judge:
         spell = (case.rule.name, case.finding.verdict, case.finding.since, step)
         if spell != (record.rule, record.verdict, record.since, Step.REMOVE):
             raise Refusal(Reason.VERDICT_CHANGED, "it was used, or its rule changed, after it was secured")
+        if record.workspace and dig(manifest, "metadata", "generation") != record.workspace["metadata"].get(
+            "generation"
+        ):
+            raise Refusal(Reason.CHANGED, "it was edited after its manifest was saved")
         planned = {(claim.uid, claim.volume.name if claim.volume else "") for claim in record.claims}
         files_on = case.storage.files_on.name if case.storage.files_on else None
         same_files = files_on == (record.shared_files.claim if record.shared_files else None)

@@ -11,6 +11,7 @@ from claimwatch.model.verdicts import Finding
 from claimwatch.remediate.names import FIRST_SEEN, NOTICE
 
 MARK_KEYS = (FIRST_SEEN, NOTICE)
+_CLOCK_SKEW = 300  # between replicas
 
 
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -27,10 +28,10 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     def made(self) -> float:
         return seconds(self.at) or 0
 
-    def stands(self, finding: Finding, last_use: float | None) -> bool:
+    def stands(self, finding: Finding, last_use: float | None, now: float) -> bool:
         """A mark holds for one idle spell of one object. Neither a copy nor a later spell inherits it."""
         same_spell = (self.verdict, seconds(self.since)) == (finding.verdict, finding.since)
-        return self.uid == finding.uid and same_spell and (last_use is None or last_use <= self.made)
+        return self.uid == finding.uid and same_spell and (last_use or 0) <= self.made <= now + _CLOCK_SKEW
 
 
 class Marks(NamedTuple):
@@ -61,8 +62,8 @@ def marks_on(subject: Marked) -> Marks:
     return Marks(*(_decode(subject.annotations.get(key)) for key in MARK_KEYS))
 
 
-def standing(marks: Marks, finding: Finding, last_use: float | None) -> Marks:
-    return Marks(*(mark if mark and mark.stands(finding, last_use) else None for mark in marks))
+def standing(marks: Marks, finding: Finding, last_use: float | None, now: float) -> Marks:
+    return Marks(*(mark if mark and mark.stands(finding, last_use, now) else None for mark in marks))
 
 
 def _decode(text: str | None) -> Mark | None:

@@ -18,6 +18,9 @@ ORIGINAL_POLICY = "claimwatch.io/original-policy"
 # On records and on what is made for them. The value is the UID of the object acted on.
 RECORD_LABEL = "claimwatch.io/record"
 
+# On the Job that copies files back: the UID of the claim that it copies to.
+COPY_TARGET = "claimwatch.io/copy-target"
+
 # The Lease, and the ConfigMap that holds the budget and the halts.
 STATE_OBJECT = "claimwatch-remediator"
 

@@ -68,7 +68,9 @@ class Notices:
     def _still_standing(self, marks: Marks, finding: Finding) -> Marks:
         pods = self._store.index(FINISHED_PODS, finding.namespace).get(finding.name, {})
         created = () if finding.workspace else (pod.created for pod in pods.values())
-        last_use = latest(self._usage.last_use.get(finding.uid), *created)
+        last_use = latest(
+            self._store.get(*finding.ref).created, self._usage.last_use.get(finding.uid), *created
+        )
         try:
             rule_for(self._policy, finding, self._store, self._kit.clock())
         except Refusal as refusal:
@@ -76,7 +78,7 @@ class Notices:
                 return Marks()
             # Being unable to see restarts no wait, but a use that was seen does.
             return Marks(*(mark if mark and mark.made >= (last_use or 0) else None for mark in marks))
-        return standing(marks, finding, last_use)
+        return standing(marks, finding, last_use, self._kit.clock())
 
     def _export(self, finding: Finding, marks: Marks) -> None:
         if marks.deadline and self._policy.enforcing:

@@ -104,9 +104,10 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def names(self, verdict: str) -> bool:
         return any(verdict in _WILDCARDS.get(named, (named,)) for named in self.verdicts)
 
-    def covers_namespace(self, name: str, labels: Mapping[str, str]) -> bool:
+    def covers_namespace(self, name: str, labels: Mapping[str, str] | None) -> bool:
+        """A namespace that no longer exists has no labels to go by, only its name."""
         named = not self.namespaces or any(fnmatchcase(name, glob) for glob in self.namespaces)
-        return named and self.namespace_selector.matches(labels)
+        return named and (labels is None or self.namespace_selector.matches(labels))
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import excerpt, listed
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, is_deleted
+from claimwatch.remediate.finalizers import Finalizers
+from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, is_deleted, owner_uids
 from claimwatch.remediate.names import RECORD_LABEL
 from claimwatch.remediate.records import UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
@@ -32,8 +34,9 @@ def is_usable(snapshot: Manifest | None) -> bool:
 
 
 class Prune:
-    def __init__(self, kit: Toolkit) -> None:
+    def __init__(self, kit: Toolkit, finalizers: Finalizers) -> None:
         self._kit = kit
+        self._finalizers = finalizers
 
     async def back_up(self, record: UndoRecord, *, overdue: bool) -> None:
         files = record.shared_files
@@ -72,9 +75,14 @@ class Prune:
         for claim in record.claims:
             survives = claim.shared and await kit.quarantine.give_back(record, claim)
             claims.append(replace(claim, volume=None) if survives else claim)
-        return (
-            record if tuple(claims) == record.claims else await kit.ledger.save(record, claims=tuple(claims))
-        )
+        if tuple(claims) != record.claims:
+            record = await kit.ledger.save(record, claims=tuple(claims))
+        # Finished pods, such as a backup Job's, would keep a claim from both restore and purge.
+        for claim in () if record.race_lost else record.claims:
+            current = await kit.reader.same(CLAIMS, record.namespace, claim.name, claim.uid)
+            if current and (is_deleted(current) or record.uid in owner_uids(current)):
+                await self._finalizers.let_go(record, claim)
+        return record
 
     async def _note_arrivals(self, record: UndoRecord) -> UndoRecord:
         """A pod that took up one of the workspace's own claims may write to it, so it is never purged."""

@@ -8,7 +8,7 @@ from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.brakes import Brakes
 from claimwatch.remediate.journal import PURGE, Outcome
-from claimwatch.remediate.manifests import Manifest, dig, hold_of, name_of
+from claimwatch.remediate.manifests import Manifest, dig, hold_of, marks_of, name_of
 from claimwatch.remediate.policy import Policy, Rule
 from claimwatch.remediate.prune import discard_snapshot, is_usable, snapshot_of
 from claimwatch.remediate.quarantine import reserved_for
@@ -20,8 +20,9 @@ from claimwatch.remediate.users import require_complete, require_no_user
 
 def is_due(record: UndoRecord, now: float) -> bool:
     over = record.keep_until is not None and now >= record.keep_until
-    waiting = record.stage in (Stage.REMOVED, Stage.PURGED, Stage.ABANDONED)
-    return over and waiting and not record.settled and not record.race_lost
+    waiting = record.stage in (Stage.REMOVED, Stage.PURGED, Stage.ABANDONED) and not record.race_lost
+    # All that is left of a restored record is its snapshot.
+    return over and not record.settled and (waiting or record.stage is Stage.RESTORED)
 
 
 class Purge:
@@ -40,7 +41,7 @@ class Purge:
                 self._brakes.require_running(rule)
             else:
                 self._brakes.require_room(rule, record.quarantined_bytes)
-            volumes = await self._clear_to_purge(record)
+            volumes = await self._clear_to_purge(record, rule)
         except Refusal:
             await self._call_off(record)
             raise
@@ -66,14 +67,15 @@ class Purge:
             return rule
         raise Refusal(Reason.NO_RULE, f"the policy no longer has a {record.action} rule named {record.rule}")
 
-    async def _clear_to_purge(self, record: UndoRecord) -> list[tuple[SavedClaim, Manifest]]:
+    async def _clear_to_purge(self, record: UndoRecord, rule: Rule) -> list[tuple[SavedClaim, Manifest]]:
         kit, now = self._kit, self._kit.clock()
         volumes = []
-        guarded = [
-            await kit.ledger.secret(record),
-            await kit.reader.get(NAMESPACES, "", record.namespace),
-            await snapshot_of(kit, record),
-        ]
+        namespace = await kit.reader.get(NAMESPACES, "", record.namespace)
+        labels = marks_of(namespace).labels if namespace else None
+        # The name may have passed to another rule, or the rule been narrowed because it took too much.
+        if not rule.names(record.verdict) or not rule.covers_namespace(record.namespace, labels):
+            raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
+        guarded = [await kit.ledger.secret(record), namespace, await snapshot_of(kit, record)]
         for claim in record.claims:
             if volume := await kit.quarantine.marked_volume(record, claim):
                 volumes.append((claim, volume))

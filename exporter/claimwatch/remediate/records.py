@@ -29,7 +29,8 @@ NEXT_STAGES = {
     Stage.PLANNED: {Stage.SECURED, Stage.ABANDONED},
     Stage.SECURED: {Stage.REMOVED, Stage.ABANDONED, Stage.RESTORING},
     # An abandoned action goes on after all if its delete was in flight and got there first.
-    Stage.ABANDONED: {Stage.SECURED},
+    # If someone else deleted the object, what we had secured is kept like anything that we removed.
+    Stage.ABANDONED: {Stage.SECURED, Stage.REMOVED},
     Stage.REMOVED: {Stage.PURGED, Stage.RESTORING},
     # A purge that was interrupted before it let anything go can be called off.
     Stage.PURGED: {Stage.REMOVED},
@@ -93,6 +94,7 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     armed: bool = False  # it reached `secured`, so a delete may have been sent
     race_lost: bool = False
     restore_as: str | None = None
+    files_back: bool = False  # a restore has finished with the shared claim
     # The Secret's resourceVersion. It makes every save conditional, and is not itself stored.
     revision: str = ""
 
@@ -111,7 +113,8 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def quarantined_bytes(self) -> int:
-        return 0 if self.settled else sum(claim.bytes for claim in self.claims if claim.volume)
+        over = self.settled or self.stage is Stage.RESTORED
+        return 0 if over else sum(claim.bytes for claim in self.claims if claim.volume)
 
 
 class _Versioned(msgspec.Struct):

@@ -56,7 +56,7 @@ class Remediator:
         self._watched = watched
         self._monitor = monitor
         self._judge = Judge(kit, policy, watched, usage, self.notices)
-        self._caretaker = Caretaker(kit, policy, self._judge, self.brakes, watched)
+        self.caretaker = Caretaker(kit, policy, self._judge, self.brakes, watched)
         self._counted: set[str] = set()  # the rules whose census this round has taken
         self._rehearsed: dict[str, Ref] = {}  # what a dry run would have removed, by UID
 
@@ -76,7 +76,7 @@ class Remediator:
                 await asyncio.sleep(_IDLE_ROUND)
             if not self.queue:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_BUSY_ROUND if self._caretaker.busy else _IDLE_ROUND):
+                    async with asyncio.timeout(_BUSY_ROUND if self.caretaker.busy else _IDLE_ROUND):
                         await self.queue.arrived.wait()
                     await asyncio.sleep(_GATHER)
 
@@ -84,14 +84,14 @@ class Remediator:
         """Another replica is at work, so all that this one knew of the state is out of date."""
         self.queue.clear()
         self.notices.deadlines.clear()
-        self._caretaker.forget_listing()
+        self.caretaker.forget_listing()
 
     async def work(self) -> None:
         """One round. Purges come before new actions, because they share the budget and free the disks."""
         await self.brakes.refresh()
         await self.brakes.lift_acknowledged_halts(self.policy.rules)
         await self.notices.review()
-        await self._caretaker.tend()
+        await self.caretaker.tend()
         self._counted.clear()
         self._rehearsed = {uid: ref for uid, ref in self._rehearsed.items() if self._watched.get(*ref)}
         findings, ends = self._monitor.findings, time.monotonic() + _LONGEST_ROUND
@@ -171,7 +171,7 @@ class Remediator:
         record = await plan(self.kit, proof)
         await self.brakes.spend(case.rule, case.bytes)
         if self.policy.enforcing:
-            await self._caretaker.carry_on(await self.kit.ledger.open(record))
+            await self.caretaker.carry_on(await self.kit.ledger.open(record))
         else:
             self._rehearsed[record.uid] = case.finding.ref
             await self._rehearse(

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from claimwatch.model.units import format_duration, format_time
 from claimwatch.remediate.brakes import Brakes
+from claimwatch.remediate.finalizers import Finalizers
 from claimwatch.remediate.journal import Outcome
 from claimwatch.remediate.judge import Judge
 from claimwatch.remediate.manifests import SUBJECTS, Manifest, is_deleted
@@ -39,11 +40,10 @@ class Removal:
         self._kit = kit
         self._judge = judge
         self._brakes = brakes
-        self.reclaim = Reclaim(kit, brakes)
-        self.prune = Prune(kit)
+        finalizers = Finalizers(kit, brakes)
         self._steps: dict[Action, Steps] = {
-            Action.RECLAIM_CLAIM: self.reclaim,
-            Action.PRUNE_WORKSPACE: self.prune,
+            Action.RECLAIM_CLAIM: Reclaim(kit, finalizers),
+            Action.PRUNE_WORKSPACE: Prune(kit, finalizers),
         }
 
     async def secure(self, record: UndoRecord) -> UndoRecord:
@@ -92,7 +92,9 @@ class Removal:
                 stranded |= await kit.quarantine.marked_volume(record, claim) is not None
         if stranded:
             # Someone else deleted a claim that we had secured. It gets its undo window like any other.
-            return await kit.ledger.save(record, armed=False, keep_until=kit.clock() + record.keep_for)
+            stage = Stage.ABANDONED if _lives(subject) else Stage.REMOVED
+            until = kit.clock() + record.keep_for
+            return await kit.ledger.save(record, stage=stage, armed=False, keep_until=until)
         await self._steps[record.action].discard_backup(record)
         return await kit.ledger.save(record, armed=False, settled=True)
 

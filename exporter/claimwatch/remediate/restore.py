@@ -116,12 +116,17 @@ class Restore:
         kit = self._kit
         hold = kit.clock() + self._hold_for
         if record.workspace:
-            await self._workspace(record, record.workspace, hold)
+            record = await self._workspace(record, record.workspace, hold)
         else:
             await rebind(kit, record, record.claims[0], _name(record), hold)
         for saved in record.claims:
             await hand_over(kit, record, saved)
-        record = await kit.ledger.save(record, stage=Stage.RESTORED, settled=True, note="")
+        # The snapshot outlasts the restore, in case the copy was not what it seemed. The purge deletes it.
+        keep_until = max(record.keep_until or 0, hold)
+        settled = record.snapshot is None
+        record = await kit.ledger.save(
+            record, stage=Stage.RESTORED, settled=settled, keep_until=keep_until, note=""
+        )
         await kit.journal.announce(record, "Restored", f"Restored as {_name(record)}")
         return record
 
@@ -130,7 +135,7 @@ class Restore:
         if existing and uid_of(existing) not in former and not revival.is_restored(existing, record):
             raise name_taken(kind, record, name_of(existing))
 
-    async def _workspace(self, record: UndoRecord, saved: Manifest, hold: float) -> None:
+    async def _workspace(self, record: UndoRecord, saved: Manifest, hold: float) -> UndoRecord:
         kit, resource = self._kit, SUBJECTS[record.kind]
         workspace = await kit.reader.get(resource, record.namespace, _name(record))
         self._require_free(record, record.kind, workspace)
@@ -143,6 +148,10 @@ class Restore:
             workspace = await kit.writer.create(
                 resource, revival.workspace(record, saved, _name(record), hold)
             )
+        # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
+        if record.shared_files and not record.files_back:
+            await self._shared.bring_back(record, hold)
+            record = await kit.ledger.save(record, files_back=True)
         owner = reference_to(resource, workspace) | {"controller": True}
         for template in record.templates:
             await self._template(record, template, owner)
@@ -152,6 +161,7 @@ class Restore:
                 await kit.writer.amend(CLAIMS, current, {"metadata": {"ownerReferences": [owner]}})
         await self._shared.clean_up(record)
         self._tell("The operator records you as the workspace's creator, in place of its first one.")
+        return record
 
     async def _was_spared(self, record: UndoRecord, saved: SavedClaim) -> bool:
         """Someone took its owner off before the garbage collector came, so it never went."""

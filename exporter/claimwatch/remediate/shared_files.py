@@ -7,9 +7,9 @@ from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.units import parse_quantity
 from claimwatch.remediate import revival
 from claimwatch.remediate.copy_job import CopySettings, copy_job
-from claimwatch.remediate.manifests import JOBS, Manifest, dig, is_deleted, uid_of
-from claimwatch.remediate.names import RECORD_LABEL
-from claimwatch.remediate.prune import discard_snapshot, is_usable, snapshot_of
+from claimwatch.remediate.manifests import JOBS, Manifest, annotations_of, dig, is_deleted, uid_of
+from claimwatch.remediate.names import COPY_TARGET, RECORD_LABEL
+from claimwatch.remediate.prune import is_usable, snapshot_of
 from claimwatch.remediate.rebind import CannotRestore, name_taken, rebind
 from claimwatch.remediate.records import SavedClaim, SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Waiting
@@ -25,6 +25,8 @@ class SharedStorage:
     async def bring_back(self, record: UndoRecord, hold: float) -> None:
         """Raises Waiting until the files are in place."""
         files = record.shared_files
+        if files:
+            await self._drop_futile_job(record, files)
         for position, saved in enumerate(record.claims):
             if saved.shared:
                 old_disk = await self._rebind(record, saved, f"{record.id}-old-{position}", hold)
@@ -40,7 +42,17 @@ class SharedStorage:
         side = await kit.reader.get(CLAIMS, record.namespace, record.id)
         if side and revival.is_restored(side, record) and not is_deleted(side):
             await kit.writer.delete(CLAIMS, side)
-        await discard_snapshot(kit, record)
+
+    async def _drop_futile_job(self, record: UndoRecord, files: SharedFiles) -> None:
+        """A copy onto a claim that is now deleted counts for nothing, and its pod holds that claim."""
+        job = await self._job(record)
+        if job is None:
+            return
+        target = annotations_of(job).get(COPY_TARGET, "")
+        claim = await self._kit.reader.same(CLAIMS, record.namespace, files.claim, target)
+        if claim is None or is_deleted(claim):
+            await self._kit.writer.delete(JOBS, job)
+            raise Waiting(f"claim {files.claim} was deleted during the restore, so the copy starts again")
 
     async def _rebind(
         self, record: UndoRecord, saved: SavedClaim, spare_name: str, hold: float
@@ -74,9 +86,14 @@ class SharedStorage:
         else:
             self._tell(f"Its files on claim {saved.name} cannot come back: there is no snapshot of them.")
             return
-        if await kit.reader.get(CLAIMS, record.namespace, saved.name) is None:
-            await kit.writer.create(CLAIMS, revival.claim(record, saved.manifest, saved.name, None, hold))
-        await self._copy(record, files, saved, source)
+        target = await kit.reader.get(CLAIMS, record.namespace, saved.name)
+        if target is None:
+            target = await kit.writer.create(
+                CLAIMS, revival.claim(record, saved.manifest, saved.name, None, hold)
+            )
+        if is_deleted(target):
+            raise Waiting(f"claim {saved.name} is deleted, and is not gone yet")
+        await self._copy(record, files, source, target)
 
     async def _side_claim(
         self, record: UndoRecord, saved: SavedClaim, snapshot: Manifest, hold: float
@@ -97,20 +114,20 @@ class SharedStorage:
             await self._kit.writer.create(CLAIMS, side)
         return record.id
 
-    async def _copy(self, record: UndoRecord, files: SharedFiles, saved: SavedClaim, source: str) -> None:
+    async def _copy(self, record: UndoRecord, files: SharedFiles, source: str, target: Manifest) -> None:
         kit = self._kit
         job = await self._job(record)
         if job is None:
             # A disk that one node has mounted can be reached only from that node.
-            anywhere = "ReadWriteMany" in saved.manifest["spec"].get("accessModes", ())
-            pods = () if anywhere else await kit.reader.pods_naming(record.namespace, saved.name)
+            anywhere = "ReadWriteMany" in target["spec"].get("accessModes", ())
+            pods = () if anywhere else await kit.reader.pods_naming(record.namespace, files.claim)
             node = next((pod.node for pod in pods if pod.live and pod.node), None)
             job = await kit.writer.create(
                 JOBS,
                 copy_job(
                     record,
                     source=source,
-                    target=saved.name,
+                    target=target,
                     directory=files.directory,
                     node=node,
                     settings=self._settings,

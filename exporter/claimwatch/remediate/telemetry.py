@@ -87,6 +87,13 @@ class Telemetry(Collector):
         yield _gauge("records", "Undo records.", samples, ["action", "state"])
         size = sum(record.quarantined_bytes for record in records)
         yield _gauge("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
+        caretaker = self._remediator.caretaker
+        yield _gauge(
+            "overdue_records", "Records that are a day late in settling.", caretaker.overdue_records()
+        )
+        yield _gauge(
+            "unrecorded_volumes", "Quarantined volumes with no record.", caretaker.unrecorded_volumes()
+        )
 
     def _deadlines(self) -> Iterator[Metric]:
         for noun, label in (("claim", "persistentvolumeclaim"), ("workspace", "workspace")):

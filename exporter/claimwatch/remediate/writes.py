@@ -120,8 +120,11 @@ class Writer:
         try:
             await self._send("PATCH", _path(resource, read), steps, "application/json-patch+json")
         except ApiError as error:
-            if error.status == 422:  # how a failed test is reported
-                raise Conflict(str(error)) from error
+            # A failed test is a 422, but so is a denial by an admission policy.
+            if error.status == 422:
+                current = msgspec.json.decode(await self._client.request("GET", _path(resource, read)))
+                if _version(current) != _version(read):
+                    raise Conflict(str(error)) from error
             raise
 
     async def _send(
