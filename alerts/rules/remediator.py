@@ -84,6 +84,18 @@ GROUP = {
             + " does nothing until a person acknowledges it.",
         ),
         alert(
+            "ClaimwatchRemediationUnsettled",
+            f"""
+            max by (cluster) ({bridged(_series("overdue_records"))}) > 0
+            or
+            max by (cluster) ({bridged(_series("unrecorded_volumes"))}) > 0""",
+            wait="exporterDegraded",
+            severity=TICKET,
+            summary="Quarantined storage will not be settled without a person.",
+            description=f"The remediator{IN_CLUSTER} has a record that is a day overdue, "
+            "or a quarantined volume with no record.",
+        ),
+        alert(
             "ClaimwatchRemediationBudgetExhausted",
             f"""
             max by (cluster, rule) (

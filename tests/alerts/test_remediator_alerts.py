@@ -42,6 +42,15 @@ def test_a_halt_is_a_ticket_until_it_is_acknowledged(scenario):
     scenario.check()
 
 
+@pytest.mark.parametrize("metric", ["overdue_records", "unrecorded_volumes"])
+def test_what_stays_unsettled_opens_a_ticket(scenario, metric):
+    scenario.remediator().add(f"remediation_{metric}", lambda minute: int(5 <= minute < 50))
+    scenario.stays_quiet(0, 34)
+    scenario.fires_throughout(35, 49, ticket("RemediationUnsettled"))
+    scenario.stays_quiet(50, 60)
+    scenario.check()
+
+
 def test_a_lost_race_pages_for_an_hour(scenario):
     scenario.remediator(up=outside(20, 21)).add("remediation_races_lost_total", lambda m: int(m >= 10))
     scenario.stays_quiet(0, 9)

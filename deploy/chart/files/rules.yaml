@@ -607,6 +607,18 @@ remediatorGroups:
       summary: A remediation rule matches too much and has stopped.
       description: Rule {{ $labels.rule }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} does nothing until a person acknowledges it.
       runbook_url: '@runbookUrl@/ClaimwatchRemediationHalted.md'
+  - alert: ClaimwatchRemediationUnsettled
+    expr: |-
+      max by (cluster) (last_over_time(claimwatch_remediation_overdue_records{@selectors.remediator@}[@windows.scrapeGap@])) > 0
+      or
+      max by (cluster) (last_over_time(claimwatch_remediation_unrecorded_volumes{@selectors.remediator@}[@windows.scrapeGap@])) > 0
+    for: '@thresholds.exporterDegraded@'
+    labels:
+      severity: warning
+    annotations:
+      summary: Quarantined storage will not be settled without a person.
+      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a record that is a day overdue, or a quarantined volume with no record.
+      runbook_url: '@runbookUrl@/ClaimwatchRemediationUnsettled.md'
   - alert: ClaimwatchRemediationBudgetExhausted
     expr: |-
       max by (cluster, rule) (
