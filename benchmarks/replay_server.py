@@ -161,11 +161,11 @@ class Replay:
 
 
 def main() -> None:
+    gc.disable()  # collections over the history of changes would be much of the server's work
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(settings.certificate, settings.key)
     application = Replay(settings.population).application()
-    gc.freeze()
     web.run_app(
         application,
         host="127.0.0.1",

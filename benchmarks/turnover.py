@@ -1,6 +1,7 @@
 """Short-lived pods and claims, in waves, each with a namespace and names that are never used again."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from benchmarks import objects
 from benchmarks.objects import Object
@@ -25,10 +26,12 @@ def changes(step: int, waves: int, size: int) -> Iterator[tuple[str, Object]]:
         yield from (("DELETED", item) for item in everything)
 
 
+@lru_cache(STEPS_OF_A_WAVE)
 def _claims(wave: int, size: int) -> list[Object]:
     return [objects.bound_claim(namespace_of(wave), f"scratch-{wave}-{n}") for n in range(size)]
 
 
+@lru_cache(STEPS_OF_A_WAVE)
 def _pods(wave: int, size: int) -> list[Object]:
     namespace = namespace_of(wave)
     return [objects.pod(namespace, f"job-{wave}-{n}", "worker-0", f"scratch-{wave}-{n}") for n in range(size)]
