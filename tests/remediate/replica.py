@@ -1,11 +1,16 @@
 """One remediator inside the test's process, so that the test can move its clock and kill it between writes.
 
-It talks to the real API server as the chart's ServiceAccount. In place of a watch, `look` lists again.
+Alerts reach it through its webhook, and it talks to the real API server as the chart's ServiceAccount. In
+place of a watch, `look` lists again.
 """
 
 import io
 import json
+import tempfile
 import time
+from pathlib import Path
+
+from aiohttp import test_utils
 
 from claimwatch.cluster.client import ApiClient
 from claimwatch.cluster.credentials import Credentials
@@ -15,10 +20,11 @@ from claimwatch.model.units import parse_duration
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
 from claimwatch.platforms import PLATFORMS
-from claimwatch.remediate.hints import Hint
 from claimwatch.remediate.remediator import Remediator
 from claimwatch.remediate.toolkit import Toolkit
+from claimwatch.remediate.webhook import Webhook
 from tests.lab.wait import eventually
+from tests.remediate import process
 
 
 class Killed(BaseException):
@@ -58,11 +64,6 @@ class TappedClient(ApiClient):
         return reply
 
 
-def hint_for(obj):
-    metadata = obj["metadata"]
-    return Hint(obj["kind"], metadata["namespace"], metadata["name"], metadata["uid"])
-
-
 def toolkit(site, kubeconfig, may_write, decisions):
     client = site.run(TappedClient(kubeconfig).__aenter__())
     site.stack.callback(lambda: site.run(client.__aexit__()))
@@ -96,8 +97,20 @@ class Replica:
     def look(self):
         self._site.run(self.relist())
 
+    async def _post(self, payload):
+        with tempfile.NamedTemporaryFile("w") as token_file:
+            print(process.TOKEN, file=token_file, flush=True)
+            webhook = Webhook(
+                self.remediator, Path(token_file.name), is_ready=lambda: True, is_leader=lambda: True
+            )
+            async with test_utils.TestClient(test_utils.TestServer(webhook.application())) as alertmanager:
+                headers = {"Authorization": f"Bearer {process.TOKEN}"}
+                reply = await alertmanager.post("/webhook", json=payload, headers=headers)
+                assert (await reply.json())["accepted"] == len(payload["alerts"])
+
     async def handle(self, *objects):
-        self.remediator.queue.offer(map(hint_for, objects), self._site.clock())
+        if objects:
+            await self._post(process.group(*map(process.alert_for, objects)))
         await self.remediator.work()
         while self.remediator.queue:
             await self.remediator.work()

@@ -105,7 +105,7 @@ def test_a_record_of_version_1_can_be_opened_and_saved_without_loss():
     record = records.decode(VERSION_1)
     assert (record.kind, record.namespace, record.name, record.stage) == (
         "DevWorkspace",
-        "ana",
+        "team-a",
         "api",
         "removed",
     )

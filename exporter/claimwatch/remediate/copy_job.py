@@ -6,7 +6,7 @@ from claimwatch.remediate.manifests import Manifest, name_of, uid_of
 from claimwatch.remediate.names import COPY_TARGET, RECORD_LABEL
 from claimwatch.remediate.records import UndoRecord
 
-DEFAULT_IMAGE = "docker.io/library/busybox:1.37"
+DEFAULT_IMAGE = "busybox:1.37"
 
 # The directory appears by one rename, so a copy that is cut short leaves no half of it. One that is already
 # there with the same names in it was never erased. Any other is set aside, not overwritten.
