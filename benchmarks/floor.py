@@ -59,3 +59,16 @@ def download(endpoint: Endpoint) -> Download:
     started, sizes = time.monotonic(), Counter[str]()
     asyncio.run(download_all())
     return Download(time.monotonic() - started, sizes)
+
+
+def download_in_turn(endpoint: Endpoint) -> float:
+    """Seconds for the same lists one after another, as a plain client would fetch them."""
+
+    async def download_each() -> None:
+        async with endpoint.session() as session:
+            for stream in streams_of(RESOURCES.values(), ()):
+                await _download_list(session, stream, Counter())
+
+    started = time.monotonic()
+    asyncio.run(download_each())
+    return time.monotonic() - started

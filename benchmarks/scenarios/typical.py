@@ -56,23 +56,24 @@ def _under_churn(name: str, exporter: Exporter, endpoint: Endpoint, options: Opt
 
 def _first_syncs(
     endpoint: Endpoint, population: Population, options: Options
-) -> tuple[list[float], list[float]]:
+) -> tuple[list[float], list[float], list[float]]:
     """Floor and claimwatch take turns, so that a slow minute on the machine hits both."""
     say("Measuring first syncs")
-    floors, syncs = [], []
+    floors, in_turn, syncs = [], [], []
     for _ in range(options.fewer(SYNCS, 1)):
         floors.append(floor.download(endpoint).seconds)
+        in_turn.append(floor.download_in_turn(endpoint))
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             exporter.check_first_scrape()
             syncs.append(exporter.sync_seconds)
-    return floors, syncs
+    return floors, in_turn, syncs
 
 
 def typical(options: Options) -> Result:
     population = TYPICAL.scaled(options.scale)
     with real_cluster(population, options.data, options.scratch) as endpoint:
         warm_up = floor.download(endpoint)
-        floors, syncs = _first_syncs(endpoint, population, options)
+        floors, in_turn, syncs = _first_syncs(endpoint, population, options)
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             say("Measuring claimwatch at rest")
             at_rest, _ = _scrape_at_intervals(exporter, options)
@@ -89,6 +90,10 @@ def typical(options: Options) -> Result:
     pod_size = warm_up.json_bytes["pods"] / population.pods
     note = (
         f"The lists are {megabytes(warm_up.json_bytes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
+    )
+    note += (
+        f" Downloaded one list after another, they take {seconds(median(in_turn))},"
+        f" and the first sync is {median(syncs) / median(in_turn):.2f} times that."
     )
     if not options.peer:
         note += " No `--peer` was given, so the peer here is the `kubernetes` client's models."

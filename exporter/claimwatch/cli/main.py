@@ -1,5 +1,6 @@
 """The `claimwatch` command."""
 
+import gc
 import importlib
 import os
 import sys
@@ -28,6 +29,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        # Records make no cycles, so frequent collections would only walk a growing heap.
+        gc.set_threshold(15_000, 2, 1000)
         # Left to click, each of these would exit with 1, which means that --fail-on matched.
         try:
             try:

@@ -1,7 +1,6 @@
 """Where a command's objects come from: a cluster, files or the demo."""
 
 import asyncio
-import gc
 import logging
 import time
 from dataclasses import dataclass
@@ -50,8 +49,6 @@ class Source:
             PLATFORMS, stale_after=self.stale_after, namespaces=self.namespaces, owner_keys=self.owner_keys
         )
         self.store: Store = new_store(self.diagnoser)
-        # Records make no cycles, so frequent collections would only walk a growing heap.
-        gc.set_threshold(10_000, 5, 200)
 
     @property
     def is_live(self) -> bool:

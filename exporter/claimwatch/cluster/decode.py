@@ -10,7 +10,7 @@ from msgspec import Raw, field
 
 from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import OUR_PREFIX, Resource
-from claimwatch.model.shapes import Part, Shape
+from claimwatch.model.shapes import Part, Shape, shared
 from claimwatch.model.text import excerpt
 
 T = TypeVar("T")
@@ -115,18 +115,16 @@ def _namespace(resource: Resource[Record], given: str) -> str:
     return (given or "default") if resource.namespaced else ""
 
 
-def decode(resource: Resource[Record], raw: Raw | bytes) -> Decoded:
+def decode(resource: Resource[Record], item: Raw | bytes | Shape) -> Decoded:
     try:
-        shape = _shape(resource, raw)
+        shape = item if isinstance(item, Shape) else _shape(resource, item)
         meta = shape.metadata
-        meta.namespace = _namespace(resource, meta.namespace)
+        meta.namespace = shared(_namespace(resource, meta.namespace))
         _drop_unlisted(resource, shape)
         record = shape.record()
     except (ValueError, OverflowError, RecursionError) as error:
-        return odd(resource, raw, str(error))
-    return Decoded(
-        record.namespace if record else meta.namespace, meta.name, meta.resource_version, record, shape
-    )
+        return odd(resource, msgspec.json.encode(item) if isinstance(item, Shape) else item, str(error))
+    return Decoded(meta.namespace, meta.name, meta.resource_version, record, shape)
 
 
 def odd(resource: Resource[Record], raw: Raw | bytes, problem: str) -> Decoded:

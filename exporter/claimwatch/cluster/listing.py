@@ -4,6 +4,8 @@ import asyncio
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -17,9 +19,10 @@ from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 
 PAGE_SIZE = 500
-_ITEMS_A_TURN = 100
+_ITEMS_A_TURN = 50
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
+Item = TypeVar("Item")
 Names = dict[str, set[str]]  # by namespace
 
 
@@ -28,12 +31,21 @@ class _PageMeta(msgspec.Struct, rename="camel"):
     continue_: str = msgspec.field(name="continue", default="")
 
 
-class _Page(msgspec.Struct):
+class _Page(msgspec.Struct, Generic[Item]):
     metadata: _PageMeta
-    items: list[msgspec.Raw] | None
+    items: list[Item] | None
 
 
-_PAGE = msgspec.json.Decoder(_Page)
+@cache
+def _page_decoder(item: type[Any]) -> msgspec.json.Decoder[_Page[Any]]:
+    return msgspec.json.Decoder(_Page[item])  # type: ignore[valid-type]
+
+
+def _decode_page(resource: Resource[Record], body: bytes) -> _Page[Any]:
+    try:
+        return decode_envelope(_page_decoder(resource.shape), body)
+    except msgspec.ValidationError:  # some object is odd, so each is decoded by itself
+        return decode_envelope(_page_decoder(msgspec.Raw), body)
 
 
 def backoff(failures: int, error: ClaimwatchError) -> float:
@@ -78,25 +90,37 @@ class Lister:
         Pages go into the store as they come, so a relist never holds the cluster twice.
         """
         resource = self.store.resources[stream.resource]
-        leftovers = self._held(stream)
-        query = {"limit": str(PAGE_SIZE), **({"fieldSelector": stream.selector} if stream.selector else {})}
-        path, count = resource.path(stream.namespace), 0
-        while True:
-            async with self.client.stream(
-                "GET", path, query=query, accept=accept(resource, "List")
-            ) as response:
-                page = decode_envelope(_PAGE, await response.read())
-            await self._take(resource, page.items or [], leftovers)
-            count += len(page.items or ())
-            if self.progress:
-                self.progress(resource.plural, count)
-            if not page.metadata.continue_:
-                self._remove(stream, leftovers)
-                return page.metadata.resource_version
-            query["continue"] = page.metadata.continue_
-            del page
+        leftovers = await self._held(stream)
+        count, coming = 0, asyncio.create_task(self._page(stream, ""))
+        try:
+            while True:
+                page = await coming
+                if page.metadata.continue_:  # the server works on the next page while we work on this one
+                    coming = asyncio.create_task(self._page(stream, page.metadata.continue_))
+                    await asyncio.sleep(0)
+                await self._take(resource, page.items or [], leftovers)
+                count += len(page.items or ())
+                if self.progress:
+                    self.progress(resource.plural, count)
+                if not page.metadata.continue_:
+                    self._remove(stream, leftovers)
+                    return page.metadata.resource_version
+                del page
+        finally:
+            coming.cancel()
 
-    async def _take(self, resource: Resource[Record], items: Sequence[msgspec.Raw], leftovers: Names) -> None:
+    async def _page(self, stream: Stream, token: str) -> _Page[Any]:
+        resource = self.store.resources[stream.resource]
+        query = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
+        async with self.client.stream(
+            "GET",
+            resource.path(stream.namespace),
+            query={key: value for key, value in query.items() if value},
+            accept=accept(resource, "List"),
+        ) as response:
+            return _decode_page(resource, await response.read())
+
+    async def _take(self, resource: Resource[Record], items: Sequence[Any], leftovers: Names) -> None:
         # One stream at a time and a little at a time, so that probes and scrapes get their turn.
         async with self._turn:
             for count, item in enumerate(items, 1):
@@ -109,16 +133,21 @@ class Lister:
                 if count % _ITEMS_A_TURN == 0:
                     await asyncio.sleep(0)
 
-    def clear(self, stream: Stream) -> None:
-        self._remove(stream, self._held(stream))
+    async def clear(self, stream: Stream) -> None:
+        self._remove(stream, await self._held(stream))
 
-    def _held(self, stream: Stream) -> Names:
-        selects = self.store.resources[stream.resource].selectors.get(stream.selector)
-        held = self.store.names(stream.resource, stream.namespace or None)
-        if selects:
-            for record in self.store.every(stream.resource, stream.namespace or None):
-                if not selects(record):
-                    held[record.namespace].remove(record.name)
+    async def _held(self, stream: Stream) -> Names:
+        store, held = self.store, {}
+        selects = store.resources[stream.resource].selectors.get(stream.selector)
+        async with self._turn:
+            namespaces = [stream.namespace] if stream.namespace else store.namespaces(stream.resource)
+            for count, namespace in enumerate(namespaces):
+                held[namespace] = store.names(stream.resource, namespace)
+                if selects:
+                    records = store.every(stream.resource, namespace)
+                    held[namespace] -= {record.name for record in records if not selects(record)}
+                if count % _ITEMS_A_TURN == 0:
+                    await asyncio.sleep(0)
         return held
 
     def _remove(self, stream: Stream, names: Names) -> None:

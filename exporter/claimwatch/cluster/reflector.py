@@ -111,7 +111,7 @@ class Reflector:
         if self._resource.custom and (obstacle := await discovery.obstacle(self._resource)):
             if obstacle.up and not self.health.up:
                 await discovery.confirm_absent(self._resource)
-                self._lister.clear(self.stream)
+                await self._lister.clear(self.stream)
             self._failures = 0
             self._report(obstacle)
             await discovery.next_poll()

@@ -73,13 +73,12 @@ class Store:
     def odd(self, resource: str, namespace: str | None = None) -> Iterator[Odd]:
         return _flatten(self._odd[resource], namespace)
 
-    def names(self, resource: str, namespace: str | None = None) -> dict[str, set[str]]:
-        """By namespace, odd objects included."""
-        names: dict[str, set[str]] = {}
-        for table in (self._tables[resource], self._odd[resource]):
-            for each in table if namespace is None else table.keys() & {namespace}:
-                names.setdefault(each, set()).update(table[each])
-        return names
+    def namespaces(self, resource: str) -> set[str]:
+        return self._tables[resource].keys() | self._odd[resource].keys()
+
+    def names(self, resource: str, namespace: str) -> set[str]:
+        """Odd objects included."""
+        return {*self._tables[resource].get(namespace, ()), *self._odd[resource].get(namespace, ())}
 
     def refs(self, resources: Collection[str]) -> list[Ref]:
         return [
@@ -98,7 +97,7 @@ class Store:
         odd = record if isinstance(record, Odd) else None
         new = None if odd else record
         was_odd = self._odd[resource].get(namespace, _NOTHING).get(name)
-        old = self.get(resource, namespace, name)
+        old = self._tables[resource].get(namespace, _NOTHING).get(name)
         if old == new and was_odd == odd:
             return
         ref = Ref(resource, namespace, name)

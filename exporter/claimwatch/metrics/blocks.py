@@ -29,6 +29,10 @@ class Page:
         self._headers = {metric: self._compressor.pack(metric.header) for metric in self._blocks}
         self._uncompressed: set[_Block] = set()
 
+    @property
+    def uncompressed_blocks(self) -> int:
+        return len(self._uncompressed)
+
     def put(self, metric: Metric, key: Hashable, text: bytes) -> None:
         """Set the lines that `key` has in a metric. Empty text removes them."""
         block = self._block_of[metric].get(key)

@@ -1,6 +1,7 @@
 """The scrape, rendered as findings change. Serving it takes no API call and no diagnosis."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 
 import prometheus_client
@@ -23,6 +24,7 @@ TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
 _LONGEST_OWNER = 128
 _COMPRESS_EVERY = 2
+_MOST_UNCOMPRESSED = 300  # blocks, or about 2 MB
 
 
 class Exposition:
@@ -38,6 +40,7 @@ class Exposition:
         self._owner_keys = owner_keys
         self._page = Page(FINDING_METRICS)
         self._cap = Cap(max_series)
+        self._backlog = asyncio.Event()
         self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
         self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
         self._claim_users: dict[tuple[str, ...], frozenset[str]] = {}
@@ -59,7 +62,9 @@ class Exposition:
     async def keep_compressed(self) -> None:
         """Now and then, since a busy block changes again at once. Until then it is sent as it is."""
         while True:
-            await asyncio.sleep(_COMPRESS_EVERY)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._backlog.wait(), _COMPRESS_EVERY)
+            self._backlog.clear()
             for _ in self._page.compress():
                 await asyncio.sleep(0)
 
@@ -110,6 +115,8 @@ class Exposition:
             if not members:
                 del self._totals[key]
         self._changed_totals = set()
+        if self._page.uncompressed_blocks > _MOST_UNCOMPRESSED:
+            self._backlog.set()
 
     def _record_changed(self, change: Change) -> None:
         if change.ref.resource == NAMESPACES.plural:

@@ -7,7 +7,7 @@ logged or dumped.
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from msgspec import Struct, field
 
@@ -18,14 +18,16 @@ H = TypeVar("H", bound=Hashable)
 Quantity = str | int | float
 
 
-@lru_cache(maxsize=16384)
-def _first_seen(value: Hashable) -> Hashable:
+def _first_seen(value: H) -> H:
     return value
 
 
-def shared(value: H) -> H:
-    """One copy of a value that thousands of records repeat, such as a namespace or a list of finalizers."""
-    return cast(H, _first_seen(value))
+class _Sharer(Protocol):
+    def __call__(self, value: H, /) -> H: ...
+
+
+# One copy of a value that thousands of records repeat, such as a namespace or a list of finalizers.
+shared = cast(_Sharer, lru_cache(maxsize=16384)(_first_seen))
 
 
 @lru_cache(maxsize=2048)
@@ -67,11 +69,14 @@ class Meta(Part):
 
     def lifecycle(self) -> dict[str, Any]:
         """The fields of a `Deletable`."""
-        fields = self.identity()
-        fields["created"] = seconds(self.creation_timestamp)
-        fields["deleted"] = seconds(self.deletion_timestamp)
-        fields["finalizers"] = shared(self.finalizers)
-        return fields
+        return {
+            "namespace": shared(self.namespace),
+            "name": self.name,
+            "uid": self.uid,
+            "created": seconds(self.creation_timestamp),
+            "deleted": self.deletion_timestamp and seconds(self.deletion_timestamp),
+            "finalizers": shared(self.finalizers),
+        }
 
     def marks(self) -> dict[str, Any]:
         """The fields of a `Marked`."""
@@ -81,6 +86,8 @@ class Meta(Part):
         return fields
 
     def owners(self) -> tuple[Owner, ...]:
+        if not self.owner_references:
+            return ()
         return tuple(
             Owner(shared(owner.api_version.rpartition("/")[0]), shared(owner.kind), owner.name, owner.uid)
             for owner in self.owner_references

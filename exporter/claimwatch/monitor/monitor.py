@@ -18,7 +18,7 @@ from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
 
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
-_SLICE = 0.01  # the longest that diagnosis keeps the event loop from scrapes and watches
+_SLICE = 0.003  # the longest that diagnosis keeps the event loop from scrapes and watches
 _LONGEST_SLEEP = 30  # the wall clock can jump
 _GARBAGE = (State.UNUSED, State.ORPHANED)
 _UNCONFIRMED = {
@@ -50,7 +50,8 @@ class Monitor:
         self._confirmation = confirmation
         self._started = clock()
         self._dependencies = Dependencies()
-        self._dirty: set[Ref] = set()
+        # In order, so that neighbours in the scrape change together and few of its blocks are open at once.
+        self._dirty: dict[Ref, None] = {}
         self._visibility: dict[str, set[str]] = {}  # resources, and where they came into or went out of sight
         self._wake = asyncio.Event()
 
@@ -67,12 +68,12 @@ class Monitor:
     def work(self, seconds: float = float("inf")) -> bool:
         """Diagnose what is out of date, for so long at most. True if nothing is left."""
         deadline = time.monotonic() + seconds
-        self._dirty.update(self._dependencies.due(self.now))
+        self._mark(self._dependencies.due(self.now))
         if self._visibility:
-            self._dirty.update(self._dependencies.relying_on(self._visibility))
+            self._mark(self._dependencies.relying_on(self._visibility))
             self._visibility = {}
         while self._dirty and time.monotonic() < deadline:
-            self.finding(self._dirty.pop())
+            self.finding(self._dirty.popitem()[0])
         self.ready |= not self._dirty
         if self.ready:
             for listener in self.on_settled:
@@ -86,7 +87,7 @@ class Monitor:
         while True:
             while not self.work(_SLICE):
                 await asyncio.sleep(0)
-            self._dirty = set()  # a set never gives its memory back
+            self._dirty = {}  # an emptied dict keeps its memory
             self._wake.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(min(self._dependencies.next_wake - self.now, _LONGEST_SLEEP)):
@@ -140,7 +141,7 @@ class Monitor:
         return created is not None and created >= int(self._started)
 
     def _mark(self, subjects: Iterable[Ref]) -> None:
-        self._dirty.update(subjects)
+        self._dirty.update(dict.fromkeys(subjects))
         self._wake.set()
 
     def _visibility_changed(self, resource: str, namespace: str) -> None:
@@ -150,7 +151,7 @@ class Monitor:
     def _changed(self, change: Change) -> None:
         self._mark(self._dependencies.affected_by(change))
         if change.ref.resource in self.diagnoser.subjects:
-            self._dirty.add(change.ref)
+            self._dirty[change.ref] = None
         # A short-lived pod can come and go between two diagnoses.
         old, new = change.old, change.new
         if isinstance(old, Pod) and old.live:

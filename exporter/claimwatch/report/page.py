@@ -5,10 +5,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
-
-import jinja2
 
 from claimwatch.cluster.store import complaints
 from claimwatch.model.claims import CLAIMS
@@ -22,6 +20,9 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import table
 from claimwatch.report.explanation import explain, title
 from claimwatch.report.selection import ORDERS, Filter, totals
+
+if TYPE_CHECKING:
+    import jinja2
 
 PAGE_ROWS = 100
 SECTIONS = {
@@ -42,7 +43,9 @@ def address(finding: Finding) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> "jinja2.Environment":
+    import jinja2  # here, so that an exporter whose page nobody opens starts sooner
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
