@@ -33,12 +33,20 @@ class Builder:
     def condition(self, type_: str, status: str, age: str, **more: str) -> Object:
         return {"type": type_, "status": status, "lastTransitionTime": self.ago(age), **more}
 
-    def add(self, kind: str, path: str, body: Object, *, age: str = "120d", deleted: str = "", **meta: Any) -> Object:
+    def add(
+        self, kind: str, path: str, body: Object, *, age: str = "120d", deleted: str = "", **meta: Any
+    ) -> Object:
         """`kind` comes after its API version, as in 'apps/v1/Deployment'."""
         api_version, _, kind = kind.rpartition("/")
         namespace, _, name = path.rpartition("/")
         uid = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{kind}/{path}"))
-        metadata = {"name": name, "namespace": namespace, "uid": uid, "creationTimestamp": self.ago(age), **meta}
+        metadata = {
+            "name": name,
+            "namespace": namespace,
+            "uid": uid,
+            "creationTimestamp": self.ago(age),
+            **meta,
+        }
         if deleted:
             metadata["deletionTimestamp"] = self.ago(deleted)
         self.objects.append({"apiVersion": api_version, "kind": kind, "metadata": metadata, **body})
@@ -47,15 +55,23 @@ class Builder:
     def volume(
         self, name: str, size: str, phase: str, *, policy: str = "Delete", since: str = "120d", **meta: Any
     ) -> Object:
-        spec = {"capacity": {"storage": size}, "storageClassName": "standard", "persistentVolumeReclaimPolicy": policy}
+        spec = {
+            "capacity": {"storage": size},
+            "storageClassName": "standard",
+            "persistentVolumeReclaimPolicy": policy,
+        }
         status = {"phase": phase, "lastPhaseTransitionTime": self.ago(since)}
         meta.setdefault("finalizers", ["kubernetes.io/pv-protection", PROVISIONER_FINALIZER])
         return self.add("v1/PersistentVolume", name, {"spec": spec, "status": status}, **meta)
 
-    def pending(self, path: str, size: str = "10Gi", storage_class: str | None = "standard", **meta: Any) -> Object:
+    def pending(
+        self, path: str, size: str = "10Gi", storage_class: str | None = "standard", **meta: Any
+    ) -> Object:
         spec = {"storageClassName": storage_class, "resources": {"requests": {"storage": size}}}
         meta.setdefault("finalizers", [PVC_PROTECTION])
-        return self.add("v1/PersistentVolumeClaim", path, {"spec": spec, "status": {"phase": "Pending"}}, **meta)
+        return self.add(
+            "v1/PersistentVolumeClaim", path, {"spec": spec, "status": {"phase": "Pending"}}, **meta
+        )
 
     def claim(self, path: str, size: str = "10Gi", *, idle: str = "", **meta: Any) -> Object:
         """A Bound claim. Its volume is the next object."""
@@ -69,7 +85,9 @@ class Builder:
         claim["spec"]["volumeName"] = volume["metadata"]["name"]
         return claim
 
-    def pod(self, path: str, *claims: str, phase: str = "Running", node: str = "node-1", **meta: Any) -> Object:
+    def pod(
+        self, path: str, *claims: str, phase: str = "Running", node: str = "node-1", **meta: Any
+    ) -> Object:
         body = {"spec": {**mounts(*claims), "nodeName": node}, "status": {"phase": phase}}
         return self.add("v1/Pod", path, body, **meta)
 
@@ -87,11 +105,15 @@ class Builder:
         body = {"spec": {"source": {"persistentVolumeClaimName": claim}}, "status": {"readyToUse": ready}}
         return self.add("snapshot.storage.k8s.io/v1/VolumeSnapshot", path, body, **meta)
 
-    def storage_class(self, name: str, mode: str = "Immediate", provisioner: str = DRIVER, **meta: Any) -> Object:
+    def storage_class(
+        self, name: str, mode: str = "Immediate", provisioner: str = DRIVER, **meta: Any
+    ) -> Object:
         body = {"provisioner": provisioner, "volumeBindingMode": mode}
         return self.add("storage.k8s.io/v1/StorageClass", name, body, **meta)
 
-    def devworkspace(self, path: str, phase: str, since: str, storage: str = "per-user", **meta: Any) -> Object:
+    def devworkspace(
+        self, path: str, phase: str, since: str, storage: str = "per-user", **meta: Any
+    ) -> Object:
         running = phase == "Running"
         template = {"attributes": {"controller.devfile.io/storage-type": storage}}
         status = {"phase": phase, "conditions": [self.condition("Started", str(running), since)]}
@@ -102,8 +124,12 @@ class Builder:
 
     def run(self, kind: str, path: str, *, ended: str = "", borrows: str = "", **meta: Any) -> Object:
         """A Tekton run with one workspace, from a template unless it borrows a claim."""
-        binding = {"persistentVolumeClaim": {"claimName": borrows}} if borrows else {"volumeClaimTemplate": {}}
-        status: Object = {"conditions": [self.condition("Succeeded", "True" if ended else "Unknown", ended or "5m")]}
+        binding = (
+            {"persistentVolumeClaim": {"claimName": borrows}} if borrows else {"volumeClaimTemplate": {}}
+        )
+        status: Object = {
+            "conditions": [self.condition("Succeeded", "True" if ended else "Unknown", ended or "5m")]
+        }
         if ended:
             status["completionTime"] = self.ago(ended)
         body = {"spec": {"workspaces": [{"name": "source", **binding}]}, "status": status}

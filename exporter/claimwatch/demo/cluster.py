@@ -49,16 +49,26 @@ def _volumes(build: Builder) -> None:
     busy = build.volume("pvc-93aa6e10", "100Gi", "Released", since="4d")
     build.event(busy, "VolumeFailedDelete", "rpc error: code = FailedPrecondition desc = disk has snapshots")
     build.claim("analytics/events", "80Gi")
-    build.objects[-1]["metadata"].update(deletionTimestamp=build.ago("1d"), finalizers=["kubernetes.io/pv-protection"])
+    build.objects[-1]["metadata"].update(
+        deletionTimestamp=build.ago("1d"), finalizers=["kubernetes.io/pv-protection"]
+    )
     build.pod("analytics/collector", "events")
 
     attacher = "external-attacher/disk-csi-example-com"
-    build.volume("pvc-c2f85d37", "30Gi", "Released", deleted="5d", finalizers=[PROVISIONER_FINALIZER, attacher])
+    build.volume(
+        "pvc-c2f85d37", "30Gi", "Released", deleted="5d", finalizers=[PROVISIONER_FINALIZER, attacher]
+    )
     attachment = {
-        "spec": {"attacher": DRIVER, "nodeName": "node-7", "source": {"persistentVolumeName": "pvc-c2f85d37"}},
+        "spec": {
+            "attacher": DRIVER,
+            "nodeName": "node-7",
+            "source": {"persistentVolumeName": "pvc-c2f85d37"},
+        },
         "status": {"detachError": {"message": "rpc error: code = NotFound desc = no such instance"}},
     }
-    build.add("storage.k8s.io/v1/VolumeAttachment", "csi-4f1a9c", attachment, deleted="5d", finalizers=[attacher])
+    build.add(
+        "storage.k8s.io/v1/VolumeAttachment", "csi-4f1a9c", attachment, deleted="5d", finalizers=[attacher]
+    )
     finalizer = "snapshot.storage.kubernetes.io/volumesnapshot-bound-protection"
     build.snapshot("shop/nightly-db", "data-db-0", deleted="2d", finalizers=[finalizer])
 
@@ -68,7 +78,9 @@ def _pipeline_run(build: Builder, path: str, ended: str, deleted: str = "") -> N
     run = build.run("PipelineRun", path, ended=ended)
     claim = "pvc-" + hashlib.sha256(f"source{run['metadata']['uid']}".encode()).hexdigest()[:10]
     build.claim(f"{namespace}/{claim}", "20Gi", ownerReferences=owner(run), deleted=deleted)
-    task = build.run("TaskRun", f"{path}-test", ended=ended or "1m", borrows=claim, ownerReferences=owner(run))
+    task = build.run(
+        "TaskRun", f"{path}-test", ended=ended or "1m", borrows=claim, ownerReferences=owner(run)
+    )
     build.pod(f"{namespace}/{name}-test-pod", claim, phase="Succeeded", ownerReferences=owner(task))
 
 
@@ -82,7 +94,9 @@ def _tekton(build: Builder) -> None:
     _pipeline_run(build, "preview-88/deploy-7", "4d", deleted="3d")
     remaining = "Some resources are remaining: persistentvolumeclaims. has 1 resource instances"
     status = {"conditions": [build.condition("NamespaceContentRemaining", "True", "3d", message=remaining)]}
-    build.add("v1/Namespace", "preview-88", {"spec": {"finalizers": ["kubernetes"]}, "status": status}, deleted="3d")
+    build.add(
+        "v1/Namespace", "preview-88", {"spec": {"finalizers": ["kubernetes"]}, "status": status}, deleted="3d"
+    )
 
 
 def _devworkspaces(build: Builder) -> None:
@@ -94,13 +108,19 @@ def _devworkspaces(build: Builder) -> None:
     failed = build.devworkspace(
         "dev-api/spike", "Error", "2d", deleted="2d", finalizers=["storage.controller.devfile.io"]
     )
-    failed["status"]["conditions"].append(build.condition("Error", "True", "2d", message="the clean-up Job failed"))
+    failed["status"]["conditions"].append(
+        build.condition("Error", "True", "2d", message="the clean-up Job failed")
+    )
 
     for name, since, annotations in (("redesign", "94d", {}), ("release-notes", "12d", {KEEP: "true"})):
-        workspace = build.devworkspace(f"dev-web/{name}", "Stopped", since, "per-workspace", annotations=annotations)
+        workspace = build.devworkspace(
+            f"dev-web/{name}", "Stopped", since, "per-workspace", annotations=annotations
+        )
         id_ = workspace["status"]["devworkspaceId"]
         labels = {TYPE_LABEL: "per-workspace", ID_LABEL: id_}
-        build.claim(f"dev-web/storage-{id_}", "30Gi", labels=labels, ownerReferences=owner(workspace), idle=since)
+        build.claim(
+            f"dev-web/storage-{id_}", "30Gi", labels=labels, ownerReferences=owner(workspace), idle=since
+        )
     config = "controller.devfile.io/v1alpha1/DevWorkspaceOperatorConfig"
     build.add(config, f"devworkspace-controller/{GLOBAL_CONFIG}", {})
 
@@ -112,7 +132,9 @@ def _gitpod(build: Builder) -> None:
 
     claim("7d1c52e0", "7h")
     marks = {"annotations": {NEVER_READY: "true"}, "finalizers": [GITPOD_FINALIZER]}
-    build.add("v1/Pod", "gitpod/ws-7d1c52e0", {"spec": mounts("ws-7d1c52e0")}, age="7h", deleted="6h", **marks)
+    build.add(
+        "v1/Pod", "gitpod/ws-7d1c52e0", {"spec": mounts("ws-7d1c52e0")}, age="7h", deleted="6h", **marks
+    )
     claim("b49e03f6", "6d")
     build.snapshot("gitpod/b49e03f6", "ws-b49e03f6", age="5d")
     claim("e83a77d4", "11d")

@@ -25,8 +25,8 @@ ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
 TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
 _AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
 _STARTED_AT = f"{_DOMAIN}/started-at"
-_STORAGE_FINALIZER = f"storage.{_DOMAIN}"
-_FINALIZERS = (_STORAGE_FINALIZER, f"rbac.{_DOMAIN}", f"serviceaccount.{_DOMAIN}")
+STORAGE_FINALIZER = f"storage.{_DOMAIN}"
+_FINALIZERS = (STORAGE_FINALIZER, f"rbac.{_DOMAIN}", f"serviceaccount.{_DOMAIN}")
 
 DEFAULT_CLAIM = "claim-devworkspace"
 LEGACY_CLAIM = "claim-che-workspace"
@@ -53,7 +53,7 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
         yield IN_NAMESPACE, self.namespace, ""
         if self.shares_storage:
             yield SHARING_BY_CONFIG, self.namespace, self.config
-            if _STORAGE_FINALIZER in self.finalizers:  # added at a start, so it has files somewhere
+            if STORAGE_FINALIZER in self.finalizers:  # added at a start, so it has files somewhere
                 yield _WITH_SHARED_FILES, self.namespace, self.config
         for name in (f"storage-{self.id}", *self.mounted_claims):
             yield BY_CLAIM, self.namespace, name

@@ -9,21 +9,24 @@ from claimwatch.remediate.records import UndoRecord
 DEFAULT_IMAGE = "busybox:1.37"
 
 # The directory appears by one rename, so a copy that is cut short leaves no half of it. One that is already
-# there with the same names in it was never erased. Any other is set aside, not overwritten.
+# there with the same files in it was never erased. Any other is set aside, not overwritten.
 # Whatever cannot be read fails the Job, so that it is never taken for absent.
 _SCRIPT = """\
 set -eu
 from=$1/$3 to=$2/$3 partial=$2/.$3.restoring
-names() { found=$(cd "$1" && find .) && printf '%s\\n' "$found" | sort | cksum; }
+digest() {
+  found=$(cd "$1" && find . && find . -type f -exec md5sum {} +) && printf '%s\\n' "$found" | sort | md5sum
+}
 ls "$1/." "$2/." >/dev/null
 if [ ! -d "$from" ]; then echo "the backup has no directory $3"; exit 0; fi
 if [ -d "$to" ]; then
-  wanted=$(names "$from")
-  present=$(names "$to")
+  wanted=$(digest "$from")
+  present=$(digest "$to")
   if [ "$wanted" = "$present" ]; then echo "$3 is already there"; exit 0; fi
 fi
 if [ -e "$partial" ]; then chmod -R u+w "$partial"; rm -rf "$partial"; fi
 cp -a "$from" "$partial"
+sync
 if [ -e "$to" ]; then mv "$to" "$to.before-restore-$(date +%s)"; fi
 mv "$partial" "$to"
 sync

@@ -9,7 +9,6 @@ from claimwatch.model.units import format_bytes, format_time
 from claimwatch.remediate.records import Stage, UndoRecord
 from claimwatch.report.table import SHORT_KINDS
 
-_KEPT = (Stage.REMOVED, Stage.ABANDONED)
 _HEADINGS = ("STARTED", "NAMESPACE", "OBJECT", "VERDICT", "RULE", "STATE", "SIZE", "UNDO UNTIL", "NOTE")
 
 
@@ -38,9 +37,7 @@ def rows(records: Iterable[UndoRecord]) -> list[Row]:
 
 
 def _row(record: UndoRecord) -> Row:
-    until = (
-        record.keep_until if record.stage in _KEPT and not record.race_lost and not record.settled else None
-    )
+    until = record.keep_until if record.stage is Stage.REMOVED and not record.race_lost else None
     return Row(
         record=record.id,
         started=format_time(record.created),

@@ -3,7 +3,6 @@
 import logging
 
 from claimwatch.cluster.store import Store
-from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.pods import FINISHED_PODS
 from claimwatch.model.records import Marked
 from claimwatch.model.verdicts import Finding, Ref, State
@@ -45,7 +44,7 @@ class Notices:
         for ref in [*(self._usage.marked | self._rehearsed.keys())]:
             try:
                 await self._review(ref)
-            except ClaimwatchError as error:
+            except Exception as error:  # one odd object must not stop all other work
                 log.warning("cannot withdraw the marks on %s/%s: %s", ref.namespace, ref.name, error)
 
     async def _review(self, ref: Ref) -> None:

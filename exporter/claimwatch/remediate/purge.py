@@ -8,7 +8,7 @@ from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.brakes import Brakes
 from claimwatch.remediate.journal import PURGE, Outcome
-from claimwatch.remediate.manifests import Manifest, dig, hold_of, marks_of, name_of
+from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, hold_of, marks_of, name_of
 from claimwatch.remediate.policy import Policy, Rule
 from claimwatch.remediate.prune import discard_snapshot, is_usable, snapshot_of
 from claimwatch.remediate.quarantine import reserved_for
@@ -36,7 +36,7 @@ class Purge:
         kit = self._kit
         try:
             rule = self._rule(record)
-            if record.stage is Stage.PURGED:  # resumed, and already paid for
+            if record.purge_paid:
                 await self._brakes.refresh()
                 self._brakes.require_running(rule)
             else:
@@ -45,14 +45,16 @@ class Purge:
         except Refusal:
             await self._call_off(record)
             raise
-        if record.stage is not Stage.PURGED:
+        if not record.purge_paid:
             await self._brakes.spend(rule, record.quarantined_bytes)
         if not self._policy.enforcing:
             await self._report(record, Outcome.DRY_RUN, "would be purged: its undo window has ended")
             return record
         # A restore must change this same record first, so only one of the two can go ahead.
         if record.stage is Stage.REMOVED:
-            record = await kit.ledger.save(record, stage=Stage.PURGED)
+            record = await kit.ledger.save(record, stage=Stage.PURGED, purge_paid=True)
+        elif not record.purge_paid:
+            record = await kit.ledger.save(record, purge_paid=True)
         for claim, volume in volumes:
             if claim.volume and not await kit.quarantine.give_back(record, claim):
                 await kit.writer.end_quarantine(volume, claim.volume.policy)
@@ -76,6 +78,7 @@ class Purge:
         if not rule.names(record.verdict) or not rule.covers_namespace(record.namespace, labels):
             raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
         guarded = [await kit.ledger.secret(record), namespace, await snapshot_of(kit, record)]
+        guarded += await self._backed_up(record)
         for claim in record.claims:
             if volume := await kit.quarantine.marked_volume(record, claim):
                 volumes.append((claim, volume))
@@ -97,6 +100,19 @@ class Purge:
         require_complete(view)
         return volumes
 
+    async def _backed_up(self, record: UndoRecord) -> list[Manifest | None]:
+        """What the snapshot is a backup of. A hold on any of these keeps the snapshot too."""
+        if record.shared_files is None or record.snapshot is None:
+            return []
+        reader = self._kit.reader
+        claim = await reader.get(CLAIMS, record.namespace, record.shared_files.claim)
+        volume = await reader.get(VOLUMES, "", dig(claim, "spec", "volumeName") or "")
+        return [
+            claim,
+            volume,
+            await reader.get(SUBJECTS[record.kind], record.namespace, record.restore_as or ""),
+        ]
+
     async def _call_off(self, record: UndoRecord) -> None:
         """A purge that crashed before it let anything go can be restored from again."""
         kit = self._kit
@@ -108,7 +124,7 @@ class Purge:
                 # In case the purge has only stalled: a new version voids its write.
                 if volume := await kit.quarantine.marked_volume(record, claim):
                     await kit.writer.touch(VOLUMES, volume)
-            await kit.ledger.save(record, stage=Stage.REMOVED)
+            await kit.ledger.save(record, stage=Stage.REMOVED, purge_paid=False)
 
     async def _report(self, record: UndoRecord, outcome: Outcome, message: str) -> None:
         journal = self._kit.journal

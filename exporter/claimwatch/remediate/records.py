@@ -93,6 +93,7 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     hung_pod_uid: str | None = None  # the pod of a Gitpod start that failed; it has the claim's name
     armed: bool = False  # it reached `secured`, so a delete may have been sent
     race_lost: bool = False
+    purge_paid: bool = False  # its purge has been counted against the budget
     restore_as: str | None = None
     files_back: bool = False  # a restore has finished with the shared claim
     # The Secret's resourceVersion. It makes every save conditional, and is not itself stored.

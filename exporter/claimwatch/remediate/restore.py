@@ -84,7 +84,10 @@ class Restore:
             earlier = await kit.reader.get(resource, record.namespace, _name(record))
             if revival.is_restored(earlier, record):
                 raise CannotRestore(f"it is already coming back as {_name(record)}: run this without --as")
-        self._require_free(record, record.kind, await kit.reader.get(resource, record.namespace, name))
+        current = await kit.reader.get(resource, record.namespace, name)
+        self._require_free(record, record.kind, current)
+        if record.stage is Stage.RESTORING and (current is None or is_deleted(current)):
+            record = await self._shared.distrust_copy(record)
         if record.stage is not Stage.RESTORING:
             for saved in _own_claims(record):
                 await require_volume(kit, record, saved)
@@ -139,6 +142,9 @@ class Restore:
         kit, resource = self._kit, SUBJECTS[record.kind]
         workspace = await kit.reader.get(resource, record.namespace, _name(record))
         self._require_free(record, record.kind, workspace)
+        if workspace and is_deleted(workspace):
+            await self._shared.distrust_copy(record)
+            raise Waiting(f"workspace {_name(record)} was deleted during the restore, and is not gone yet")
         for claim in _own_claims(record):
             if not await self._was_spared(record, claim):
                 await rebind(kit, record, claim, claim.name, hold)

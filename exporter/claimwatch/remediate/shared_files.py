@@ -33,6 +33,13 @@ class SharedStorage:
                 if files and files.claim == saved.name:
                     await self._bring_files(record, files, saved, old_disk, hold)
 
+    async def distrust_copy(self, record: UndoRecord) -> UndoRecord:
+        """Deleting a half-restored workspace erases its directory again, so a past copy proves nothing."""
+        job = await self._job(record) if record.shared_files else None
+        if job and "Complete" in _endings(job) and not is_deleted(job):
+            await self._kit.writer.delete(JOBS, job)
+        return await self._kit.ledger.save(record, files_back=False) if record.files_back else record
+
     async def clean_up(self, record: UndoRecord) -> None:
         kit = self._kit
         if record.shared_files is None:
@@ -77,7 +84,16 @@ class SharedStorage:
     ) -> None:
         kit = self._kit
         snapshot = await snapshot_of(kit, record)
-        if snapshot and not is_deleted(snapshot):
+        side = await kit.reader.get(CLAIMS, record.namespace, record.id)
+        # Once it is filled, the side claim needs the snapshot no more, and may be the last copy.
+        if (
+            side
+            and revival.is_restored(side, record)
+            and not is_deleted(side)
+            and dig(side, "status", "phase") == "Bound"
+        ):
+            source = record.id
+        elif snapshot and not is_deleted(snapshot) and (is_usable(snapshot) or not old_disk):
             source = await self._side_claim(record, saved, snapshot, hold)
         elif old_disk == saved.name:
             return
@@ -133,7 +149,7 @@ class SharedStorage:
                     settings=self._settings,
                 ),
             )
-        ended = {each["type"] for each in dig(job, "status", "conditions") or () if each["status"] == "True"}
+        ended = _endings(job)
         where = f"-n {record.namespace} job/{record.id}"
         if "Failed" in ended and not is_deleted(job):
             raise CannotRestore(
@@ -146,3 +162,7 @@ class SharedStorage:
     async def _job(self, record: UndoRecord) -> Manifest | None:
         job = await self._kit.reader.get(JOBS, record.namespace, record.id)
         return job if dig(job, "metadata", "labels", RECORD_LABEL) == record.uid else None
+
+
+def _endings(job: Manifest) -> set[str]:
+    return {each["type"] for each in dig(job, "status", "conditions") or () if each["status"] == "True"}

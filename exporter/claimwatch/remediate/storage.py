@@ -10,6 +10,7 @@ from claimwatch.model.text import listed
 from claimwatch.model.workloads import WORKLOADS_BY_CLAIM
 from claimwatch.platforms.devworkspace import (
     IN_NAMESPACE,
+    STORAGE_FINALIZER,
     TYPE_LABEL,
     DevWorkspace,
     GlobalConfig,
@@ -18,7 +19,6 @@ from claimwatch.platforms.devworkspace import (
 )
 from claimwatch.remediate.refusals import Reason, Refusal
 
-_STORAGE_FINALIZER = "storage.controller.devfile.io"
 _KNOWN_TYPES = ("", "common", "per-user", "async", "per-workspace", "ephemeral")
 _DIRECTORY = re.compile(r"[A-Za-z0-9][-\w.]*", re.ASCII)
 
@@ -53,7 +53,7 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     claims: list[Claim] = list(store.every(CLAIMS.plural, namespace))
     owned = _owned(workspace, claims)
     # The finalizer shows that it once ran on shared storage, whatever its type says now.
-    cleans_up = _STORAGE_FINALIZER in workspace.finalizers
+    cleans_up = STORAGE_FINALIZER in workspace.finalizers
     if not workspace.shares_storage and not cleans_up:
         return Storage(owned)
 
@@ -70,6 +70,16 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     shared = tuple(claim for claim in claims if claim.name in names and claim not in owned)
     siblings = view.linked(IN_NAMESPACE, namespace, "").values()
     last = not any(w.uid != workspace.uid and w.shares_storage and w.deleted is None for w in siblings)
+    # One that has since changed its storage type still has a directory there, which the operator ignores.
+    left = [
+        w.name
+        for w in siblings
+        if w.uid != workspace.uid and w.deleted is None and STORAGE_FINALIZER in w.finalizers
+    ]
+    if last and shared and left:
+        raise Refusal(
+            Reason.IN_USE, f"the shared claim would go with older files of {listed('workspace', left)}"
+        )
     return Storage(owned, shared, next((claim for claim in homes if claim.volume), None), last)
 
 

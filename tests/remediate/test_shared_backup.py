@@ -1,0 +1,99 @@
+"""The snapshot and the side claim are kept for as long as either may be the only copy."""
+
+import contextlib
+
+import pytest
+
+from claimwatch.cluster.client import ApiError
+from claimwatch.remediate.rebind import CannotRestore
+from tests.lab import objects
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.replica import Killed
+from tests.remediate.site import KEEP
+
+SNAPSHOTS = policies.stale(snapshot_class="lab")
+
+
+@pytest.fixture
+def pruned(site):
+    """A workspace that was pruned from beside a sibling, and its files."""
+    workspace = site.workspace("per-user")
+    site.workspace("per-user", stopped_days_ago=None)
+    files = site.workspace_files(workspace)
+    site.replica(SNAPSHOTS).remove(workspace)
+    site.kubelet.resume()
+    return workspace, files
+
+
+def test_the_copy_is_made_again_if_the_half_restored_workspace_is_deleted(site, pruned):
+    workspace, files = pruned
+    with contextlib.suppress(Killed):
+        site.restore(workspace, dies=lambda writes: writes[-1] == "POST devworkspaces")
+    half = site.operator.start(site.api.wait_for_phase(workspace, "Stopped"))
+    folder = site.operator.folder(half)
+    site.api.delete(half)
+    site.api.wait_until_gone(half)
+    assert not folder.exists()
+
+    site.restore(workspace)
+    assert site.workspace_files(workspace) == files
+
+
+def test_the_side_claim_serves_when_the_snapshot_is_gone(site, pruned):
+    workspace, files = pruned
+    site.kubelet.failing = True
+    with pytest.raises(CannotRestore, match="the copy failed"):
+        site.restore(workspace)
+    site.kubelet.failing = False
+    for kind in ("Job", "VolumeSnapshot"):
+        (doomed,) = site.api.list(kind, site.namespace)
+        site.api.delete(doomed)
+        site.api.wait_until_gone(doomed)
+
+    site.restore(workspace)
+    assert site.workspace_files(workspace) == files
+
+
+def test_a_directory_with_the_right_names_and_the_wrong_contents_is_set_aside(site, pruned):
+    workspace, files = pruned
+    folder = site.driver.folder(site.operator.claim(workspace)) / workspace["status"]["devworkspaceId"]
+    (folder / "src").mkdir(parents=True)
+    for name in files:
+        (folder / name).touch()
+
+    site.restore(workspace)
+    assert site.workspace_files(workspace) == files
+    assert len(list(folder.parent.glob("*.before-restore-*"))) == 1
+
+
+def test_a_hold_on_the_shared_claim_keeps_the_snapshot(site, pruned):
+    claim = site.annotate(site.operator.claim(pruned[0]), {KEEP: "true"})
+    site.clock.advance("7d1m")
+    assert site.replica(SNAPSHOTS).alert() == ["refused/held"]
+
+    site.annotate(claim, {KEEP: None})
+    assert site.replica(SNAPSHOTS).alert() == ["acted/purged"]
+    eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace))
+
+
+def test_a_purge_that_fails_is_paid_for_once(site, pruned):
+    def deny():
+        raise ApiError("denied by an admission policy", 422)
+
+    site.restore(pruned[0])
+    site.clock.advance("7d1m")
+    replica = site.replica(SNAPSHOTS | {"budget": {"per_hour": 1}})
+    replica.client.before["DELETE volumesnapshots"] = deny
+    assert replica.alert() == ["failed/api_error"]
+    site.clock.advance("2m")
+    assert replica.alert() == ["acted/purged"]
+
+
+def test_the_last_shared_workspace_stays_while_another_has_old_files_on_the_claim(site):
+    workspace, moved = site.workspace("per-user"), site.workspace("per-user")
+    site.api.patch(moved, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
+    assert site.replica(SNAPSHOTS).alert(workspace) == ["refused/in_use"]
+
+    site.api.patch(moved, {"spec": objects.devworkspace("", "", "per-user")["spec"]})
+    assert site.replica(SNAPSHOTS).alert(workspace) == ["noticed/notice"]
