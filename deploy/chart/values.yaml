@@ -30,12 +30,13 @@ page:
   # The findings page and its JSON. They have no login: whoever can reach /metrics can read them.
   enabled: true
 
+# From the figures in docs/performance.md.
 resources:
   requests:
-    cpu: 50m
+    cpu: 75m
     memory: 128Mi
   limits:
-    memory: 512Mi
+    memory: 640Mi
 
 rbac:
   create: true
@@ -132,7 +133,7 @@ remediator:
     annotations: {}
   resources:
     requests:
-      cpu: 50m
+      cpu: 75m
       memory: 128Mi
     limits:
-      memory: 512Mi
+      memory: 640Mi

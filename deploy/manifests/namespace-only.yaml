@@ -175,9 +175,9 @@ spec:
             timeoutSeconds: 10
           resources:
             limits:
-              memory: 512Mi
+              memory: 640Mi
             requests:
-              cpu: 50m
+              cpu: 75m
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
