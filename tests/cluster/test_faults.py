@@ -139,7 +139,9 @@ def test_a_silence_that_is_not_yet_noticed_condemns_no_new_claim(scene):
     silence_pods(scene)
     scene.pod("new")
     claim = scene.claim("new")
-    assert eventually(lambda: scene.verdict(claim)) == "unknown/source_down"
+    # It is Pending for a moment, until its phase has been written.
+    settled = eventually(lambda: {scene.verdict(claim)} - {None, "pending/no_matching_volume"})
+    assert settled == {"unknown/source_down"}
     consistently(lambda: scene.verdict(claim) == "unknown/source_down", 2)
 
 
