@@ -106,6 +106,8 @@ class View:
         return self._unless_blind(verdict, self._consulted)
 
     def _unless_blind(self, verdict: Verdict, scope: Mapping[str, str]) -> Verdict:
+        if verdict.state is State.UNKNOWN:  # an earlier check has already said why
+            return verdict
         self.relied_on += tuple(scope)
         spots = [spot for each in scope.items() if (spot := self._records.blind_spot(*each))]
         if not spots:

@@ -10,15 +10,7 @@ from claimwatch.model.volumes import ATTACHMENTS, ATTACHMENTS_BY_VOLUME, QUARANT
 
 PV_PROTECTION = "kubernetes.io/pv-protection"
 DISK_GUARDS = ("external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller")
-_ORDER = (
-    Cause.WILL_LEAK,
-    Cause.STILL_BOUND,
-    Cause.ATTACHED,
-    Cause.PROVISIONER,
-    Cause.ATTACHER,
-    Cause.FOREIGN_FINALIZER,
-    Cause.CONTROLLER,
-)
+_ORDER = (Cause.PROVISIONER, Cause.ATTACHER, Cause.FOREIGN_FINALIZER, Cause.CONTROLLER)
 
 
 def _claim_of(volume: Volume, view: View) -> Claim | None:
@@ -67,7 +59,7 @@ def _deleted(volume: Volume, view: View) -> Verdict:
         verdict = terminating(volume, _ORDER, own_wait)
         namespace = volume.claim.namespace if volume.claim else ""
         verdict = view.unless_blind(verdict, CLAIMS, namespace=namespace) if namespace else verdict
-        return verdict if verdict.state is State.UNKNOWN else view.unless_blind(verdict, ATTACHMENTS)
+        return view.unless_blind(verdict, ATTACHMENTS)
     blockers = tuple(
         Blocker(finalizer, Cause.FOREIGN_FINALIZER if own_wait(finalizer) is FOREIGN else common.cause)
         for finalizer in dict.fromkeys(volume.finalizers)
@@ -95,8 +87,6 @@ def _released(volume: Volume, view: View) -> Verdict:
         Cause.DELETE_PENDING, "the provisioner has neither deleted the disk nor reported an error"
     )
     verdict = view.unless_blind(verdict, ATTACHMENTS)
-    if verdict.state is State.UNKNOWN:
-        return verdict
     return view.unless_blind(verdict, EVENTS, namespace=VOLUME_EVENTS_NAMESPACE)
 
 

@@ -88,9 +88,10 @@ class Exposition:
             self._changed_totals.add(key)
 
     def _show(self, subject: Ref, before: list[Sample], after: list[Sample]) -> None:
-        texts = {metric: b"" for metric, _, _ in before}
+        texts = {metric: b"" for metric, _, _ in before + after}
         for metric, labels, value in after:
-            texts[metric] = texts.get(metric, b"") + metric.line(labels, value)
+            if metric is not WORKSPACE_CLAIM:
+                texts[metric] += metric.line(labels, value)
         if texts.pop(WORKSPACE_CLAIM, None) is not None:
             self._show_claims(subject, before, after)
         for metric, text in texts.items():
