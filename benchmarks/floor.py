@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import aiohttp
 
 from benchmarks.endpoint import Endpoint, InvalidRun
-from claimwatch.cluster.listing import PAGE_SIZE, accept, streams_of
+from claimwatch.cluster.listing import streams_of
+from claimwatch.cluster.pages import PAGE_SIZE, accept
 from claimwatch.cluster.store import Stream
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS

@@ -1,7 +1,9 @@
 """Every way of proving who we are, and one clear line when that fails."""
 
 import json
+import socketserver
 import sys
+import threading
 from datetime import timedelta
 
 import pytest
@@ -161,6 +163,35 @@ def test_an_unreachable_cluster_gets_one_clear_line(cluster, command):
     address = f"127.0.0.1:{free_port()}"
     kubeconfig = cluster.write_kubeconfig({"token": "any"}, f"https://{address}")
     assert_one_clear_line(claimwatch.run(*command, "--kubeconfig", kubeconfig), address)
+
+
+@pytest.fixture
+def web_proxy():
+    """Notes the first line of each request, and hangs up."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            server.asked.add(self.rfile.readline().decode().strip())
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.url = set(), f"http://127.0.0.1:{server.server_address[1]}"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(("exempt", "used"), [("example.com", True), ("example.com,127.0.0.1", False)])
+def test_the_environments_proxy_is_used_unless_the_cluster_is_exempt(cluster, web_proxy, exempt, used):
+    env = {"https_proxy": web_proxy.url, "no_proxy": exempt}
+    result = claimwatch.run("scan", "--kubeconfig", cluster.kubeconfig, env=env)
+    assert web_proxy.asked == ({f"CONNECT 127.0.0.1:{cluster.port} HTTP/1.1"} if used else set())
+    assert result.returncode == (2 if used else 0)
+
+
+def test_a_netrc_file_plays_no_part(cluster, tmp_path):
+    (netrc := tmp_path / "netrc").write_text("default login someone password other\n")
+    result = claimwatch.run("scan", "--kubeconfig", cluster.kubeconfig, env={"NETRC": str(netrc)})
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_an_account_with_no_rights_gets_one_clear_line(cluster, namespace):

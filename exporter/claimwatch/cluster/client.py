@@ -5,12 +5,15 @@ import os
 import re
 import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
 from yarl import URL
+from zlib_ng import zlib_ng
 
 from claimwatch import __version__
 from claimwatch.cluster.credentials import Credentials
@@ -20,6 +23,8 @@ from claimwatch.model.text import excerpt
 CONNECT_TIMEOUT = 10
 READ_TIMEOUT = 65  # the API server gives up on a request after 60 s
 _LONGEST_RETRY_AFTER = 300
+
+aiohttp.set_zlib_backend(zlib_ng)  # unpacks a list in a third of the time
 
 
 class ApiError(ClaimwatchError):
@@ -81,12 +86,18 @@ class ApiClient:
             headers={"User-Agent": f"claimwatch/{__version__}", "Accept-Encoding": "gzip"},
             read_bufsize=2**20,  # a page is unpacked in a few large steps
             cookie_jar=aiohttp.DummyCookieJar(),
-            trust_env=True,  # HTTPS_PROXY and NO_PROXY, as kubectl
         )
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+
+    @cached_property
+    def _proxy(self) -> str | None:
+        """As kubectl. aiohttp's `trust_env` would also read ~/.netrc, and anew for every request."""
+        address = urlsplit(self.server)
+        inherited = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        return self._cluster.proxy_url or inherited
 
     def _url(self, path: Sequence[str], query: Mapping[str, str]) -> URL:
         if any(segment in ("", ".", "..") or "/" in segment for segment in path):
@@ -121,7 +132,7 @@ class ApiClient:
                 headers=headers,
                 ssl=proof.tls,
                 server_hostname=self._cluster.tls_server_name or None,
-                proxy=self._cluster.proxy_url or None,
+                proxy=self._proxy,
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT, sock_read=read_timeout),
             ) as response:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, field
@@ -18,7 +18,7 @@ _STRUCTURE = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[][{}]')
 _DEEPEST_READ = 50
 
 
-class Decoded(NamedTuple):
+class Decoded(msgspec.Struct, frozen=True, gc=False):
     namespace: str
     name: str
     resource_version: str
@@ -101,13 +101,13 @@ def _drop_unlisted(resource: Resource[Record], shape: Shape) -> None:
     if not resource.marked:
         meta.labels = {}
     if meta.annotations:
-        meta.annotations = {
-            key: "" if key in resource.flags else value
-            for key, value in meta.annotations.items()
-            if key in resource.annotations
-            or key in resource.flags
-            or (resource.marked and key.startswith(OUR_PREFIX))
-        }
+        kept = {}
+        for key, value in meta.annotations.items():
+            if key in resource.flags:
+                kept[key] = ""
+            elif key in resource.annotations or (resource.marked and key.startswith(OUR_PREFIX)):
+                kept[key] = value
+        meta.annotations = kept
     shape.trim()
 
 

@@ -1,62 +1,32 @@
 """Listing: one consistent, paged reading of a stream into the store."""
 
 import asyncio
+import contextlib
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Generic, TypeVar
-
-import msgspec
+from typing import Any
 
 from claimwatch.cluster.client import ApiClient, ApiError
-from claimwatch.cluster.decode import Sink, decode, decode_envelope
+from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.discovery import Discovery
+from claimwatch.cluster.pages import pages
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 
-PAGE_SIZE = 500
 _ITEMS_A_TURN = 50
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
-Item = TypeVar("Item")
 Names = dict[str, set[str]]  # by namespace
-
-
-class _PageMeta(msgspec.Struct, rename="camel"):
-    resource_version: str = ""
-    continue_: str = msgspec.field(name="continue", default="")
-
-
-class _Page(msgspec.Struct, Generic[Item]):
-    metadata: _PageMeta
-    items: list[Item] | None
-
-
-@cache
-def _page_decoder(item: type[Any]) -> msgspec.json.Decoder[_Page[Any]]:
-    return msgspec.json.Decoder(_Page[item])  # type: ignore[valid-type]
-
-
-def _decode_page(resource: Resource[Record], body: bytes) -> _Page[Any]:
-    try:
-        return decode_envelope(_page_decoder(resource.shape), body)
-    except msgspec.ValidationError:  # some object is odd, so each is decoded by itself
-        return decode_envelope(_page_decoder(msgspec.Raw), body)
 
 
 def backoff(failures: int, error: ClaimwatchError) -> float:
     """Seconds to wait after so many failures in a row. The jitter keeps replicas and sources apart."""
     delay = min(_FIRST_DELAY * 2.0 ** min(failures - 1, 10), _LONGEST_DELAY) * random.uniform(0.75, 1.0)
     return delay + (error.retry_after if isinstance(error, ApiError) else 0)
-
-
-def accept(resource: Resource[Record], suffix: str = "") -> str:
-    partial = f"application/json;as=PartialObjectMetadata{suffix};g=meta.k8s.io;v=v1,"
-    return f"{partial if resource.metadata_only else ''}application/json"
 
 
 def streams_of(resources: Iterable[Resource[Record]], namespaces: Collection[str]) -> list[Stream]:
@@ -91,34 +61,16 @@ class Lister:
         """
         resource = self.store.resources[stream.resource]
         leftovers = await self._held(stream)
-        count, coming = 0, asyncio.create_task(self._page(stream, ""))
-        try:
-            while True:
-                page = await coming
-                if page.metadata.continue_:  # the server works on the next page while we work on this one
-                    coming = asyncio.create_task(self._page(stream, page.metadata.continue_))
-                    await asyncio.sleep(0)
+        count, version = 0, ""
+        async with contextlib.aclosing(pages(self.client, resource, stream)) as listing:
+            async for page in listing:
                 await self._take(resource, page.items or [], leftovers)
-                count += len(page.items or ())
+                count, version = count + len(page.items or ()), page.metadata.resource_version
                 if self.progress:
                     self.progress(resource.plural, count)
-                if not page.metadata.continue_:
-                    self._remove(stream, leftovers)
-                    return page.metadata.resource_version
                 del page
-        finally:
-            coming.cancel()
-
-    async def _page(self, stream: Stream, token: str) -> _Page[Any]:
-        resource = self.store.resources[stream.resource]
-        query = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
-        async with self.client.stream(
-            "GET",
-            resource.path(stream.namespace),
-            query={key: value for key, value in query.items() if value},
-            accept=accept(resource, "List"),
-        ) as response:
-            return _decode_page(resource, await response.read())
+        self._remove(stream, leftovers)
+        return version
 
     async def _take(self, resource: Resource[Record], items: Sequence[Any], leftovers: Names) -> None:
         # One stream at a time and a little at a time, so that probes and scrapes get their turn.

@@ -13,7 +13,8 @@ import msgspec
 
 from claimwatch.cluster.client import ApiError, refusal
 from claimwatch.cluster.decode import decode, decode_envelope
-from claimwatch.cluster.listing import Lister, accept, backoff, forbidden
+from claimwatch.cluster.listing import Lister, backoff, forbidden
+from claimwatch.cluster.pages import accept
 from claimwatch.cluster.store import Stream
 from claimwatch.cluster.watch_lines import watch_lines
 from claimwatch.model.errors import ClaimwatchError

@@ -100,32 +100,33 @@ class Store:
         old = self._tables[resource].get(namespace, _NOTHING).get(name)
         if old == new and was_odd == odd:
             return
-        ref = Ref(resource, namespace, name)
         _file(self._tables[resource], namespace, name, new)
-        links, flipped = self._reindex(ref, old, new)
+        before, after = self._links(old) if old else [], self._links(new) if new else []
+        flipped = self._reindex(namespace, name, new, before, after) if before or after else []
         if was_odd != odd:
             _file(self._odd[resource], namespace, name, odd)
             if odd:
                 log.warning("%s", self._describe_odd(resource, odd))
             self._announce_visibility(resource, namespace)
         for listener in self.on_change:
-            listener(Change(ref, old, new, links, flipped))
+            listener(Change(Ref(resource, namespace, name), old, new, {*before, *after}, flipped))
 
-    def _reindex(self, ref: Ref, old: Record | None, new: Record | None) -> tuple[set[Link], list[Link]]:
-        before = set(self._links(old)) if old else set()
-        after = set(self._links(new)) if new else set()
-        links, flipped = before | after, []
-        for link in links:
+    def _reindex(
+        self, home: str, name: str, record: Record | None, before: list[Link], after: list[Link]
+    ) -> list[Link]:
+        """Move a record of the namespace `home` between index entries. Returns those that came or went."""
+        flipped, current = [], set(after)
+        for link in current.union(before):
             index, namespace, value = link
             entries = self._indexes[index].setdefault(namespace, {})
             existed = value in entries
-            name = ref.name if namespace == ref.namespace else f"{ref.namespace}/{ref.name}"
-            _file(entries, value, name, new if link in after else None)
+            key = name if namespace == home else f"{home}/{name}"
+            _file(entries, value, key, record if link in current else None)
             if existed != (value in entries):
                 flipped.append(link)
             if not entries:
                 del self._indexes[index][namespace]
-        return links, flipped
+        return flipped
 
     def set_health(self, stream: Stream, health: Health) -> None:
         selectors = self._streams[stream.resource].setdefault(stream.namespace, {})

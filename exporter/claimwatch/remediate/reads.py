@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import msgspec
 
 from claimwatch.cluster.client import ApiClient, ApiError
-from claimwatch.cluster.listing import PAGE_SIZE, Lister, streams_of
+from claimwatch.cluster.listing import Lister, streams_of
+from claimwatch.cluster.pages import PAGE_SIZE
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
