@@ -3,11 +3,13 @@ import gzip
 import subprocess
 from pathlib import Path
 
+import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from claimwatch.demo.builder import mounts
 from claimwatch.demo.cluster import demo_objects
 from claimwatch.metrics import exposition
+from claimwatch.metrics.gzip_pieces import Packer
 from tests.lab import tools
 from tests.unit.world import DAY, NOW, Watched
 
@@ -117,14 +119,37 @@ def test_namesakes_of_two_kinds_share_one_line(world):
     assert watched.after().lines("workspace_claim_info") == []
 
 
-async def test_changed_blocks_are_sent_whole_and_then_compressed(world, monkeypatch):
-    monkeypatch.setattr(exposition, "_COMPRESS_EVERY", 0)
-    watched = Watched([world.pending(f"a/c{number}") for number in range(500)])
-    before = b"".join(watched.exposition.render(compressed=True))
+@pytest.fixture
+def packed(monkeypatch):
+    """The text of each piece that is compressed."""
+    texts, pack = [], Packer.pack
+    monkeypatch.setattr(Packer, "pack", lambda packer, text: texts.append(text) or pack(packer, text))
+    return texts
+
+
+def claims_in(texts):
+    return sum(text.count(b"claimwatch_claim_since_timestamp_seconds{") for text in texts)
+
+
+def test_a_scrape_compresses_only_the_neighbours_of_what_changed(world, packed):
+    claims = [world.pending(f"a/c{number}") for number in range(500)]
+    watched = Watched(claims)
+    watched.exposition.render(compressed=True)
+    assert claims_in(packed) == 500
+    packed.clear()
+    watched.put(claims[250], deleted=True)
+    body = gzip.decompress(b"".join(watched.after().exposition.render(compressed=True)))
+    assert (claims_in(packed), claims_in([body])) == (31, 499)
+
+
+@pytest.mark.parametrize(("claims", "ahead"), [(500, 500), (50, 0)])
+async def test_only_a_backlog_is_compressed_ahead_of_the_scrape(world, packed, monkeypatch, claims, ahead):
+    monkeypatch.setattr(exposition, "_MOST_UNCOMPRESSED", 10)
+    watched = Watched([world.pending(f"a/c{number}") for number in range(claims)])
     task = asyncio.create_task(watched.exposition.keep_compressed())
     for _ in range(20):
         await asyncio.sleep(0)
     task.cancel()
-    after = b"".join(watched.exposition.render(compressed=True))
-    assert len(after) < len(before) / 2
-    assert len({gzip.decompress(body).partition(b"process_")[0] for body in (before, after)}) == 1
+    assert claims_in(packed) == ahead
+    body = gzip.decompress(b"".join(watched.exposition.render(compressed=True)))
+    assert claims_in(packed) == claims_in([body]) == claims

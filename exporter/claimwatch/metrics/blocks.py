@@ -1,4 +1,4 @@
-"""The text of a scrape, in small blocks that are compressed after they change, not when they are read."""
+"""The text of a scrape, in small blocks so that a change costs the compression of only one."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -6,7 +6,7 @@ from claimwatch.metrics.catalogue import Metric
 from claimwatch.metrics.gzip_pieces import Packer, Piece, gzip_member
 
 _BLOCK_ENTRIES = 32
-_BLOCKS_A_TURN = 16
+_BLOCKS_A_TURN = 64
 
 
 class _Block:
@@ -16,17 +16,13 @@ class _Block:
         self.entries: dict[Hashable, bytes] = {}
         self.piece: Piece | None = None
 
-    def pack(self, packer: Packer) -> Piece:
-        self.piece = packer.pack(b"".join(self.entries.values()))
-        return self.piece
-
 
 class Page:
     def __init__(self, metrics: Iterable[Metric]) -> None:
-        self._compressor, self._wrapper = Packer(level=1), Packer(level=0)
+        self._packer = Packer()
         self._blocks: dict[Metric, dict[_Block, None]] = {metric: {} for metric in metrics}
         self._block_of: dict[Metric, dict[Hashable, _Block]] = {metric: {} for metric in self._blocks}
-        self._headers = {metric: self._compressor.pack(metric.header) for metric in self._blocks}
+        self._headers = {metric: self._packer.pack(metric.header) for metric in self._blocks}
         self._uncompressed: set[_Block] = set()
 
     @property
@@ -59,11 +55,16 @@ class Page:
             blocks[_Block()] = None
         return next(reversed(blocks))
 
+    def _pack(self, block: _Block) -> Piece:
+        self._uncompressed.discard(block)
+        block.piece = self._packer.pack(b"".join(block.entries.values()))
+        return block.piece
+
     def compress(self) -> Iterator[None]:
         """Compress the blocks that have changed, pausing every millisecond or so."""
         for count, block in enumerate(list(self._uncompressed), 1):
-            self._uncompressed.discard(block)
-            block.pack(self._compressor)
+            if block.piece is None:  # a scrape may have come first
+                self._pack(block)
             if count % _BLOCKS_A_TURN == 0:
                 yield
 
@@ -77,9 +78,9 @@ class Page:
         return parts
 
     def gzip(self, tail: bytes) -> list[bytes]:
-        """The text and then `tail`. A block that has not yet been compressed is only wrapped."""
+        """The text and then `tail`."""
         pieces = []
         for metric, blocks in self._blocks.items():
             pieces.append(self._headers[metric])
-            pieces += [block.piece or block.pack(self._wrapper) for block in blocks]
-        return gzip_member([*pieces, self._compressor.pack(tail)])
+            pieces += [block.piece or self._pack(block) for block in blocks]
+        return gzip_member([*pieces, self._packer.pack(tail)])

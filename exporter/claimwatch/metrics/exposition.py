@@ -1,7 +1,6 @@
 """The scrape, rendered as findings change. Serving it takes no API call and no diagnosis."""
 
 import asyncio
-import contextlib
 from collections.abc import Sequence
 
 import prometheus_client
@@ -23,8 +22,7 @@ DEFAULT_MAX_SERIES = 100_000
 TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
 _LONGEST_OWNER = 128
-_COMPRESS_EVERY = 2
-_MOST_UNCOMPRESSED = 300  # blocks, or about 2 MB
+_MOST_UNCOMPRESSED = 300  # blocks, which a scrape compresses in about 4 ms
 
 
 class Exposition:
@@ -60,10 +58,9 @@ class Exposition:
         return self._page.gzip(tail) if compressed else [*self._page.text(), tail]
 
     async def keep_compressed(self) -> None:
-        """Now and then, since a busy block changes again at once. Until then it is sent as it is."""
+        """Only a backlog. The rest waits for a scrape, since a busy block changes again at once."""
         while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._backlog.wait(), _COMPRESS_EVERY)
+            await self._backlog.wait()
             self._backlog.clear()
             for _ in self._page.compress():
                 await asyncio.sleep(0)

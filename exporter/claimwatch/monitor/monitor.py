@@ -18,7 +18,7 @@ from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
 
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
-_SLICE = 0.003  # the longest that diagnosis keeps the event loop from scrapes and watches
+_SLICE = 0.001  # the longest that diagnosis keeps the event loop from scrapes and watches
 _LONGEST_SLEEP = 30  # the wall clock can jump
 _GARBAGE = (State.UNUSED, State.ORPHANED)
 _UNCONFIRMED = {
