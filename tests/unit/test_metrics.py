@@ -67,6 +67,36 @@ def test_deleted_objects_leave_nothing_behind():
     ]
 
 
+def test_namespaces_that_come_and_go_leave_no_entry_anywhere(world):
+    watched = Watched()
+
+    def entries_after_wave(wave):
+        objects = [world.claim(f"ci-{wave}/c{number}") for number in range(5)]
+        objects += [world.pod(f"ci-{wave}/job", "c0"), world.devworkspace(f"ci-{wave}/ide", "Stopped", "1d")]
+        for deleted in (False, True):
+            for obj in objects:
+                watched.put(obj, deleted=deleted)
+                watched.after(1)
+            assert bool(list(watched.monitor.findings)) is not deleted
+        return entries_under(watched.exposition, set())
+
+    after_one = entries_after_wave(0)
+    assert [entries_after_wave(wave) for wave in range(1, 4)] == [after_one] * 3
+
+
+def entries_under(value, seen):
+    """The number of entries in every container that can be reached through our own objects."""
+    if id(value) in seen:
+        return 0
+    seen.add(id(value))
+    if isinstance(value, dict | list | set):
+        inner = value.values() if isinstance(value, dict) else value
+        return len(value) + sum(entries_under(each, seen) for each in inner)
+    if type(value).__module__.startswith("claimwatch."):
+        return sum(entries_under(each, seen) for each in getattr(value, "__dict__", {}).values())
+    return 0
+
+
 def test_many_series_come_and_go(world):
     claims = [world.pending(f"a/c{number}") for number in range(300)]
     watched = Watched(claims)
