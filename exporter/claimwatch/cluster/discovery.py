@@ -63,8 +63,10 @@ class Discovery:
             raise
         return any(entry.name == resource.plural for entry in listing.resources or ())
 
-    async def obstacle(self, resource: Resource[Record]) -> Health | None:
-        """None if the resource can be listed."""
+    async def obstacle(self, resource: Resource[Record], *, known_absent: bool = False) -> Health | None:
+        """None if the resource can be listed. An absence that is news is checked before it is believed."""
+        if not resource.custom:
+            return None
         groups = (await self._get(_Groups, "apis")).groups
         versions = [
             each.version for group in groups if group.name == resource.group for each in group.versions
@@ -76,9 +78,11 @@ class Discovery:
             return Health(
                 Status.UNSUPPORTED, f"it is served as {served}, and claimwatch knows {resource.version}"
             )
+        if not known_absent:
+            await self._confirm_absent(resource)
         return Health(Status.ABSENT)
 
-    async def confirm_absent(self, resource: Resource[Record]) -> None:
+    async def _confirm_absent(self, resource: Resource[Record]) -> None:
         """Raise unless the absence is believable: a starting API server leaves groups out of discovery.
 
         Asked for the objects, it answers 404 only once it knows. If we may not ask, its readiness must do.

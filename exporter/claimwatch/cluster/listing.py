@@ -108,10 +108,7 @@ class Lister:
                 self.store.put(stream.resource, namespace, name, None)
 
     async def _read_once(self, stream: Stream) -> Health:
-        resource = self.store.resources[stream.resource]
-        if resource.custom and (obstacle := await self.discovery.obstacle(resource)):
-            if obstacle.up:
-                await self.discovery.confirm_absent(resource)
+        if obstacle := await self.discovery.obstacle(self.store.resources[stream.resource]):
             return obstacle
         await self.list(stream)
         return Health(Status.OK)

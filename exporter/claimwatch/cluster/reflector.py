@@ -108,16 +108,15 @@ class Reflector:
 
     async def _list(self) -> bool:
         """False, after a pause, if the resource is not there to be listed."""
-        discovery = self._lister.discovery
-        if self._resource.custom and (obstacle := await discovery.obstacle(self._resource)):
-            if obstacle.up and not self.health.up:
-                await discovery.confirm_absent(self._resource)
+        discovery, was_absent = self._lister.discovery, self.health.status is Status.ABSENT
+        if obstacle := await discovery.obstacle(self._resource, known_absent=was_absent):
+            if obstacle.status is Status.ABSENT and not was_absent:
                 await self._lister.clear(self.stream)
             self._failures = 0
             self._report(obstacle)
             await discovery.next_poll()
             return False
-        if self.health.status is Status.ABSENT:
+        if was_absent:
             self._report(Health(Status.UNLISTED, "it has just been installed"))
         self.activity.lists += 1
         self._version = await self._lister.list(self.stream)
