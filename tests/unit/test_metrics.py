@@ -77,7 +77,7 @@ def test_namespaces_that_come_and_go_leave_no_entry_anywhere(world):
             for obj in objects:
                 watched.put(obj, deleted=deleted)
                 watched.after(1)
-            assert bool(list(watched.monitor.findings)) is not deleted
+            assert bool(list(watched.monitor.findings.values())) is not deleted
         return entries_under(watched.exposition, set())
 
     after_one = entries_after_wave(0)

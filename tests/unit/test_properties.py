@@ -95,7 +95,9 @@ def test_any_sequence_of_events_ends_as_a_fresh_scan_does(seed):
                 watched.now += chance.choice([3600, 15 * DAY])
         fresh = survey_of(state.values(), down=down, now=watched.now).findings
         followed = watched.after().monitor.findings
-        assert {each.ref: essence(each) for each in fresh} == {each.ref: essence(each) for each in followed}
+        assert {each.ref: essence(each) for each in fresh} == {
+            ref: essence(each) for ref, each in followed.items()
+        }
         for each in fresh:
             if each.since and followed[each.ref].clock is not Clock.OBSERVED:
                 assert followed[each.ref].since == each.since

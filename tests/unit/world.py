@@ -110,7 +110,7 @@ class Watched:
         return self
 
     def finding(self, obj):
-        return next(each for each in self.monitor.findings if each.uid == obj["metadata"]["uid"])
+        return next(each for each in self.monitor.findings.values() if each.uid == obj["metadata"]["uid"])
 
     def text(self):
         return b"".join(self.exposition.render()).decode()

@@ -3,47 +3,52 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping, Set
 
+from msgspec import Struct
+
 from claimwatch.cluster.store import Change
 from claimwatch.diagnose.view import EXISTS, View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.shapes import shared
 from claimwatch.model.verdicts import Ref
 from claimwatch.model.volumes import VOLUMES
+from claimwatch.monitor.table import Table
+
+
+class _Needs(Struct, frozen=True, gc=False):
+    reads: tuple[Hashable, ...]
+    relied_on: tuple[str, ...]
 
 
 class Dependencies:
     def __init__(self) -> None:
-        self._reads: dict[Ref, tuple[Hashable, ...]] = {}
+        self._needs: Table[_Needs] = Table()
         # Most keys have one reader, and a set for each would double the memory.
         self._readers: dict[Hashable, Ref | set[Ref]] = {}
-        self._relied_on: dict[Ref, tuple[str, ...]] = {}
         self._wake_at: dict[Ref, float] = {}
         self.next_wake = math.inf
 
     def learn(self, subject: Ref, view: View) -> None:
         self.forget(subject)
-        if view.reads:
-            reads = self._reads[subject] = tuple(map(shared, view.reads))
-            for key in reads:
+        if view.reads or view.relied_on:
+            needs = self._needs[subject] = _Needs(tuple(map(shared, view.reads)), shared(view.relied_on))
+            for key in needs.reads:
                 readers = self._readers.setdefault(key, subject)
                 if isinstance(readers, set):
                     readers.add(subject)
                 elif readers is not subject:
                     self._readers[key] = {readers, subject}
-        if view.relied_on:
-            self._relied_on[subject] = shared(view.relied_on)
         if view.wake_at < math.inf:
             self._wake_at[subject] = view.wake_at
             self.next_wake = min(self.next_wake, view.wake_at)
 
     def forget(self, subject: Ref) -> None:
-        for key in self._reads.pop(subject, ()):
+        needs = self._needs.pop(subject)
+        for key in needs.reads if needs else ():
             readers = self._readers[key]
             if isinstance(readers, set) and len(readers) > 1:
                 readers.remove(subject)
             else:
                 del self._readers[key]
-        self._relied_on.pop(subject, None)
         self._wake_at.pop(subject, None)
 
     def affected_by(self, change: Change) -> Iterator[Ref]:
@@ -64,12 +69,12 @@ class Dependencies:
         """`resources` gives the namespaces in which each has changed, where '' is all of them."""
         where = {
             relied_on: set().union(*(resources.get(each, ()) for each in relied_on))
-            for relied_on in set(self._relied_on.values())
+            for relied_on in {needs.relied_on for needs in self._needs.values()}
         }
         return [
             subject
-            for subject, relied_on in self._relied_on.items()
-            if (scope := where[relied_on])
+            for subject, needs in self._needs.items()
+            if (scope := where[needs.relied_on])
             and ("" in scope or not subject.namespace or subject.namespace in scope)
         ]
 

@@ -16,7 +16,7 @@ from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.monitor.clocks import Clocks
 from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
-from claimwatch.monitor.table import FindingTable
+from claimwatch.monitor.table import Table
 
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
 _SLICE = 0.001  # the longest that diagnosis keeps the event loop from scrapes and watches
@@ -41,7 +41,7 @@ class Monitor:
         self.store = store
         self.diagnoser = diagnoser
         # Kept without evidence, which would double their size. `finding` gives one whole.
-        self.findings = FindingTable()
+        self.findings: Table[Finding] = Table()
         self.on_finding: list[Callable[[Finding | None, Finding | None], None]] = []  # the old and the new
         self.on_settled: list[Callable[[], None]] = []  # a batch of changes has been worked off
         self.ready = False
@@ -107,13 +107,12 @@ class Monitor:
             self.clocks.forget(subject)
         if whole is None:
             new = None
-            self.findings.discard(subject)
+            self.findings.pop(subject)
         else:
             if whole.state in _GARBAGE and self._must_wait(subject, same_object, view):
                 whole = replace(whole, state=State.UNKNOWN, **_UNCONFIRMED)
             whole = self.clocks.date(whole, same_object, now, is_new=self.ready and self._is_new(subject))
-            new = replace(whole, evidence=(), related=())
-            self.findings.put(new)
+            new = self.findings[subject] = replace(whole, evidence=(), related=())
         # An object out of scope has no finding, but what it read can bring it in.
         if whole or self.store.get(*subject):
             self._dependencies.learn(subject, view)

@@ -141,7 +141,9 @@ class Remediator:
         if rule.name in self._counted or self.brakes.halted(rule) or self.brakes.acknowledged(rule):
             return
         self._monitor.work()  # a flood of new matches must be counted before the first of them goes
-        census = take_census(rule, self._monitor.findings, self._watched, self.kit.clock(), self._rehearsed)
+        census = take_census(
+            rule, self._monitor.findings.values(), self._watched, self.kit.clock(), self._rehearsed
+        )
         if census.halts(rule):
             await self.brakes.halt(rule, census.describe())
         self._counted.add(rule.name)

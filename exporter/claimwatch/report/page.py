@@ -90,7 +90,7 @@ def _render(template: str, monitor: Monitor, root: str, **values: Any) -> str:
 
 
 def findings_page(monitor: Monitor, wanted: Filter, order: str, number: int) -> str:
-    matching = list(wanted.apply(monitor.findings))
+    matching = list(wanted.apply(monitor.findings.values()))
     pages = max(1, math.ceil(len(matching) / PAGE_ROWS))
     number = min(number, pages)
     chosen = heapq.nsmallest(number * PAGE_ROWS, matching, key=ORDERS[order])[(number - 1) * PAGE_ROWS :]
@@ -103,7 +103,7 @@ def findings_page(monitor: Monitor, wanted: Filter, order: str, number: int) -> 
         "findings.html",
         monitor,
         "./",
-        totals=totals(wanted.in_scope(monitor.findings)),
+        totals=totals(wanted.in_scope(monitor.findings.values())),
         rows=[finding for each in chosen if (finding := monitor.finding(each.ref))],
         matching=len(matching),
         number=number,

@@ -72,7 +72,7 @@ class FindingsRoutes:
         require_sync(self._monitor)
         monitor, wanted = self._monitor, _filter(request)
         chosen = sorted(
-            wanted.apply(monitor.findings), key=ORDERS[_one_of(request, "sort", ORDERS) or "state"]
+            wanted.apply(monitor.findings.values()), key=ORDERS[_one_of(request, "sort", ORDERS) or "state"]
         )
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
         findings = wanted.apply(filter(None, (monitor.finding(each.ref) for each in chosen)))
