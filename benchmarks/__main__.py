@@ -1,5 +1,6 @@
 """python -m benchmarks [SCENARIO ...]"""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import click
 
+import claimwatch
 from benchmarks.endpoint import InvalidRun
 from benchmarks.results import say
 from benchmarks.scenarios import Options
@@ -68,6 +70,7 @@ def main(names: tuple[str, ...], peer: Path | None, scale: float, data: Path | N
     """
     if sys.platform != "linux":
         raise click.UsageError("the benchmarks read memory and CPU from /proc, so they need Linux")
+    compileall.compile_dir(claimwatch.__path__[0], quiet=1)  # as an install does
     print(_setting(peer), flush=True)
     if scale != 1:
         print(f"\nThis is a trial at scale {scale:g}; the targets are set for scale 1.", flush=True)

@@ -15,7 +15,7 @@ from benchmarks.results import MIB, Figure, Result, mebibytes, megabytes, of_a_c
 from benchmarks.scenarios import Options
 from benchmarks.scraping import Scraper, delays, samples_of, series_count
 
-SYNCS = 3
+SYNCS = 5
 SCRAPES = 200
 PROBE_PAUSE_SECONDS = 0.02
 MOST_PROBES = 30_000
@@ -34,14 +34,16 @@ class Relist:
     scrapes: list[float]
 
 
-def _median_sync(cluster: ReplayCluster, population: Population, options: Options) -> Sync:
-    times, peaks = [], []
-    for _ in range(options.fewer(SYNCS, 1)):
+def _median_syncs(contests: list[tuple[ReplayCluster, Population]], options: Options) -> list[Sync]:
+    """The clusters take turns, so that a slow minute on the machine hits each of them."""
+
+    def sync(cluster: ReplayCluster, population: Population) -> tuple[float, int]:
         with Claimwatch(cluster.endpoint, population, options.scratch) as exporter:
             exporter.check_first_scrape()
-            times.append(exporter.sync_seconds)
-            peaks.append(exporter.peak_memory())
-    return Sync(median(times), median(peaks))
+            return exporter.sync_seconds, exporter.peak_memory()
+
+    rounds = [[sync(*each) for each in contests] for _ in range(options.fewer(SYNCS, 1))]
+    return [Sync(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
 
 def _relist(cluster: ReplayCluster, exporter: Claimwatch) -> Relist:
@@ -74,12 +76,11 @@ def _relist(cluster: ReplayCluster, exporter: Claimwatch) -> Relist:
 
 def _measure(population: Population, title: str, options: Options) -> Result:
     tenth = population.scaled(0.1)
-    with ReplayCluster(tenth, options.scratch) as cluster:
-        small = _median_sync(cluster, tenth, options)
     with ReplayCluster(population, options.scratch) as cluster:
-        say("Measuring first syncs")
         download = floor.download(cluster.endpoint)
-        large = _median_sync(cluster, population, options)
+        with ReplayCluster(tenth, options.scratch) as smaller:
+            say("Measuring first syncs")
+            small, large = _median_syncs([(smaller, tenth), (cluster, population)], options)
         with Claimwatch(cluster.endpoint, population, options.scratch) as exporter:
             say("Measuring scrapes under churn, then a relist")
             with Churn(cluster.endpoint, population) as churn:
