@@ -84,7 +84,6 @@ class ApiClient:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),  # each watch holds a connection
             headers={"User-Agent": f"claimwatch/{__version__}", "Accept-Encoding": "gzip"},
-            read_bufsize=2**20,  # a page is unpacked in a few large steps
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         return self

@@ -22,7 +22,7 @@ async def watch_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytearr
     transport = response.connection.transport if response.connection else None
     connection = transport.get_extra_info("socket") if transport else None
     buffer = bytearray()
-    async for chunk in response.content.iter_any():
+    async for chunk in response.content.iter_chunked(_BACKLOG_BYTES):
         buffer += chunk
         if b"\n" not in chunk:
             continue
