@@ -68,7 +68,7 @@ class Lister:
                 count, version = count + len(page.items or ()), page.metadata.resource_version
                 if self.progress:
                     self.progress(resource.plural, count)
-                del page
+                del page  # or it would be held while later ones are decoded
         self._remove(stream, leftovers)
         return version
 
