@@ -185,7 +185,7 @@ def test_the_environments_proxy_is_used_unless_the_cluster_is_exempt(cluster, we
     env = {"https_proxy": web_proxy.url, "no_proxy": exempt}
     result = claimwatch.run("scan", "--kubeconfig", cluster.kubeconfig, env=env)
     assert web_proxy.asked == ({f"CONNECT 127.0.0.1:{cluster.port} HTTP/1.1"} if used else set())
-    assert result.returncode == (2 if used else 0)
+    assert (result.returncode, "check the proxy" in result.stderr) == ((2, True) if used else (0, False))
 
 
 def test_a_netrc_file_plays_no_part(cluster, tmp_path):

@@ -7,8 +7,7 @@ import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
-from urllib.parse import quote, urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
@@ -17,6 +16,7 @@ from zlib_ng import zlib_ng
 
 from claimwatch import __version__
 from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.proxies import proxy_for
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import excerpt
 
@@ -93,10 +93,7 @@ class ApiClient:
 
     @cached_property
     def _proxy(self) -> str | None:
-        """As kubectl. aiohttp's `trust_env` would also read ~/.netrc, and anew for every request."""
-        address = urlsplit(self.server)
-        inherited = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
-        return self._cluster.proxy_url or inherited
+        return self._cluster.proxy_url or proxy_for(self.server)
 
     def _url(self, path: Sequence[str], query: Mapping[str, str]) -> URL:
         if any(segment in ("", ".", "..") or "/" in segment for segment in path):
@@ -166,6 +163,5 @@ class ApiClient:
             reason = os.strerror(error.errno or 0)
         else:
             reason = getattr(error, "strerror", None) or type(error).__name__
-        return (
-            f"cannot reach the cluster at {self.server}: {reason}; check the network, the VPN and --context"
-        )
+        suspects = "the proxy and NO_PROXY" if self._proxy else "the network, the VPN and --context"
+        return f"cannot reach the cluster at {self.server}: {reason}; check {suspects}"
