@@ -20,6 +20,7 @@ class Endpoint:
     token: str
     authority: Path
     kubeconfig: Path
+    server_pids: tuple[int, ...] = ()
 
     def session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(

@@ -1,4 +1,4 @@
-"""A bare download of the lists that claimwatch reads, asked for in the same way."""
+"""Bare downloads of the lists that claimwatch reads, with its page size and headers."""
 
 import asyncio
 import re
@@ -27,49 +27,57 @@ class Download:
     json_bytes: Counter[str]
 
 
-async def _download_list(session: aiohttp.ClientSession, stream: Stream, sizes: Counter[str]) -> None:
+async def _download_page(
+    session: aiohttp.ClientSession, stream: Stream, token: str, next_token: asyncio.Future[str]
+) -> int:
+    """Returns the size of its JSON, having unpacked only the head."""
     resource = RESOURCES[stream.resource]
     path = "/" + "/".join(resource.path())
-    query = {"limit": str(PAGE_SIZE), **({"fieldSelector": stream.selector} if stream.selector else {})}
+    asked = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
+    query = {key: value for key, value in asked.items() if value}
     headers = {"Accept": accept(resource, "List"), "Accept-Encoding": "gzip"}
-    while True:
-        async with session.get(path, params=query, headers=headers, auto_decompress=False) as response:
-            body = await response.read()
+    async with session.get(path, params=query, headers=headers, auto_decompress=False) as response:
         if response.status == 404 and resource.custom:
-            return
+            next_token.set_result("")
+            return 0
         if not response.ok:
             raise InvalidRun(f"GET {path}: {response.status}")
-        if "Content-Encoding" in response.headers:
-            head = zlib.decompressobj(wbits=31).decompress(body, HEAD_BYTES)
-            sizes[resource.plural] += int.from_bytes(body[-4:], "little")
-        else:
-            head = body[:HEAD_BYTES]
-            sizes[resource.plural] += len(body)
-        if not (token := re.search(rb'"continue":"([^"]+)"', head)):
-            return
-        query["continue"] = token[1].decode()
+        try:
+            start = await response.content.readexactly(HEAD_BYTES)
+        except asyncio.IncompleteReadError as short:
+            start = short.partial
+        packed = "Content-Encoding" in response.headers
+        head = zlib.decompressobj(wbits=31).decompress(start, HEAD_BYTES) if packed else start
+        found = re.search(rb'"continue":"([^"]+)"', head)
+        next_token.set_result(found[1].decode() if found else "")
+        body = start + await response.content.read()
+    return int.from_bytes(body[-4:], "little") if packed else len(body)
 
 
-def download(endpoint: Endpoint) -> Download:
-    async def download_all() -> None:
+async def _download_list(session: aiohttp.ClientSession, stream: Stream, at_once: int) -> int:
+    pages, token = [], ""
+    async with asyncio.TaskGroup() as group:
+        while token or not pages:
+            if len(pages) >= at_once:
+                await pages[-at_once]
+            next_token = asyncio.Future[str]()
+            pages.append(group.create_task(_download_page(session, stream, token, next_token)))
+            token = await next_token
+    return sum(page.result() for page in pages)
+
+
+def download(endpoint: Endpoint, *, pages_at_once: int = 1) -> Download:
+    """Every list at the same time."""
+    streams = streams_of(RESOURCES.values(), ())
+
+    async def download_all() -> list[int]:
         async with endpoint.session() as session:
-            await asyncio.gather(
-                *(_download_list(session, s, sizes) for s in streams_of(RESOURCES.values(), ()))
-            )
+            return await asyncio.gather(*(_download_list(session, each, pages_at_once) for each in streams))
 
     started, sizes = time.monotonic(), Counter[str]()
-    asyncio.run(download_all())
+    try:
+        for stream, size in zip(streams, asyncio.run(download_all()), strict=True):
+            sizes[stream.resource] += size
+    except* InvalidRun as failures:
+        raise failures.exceptions[0] from None
     return Download(time.monotonic() - started, sizes)
-
-
-def download_in_turn(endpoint: Endpoint) -> float:
-    """Seconds for the same lists one after another, as a plain client would fetch them."""
-
-    async def download_each() -> None:
-        async with endpoint.session() as session:
-            for stream in streams_of(RESOURCES.values(), ()):
-                await _download_list(session, stream, Counter())
-
-    started = time.monotonic()
-    asyncio.run(download_each())
-    return time.monotonic() - started

@@ -21,7 +21,8 @@ WRITERS = 8
 
 
 def endpoint_of(plane: ControlPlane) -> Endpoint:
-    return Endpoint(plane.url, plane.admin_token, plane.authority.certificate, plane.kubeconfig)
+    pids = tuple(process.pid for process in plane.processes.values())
+    return Endpoint(plane.url, plane.admin_token, plane.authority.certificate, plane.kubeconfig, pids)
 
 
 def fill(endpoint: Endpoint, groups: Iterable[list[Object]]) -> None:

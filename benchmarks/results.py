@@ -55,12 +55,10 @@ class Figure:
 class Result:
     title: str
     figures: list[Figure]
-    details: list[list[str]] = field(default_factory=list)
+    tables: list[list[list[str]]] = field(default_factory=list)
     note: str = ""
 
     def __str__(self) -> str:
         rows = [[f.name, f.measured, f.target, "met" if f.met else "**missed**"] for f in self.figures]
         parts = [f"### {self.title}", markdown([["Figure", "Measured", "Target", "Result"], *rows])]
-        if self.details:
-            parts.append(markdown(self.details))
-        return "\n\n".join(filter(None, [*parts, self.note]))
+        return "\n\n".join(filter(None, [*parts, *map(markdown, self.tables), self.note]))

@@ -25,7 +25,7 @@ _LENGTH = re.compile(rb"Content-Length: (\d+).*?\r\n\r\n", re.DOTALL)
 _UNUSED_SPARE = re.compile(rb'persistentvolumeclaim="spare-(\d+)".*state="unused"')
 _LAST_CHUNK = b"\r\n0\r\n\r\n"
 PAUSE_SECONDS = 0.1
-LONGEST_SAMPLING_SECONDS = 60
+LONGEST_SAMPLING_SECONDS = 120
 
 
 @dataclass(frozen=True)

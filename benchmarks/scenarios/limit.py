@@ -120,7 +120,7 @@ def _measure(population: Population, title: str, options: Options) -> Result:
         ["Series; left out by `--max-series`", f"{series_count(page.text):,}; {dropped:,.0f}"],
         ["Scrape size; as sent", f"{megabytes(len(page.text))}; {megabytes(page.wire_bytes)}"],
     ]
-    return Result(title, figures, details)
+    return Result(title, figures, [details])
 
 
 def limit(options: Options) -> Result:

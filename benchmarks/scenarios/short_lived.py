@@ -69,4 +69,4 @@ def short_lived(options: Options) -> Result:
         ["Claims so far", *(f"{mark * WAVE:,}" for mark in marks)],
         ["Memory", *(mebibytes(memory[mark - 1]) for mark in marks)],
     ]
-    return Result(title, figures, details)
+    return Result(title, figures, [details])

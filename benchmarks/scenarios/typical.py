@@ -9,14 +9,14 @@ from benchmarks import floor
 from benchmarks.churn import Churn, rate_figure
 from benchmarks.contenders import Claimwatch, Exporter, cpu_seconds, peers
 from benchmarks.endpoint import Endpoint
-from benchmarks.population import TYPICAL, Population
+from benchmarks.first_sync import first_syncs, sync_details, sync_figure
+from benchmarks.population import TYPICAL
 from benchmarks.real_cluster import real_cluster
 from benchmarks.results import MIB, Figure, Result, mebibytes, megabytes, of_a_core, percentile, say, seconds
 from benchmarks.scenarios import Options
 from benchmarks.scraping import Reply, Sample, delays, series_count
 
-SYNCS = 5
-SCRAPES = 300
+SCRAPES = 600
 SCRAPE_INTERVAL = 15
 INTERVALS = 3
 
@@ -54,26 +54,11 @@ def _under_churn(name: str, exporter: Exporter, endpoint: Endpoint, options: Opt
     return Run(name, cpu, paced, samples, churn, exporter.peak_memory())
 
 
-def _first_syncs(
-    endpoint: Endpoint, population: Population, options: Options
-) -> tuple[list[float], list[float], list[float]]:
-    """Floor and claimwatch take turns, so that a slow minute on the machine hits both."""
-    say("Measuring first syncs")
-    floors, in_turn, syncs = [], [], []
-    for _ in range(options.fewer(SYNCS, 1)):
-        floors.append(floor.download(endpoint).seconds)
-        in_turn.append(floor.download_in_turn(endpoint))
-        with Claimwatch(endpoint, population, options.scratch) as exporter:
-            exporter.check_first_scrape()
-            syncs.append(exporter.sync_seconds)
-    return floors, in_turn, syncs
-
-
 def typical(options: Options) -> Result:
     population = TYPICAL.scaled(options.scale)
     with real_cluster(population, options.data, options.scratch) as endpoint:
         warm_up = floor.download(endpoint)
-        floors, in_turn, syncs = _first_syncs(endpoint, population, options)
+        trials = first_syncs(endpoint, population, options)
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             say("Measuring claimwatch at rest")
             at_rest, _ = _scrape_at_intervals(exporter, options)
@@ -84,31 +69,16 @@ def typical(options: Options) -> Result:
             with peer.start(endpoint, population, options.scratch) as exporter:
                 theirs.append(_under_churn(peer.name, exporter, endpoint, options))
     title = f"{population}, on a real API server"
-    figures = [_sync_figure(floors, syncs), *_comparisons(ours, theirs)]
+    figures = [sync_figure(trials), *_comparisons(ours, theirs)]
     figures.append(Figure("CPU at rest", f"{of_a_core(at_rest)} of a core", "under 1%", at_rest < 0.01))
     figures.append(rate_figure(ours.churn, *(run.churn for run in theirs)))
     pod_size = warm_up.json_bytes["pods"] / population.pods
     note = (
         f"The lists are {megabytes(warm_up.json_bytes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
     )
-    note += (
-        f" Downloaded one list after another, they take {seconds(median(in_turn))},"
-        f" and the first sync is {median(syncs) / median(in_turn):.2f} times that."
-    )
     if not options.peer:
         note += " No `--peer` was given, so the peer here is the `kubernetes` client's models."
-    return Result(title, figures, _details([ours, *theirs]), note)
-
-
-def _sync_figure(floors: list[float], syncs: list[float]) -> Figure:
-    def spread(values: list[float]) -> str:
-        return f"{seconds(median(values))} ({min(values):.2f} to {max(values):.2f})"
-
-    ratio = median(syncs) / median(floors)
-    measured = f"{spread(syncs)}, {ratio:.2f} times the floor's {spread(floors)}"
-    return Figure(
-        f"First sync, median of {len(syncs)}", measured, "at most 1.15 times the floor", ratio <= 1.15
-    )
+    return Result(title, figures, [sync_details(trials), _details([ours, *theirs])], note)
 
 
 def _comparisons(ours: Run, theirs: list[Run]) -> list[Figure]:
