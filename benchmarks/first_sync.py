@@ -13,7 +13,7 @@ from benchmarks.results import Figure, say, seconds
 from benchmarks.scenarios import Options
 
 ROUNDS = 15
-FLOOR, AHEAD, SYNC = "The floor", "Bare download, two pages at once", "claimwatch"
+FLOOR, ALIKE, SYNC = "The floor", "Bare download, with claimwatch's requests", "claimwatch"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def first_syncs(endpoint: Endpoint, population: Population, options: Options) ->
     def trial(name: str) -> Trial:
         own, server = time.process_time(), server_cpu()
         if name != SYNC:
-            took = floor.download(endpoint, pages_at_once=1 if name == FLOOR else 2).seconds
+            took = floor.download(endpoint, like_claimwatch=name == ALIKE).seconds
             return Trial(took, time.process_time() - own, server_cpu() - server)
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             measured = Trial(exporter.sync_seconds, cpu_seconds(exporter.pid), server_cpu() - server)
@@ -43,7 +43,7 @@ def first_syncs(endpoint: Endpoint, population: Population, options: Options) ->
         return measured
 
     say("Measuring first syncs")
-    trials: Trials = {FLOOR: [], AHEAD: [], SYNC: []}
+    trials: Trials = {FLOOR: [], ALIKE: [], SYNC: []}
     chance = random.Random(0)
     for _ in range(options.fewer(ROUNDS, 1)):
         for name in chance.sample(list(trials), len(trials)):

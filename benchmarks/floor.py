@@ -1,4 +1,4 @@
-"""Bare downloads of the lists that claimwatch reads, with its page size and headers."""
+"""Bare downloads of the lists that claimwatch reads, with its page size."""
 
 import asyncio
 import re
@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import aiohttp
 
 from benchmarks.endpoint import Endpoint, InvalidRun
+from claimwatch.cluster import protobuf_pods
 from claimwatch.cluster.listing import streams_of
-from claimwatch.cluster.pages import PAGE_SIZE, accept
+from claimwatch.cluster.pages import PAGE_SIZE, accept, quickest_accept
 from claimwatch.cluster.store import Stream
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
@@ -24,18 +25,18 @@ HEAD_BYTES = 2048
 @dataclass(frozen=True)
 class Download:
     seconds: float
-    json_bytes: Counter[str]
+    unpacked_bytes: Counter[str]
 
 
 async def _download_page(
-    session: aiohttp.ClientSession, stream: Stream, token: str, next_token: asyncio.Future[str]
+    session: aiohttp.ClientSession, stream: Stream, accepted: str, token: str, next_token: asyncio.Future[str]
 ) -> int:
-    """Returns the size of its JSON, having unpacked only the head."""
+    """Returns its unpacked size, having unpacked only the head."""
     resource = RESOURCES[stream.resource]
     path = "/" + "/".join(resource.path())
     asked = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
     query = {key: value for key, value in asked.items() if value}
-    headers = {"Accept": accept(resource, "List"), "Accept-Encoding": "gzip"}
+    headers = {"Accept": accepted, "Accept-Encoding": "gzip"}
     async with session.get(path, params=query, headers=headers, auto_decompress=False) as response:
         if response.status == 404 and resource.custom:
             next_token.set_result("")
@@ -48,31 +49,33 @@ async def _download_page(
             start = short.partial
         packed = "Content-Encoding" in response.headers
         head = zlib.decompressobj(wbits=31).decompress(start, HEAD_BYTES) if packed else start
-        found = re.search(rb'"continue":"([^"]+)"', head)
+        found = protobuf_pods.LEADING_TOKEN.match(head) or re.search(rb'"continue":"([^"]+)"', head)
         next_token.set_result(found[1].decode() if found else "")
         body = start + await response.content.read()
     return int.from_bytes(body[-4:], "little") if packed else len(body)
 
 
-async def _download_list(session: aiohttp.ClientSession, stream: Stream, at_once: int) -> int:
+async def _download_list(session: aiohttp.ClientSession, stream: Stream, like_claimwatch: bool) -> int:
+    resource = RESOURCES[stream.resource]
+    accepted, at_once = (quickest_accept(resource), 2) if like_claimwatch else (accept(resource, "List"), 1)
     pages, token = [], ""
     async with asyncio.TaskGroup() as group:
         while token or not pages:
             if len(pages) >= at_once:
                 await pages[-at_once]
             next_token = asyncio.Future[str]()
-            pages.append(group.create_task(_download_page(session, stream, token, next_token)))
+            pages.append(group.create_task(_download_page(session, stream, accepted, token, next_token)))
             token = await next_token
     return sum(page.result() for page in pages)
 
 
-def download(endpoint: Endpoint, *, pages_at_once: int = 1) -> Download:
-    """Every list at the same time."""
+def download(endpoint: Endpoint, *, like_claimwatch: bool = False) -> Download:
+    """Every list at the same time: in JSON and page after page, or else just as claimwatch asks."""
     streams = streams_of(RESOURCES.values(), ())
 
     async def download_all() -> list[int]:
         async with endpoint.session() as session:
-            return await asyncio.gather(*(_download_list(session, each, pages_at_once) for each in streams))
+            return await asyncio.gather(*(_download_list(session, each, like_claimwatch) for each in streams))
 
     started, sizes = time.monotonic(), Counter[str]()
     try:

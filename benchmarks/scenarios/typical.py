@@ -72,10 +72,9 @@ def typical(options: Options) -> Result:
     figures = [sync_figure(trials), *_comparisons(ours, theirs)]
     figures.append(Figure("CPU at rest", f"{of_a_core(at_rest)} of a core", "under 1%", at_rest < 0.01))
     figures.append(rate_figure(ours.churn, *(run.churn for run in theirs)))
-    pod_size = warm_up.json_bytes["pods"] / population.pods
-    note = (
-        f"The lists are {megabytes(warm_up.json_bytes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
-    )
+    sizes = warm_up.unpacked_bytes
+    pod_size = sizes["pods"] / population.pods
+    note = f"The lists are {megabytes(sizes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
     if not options.peer:
         note += " No `--peer` was given, so the peer here is the `kubernetes` client's models."
     return Result(title, figures, [sync_details(trials), _details([ours, *theirs])], note)

@@ -15,6 +15,7 @@ from yarl import URL
 from zlib_ng import zlib_ng
 
 from claimwatch import __version__
+from claimwatch.cluster import protobuf
 from claimwatch.cluster.credentials import Credentials
 from claimwatch.cluster.proxies import proxy_for
 from claimwatch.model.errors import ClaimwatchError
@@ -50,12 +51,18 @@ class _Status(msgspec.Struct):
     details: _Details | None = None
 
 
+def _status(body: bytes) -> _Status:
+    try:
+        if body.startswith(protobuf.MAGIC):
+            return _Status(message=protobuf.text(protobuf.parse("Status", body).message))
+        return msgspec.json.decode(body, type=_Status)
+    except ValueError:
+        return _Status()
+
+
 def refusal(body: bytes | msgspec.Raw, code: int = 0, retry_after: str = "") -> ApiError:
     """The error in a Status object, whether that came as a reply or inside a watch."""
-    try:
-        status = msgspec.json.decode(body, type=_Status)
-    except ValueError:
-        status = _Status()
+    status = _status(bytes(body))
     code = code or status.code or 500
     said = excerpt(status.message)
     if code == 401:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import random
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,17 +54,18 @@ class Lister:
         self.discovery = Discovery(self.client)
         self._turn = asyncio.Lock()
 
-    async def list(self, stream: Stream) -> str:
+    async def list(self, stream: Stream, *, quickest: bool = False) -> str:
         """Replace the stream's records, and return the version to watch from.
 
         Pages go into the store as they come, so a relist never holds the cluster twice.
+        `quickest` lets pods come in protobuf. Without it, a list is a second opinion on that decoder.
         """
         resource = self.store.resources[stream.resource]
         leftovers = await self._held(stream)
         count, version = 0, ""
-        async with contextlib.aclosing(pages(self.client, resource, stream)) as listing:
+        async with contextlib.aclosing(pages(self.client, resource, stream, quickest=quickest)) as listing:
             async for page in listing:
-                await self._take(resource, page.items or [], leftovers)
+                await self._take(resource, filter(None, page.items or ()), leftovers)
                 count, version = count + len(page.items or ()), page.metadata.resource_version
                 if self.progress:
                     self.progress(resource.plural, count)
@@ -72,7 +73,7 @@ class Lister:
         self._remove(stream, leftovers)
         return version
 
-    async def _take(self, resource: Resource[Record], items: Sequence[Any], leftovers: Names) -> None:
+    async def _take(self, resource: Resource[Record], items: Iterable[Any], leftovers: Names) -> None:
         # One stream at a time and a little at a time, so that probes and scrapes get their turn.
         async with self._turn:
             for count, item in enumerate(items, 1):

@@ -8,9 +8,11 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from claimwatch.cluster import protobuf, protobuf_pods
 from claimwatch.cluster.client import ApiClient
 from claimwatch.cluster.decode import decode_envelope
 from claimwatch.cluster.store import Stream
+from claimwatch.model.pods import PodShape
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 
@@ -47,12 +49,20 @@ def accept(resource: Resource[Record], suffix: str = "") -> str:
     return f"{partial if resource.metadata_only else ''}application/json"
 
 
+def quickest_accept(resource: Resource[Record]) -> str:
+    """Pods are most of what is listed, and in protobuf they cost the server about a third less."""
+    preferred = f"{protobuf.MEDIA_TYPE}," if resource.shape is PodShape else ""
+    return preferred + accept(resource, "List")
+
+
 class _Fetch:
     """One page's request, which begins at once."""
 
-    def __init__(self, client: ApiClient, resource: Resource[Record], stream: Stream, token: str) -> None:
+    def __init__(
+        self, client: ApiClient, resource: Resource[Record], stream: Stream, accepted: str, token: str
+    ) -> None:
         self._next_token: asyncio.Future[str] = asyncio.Future()
-        self.page = asyncio.create_task(self._read(client, resource, stream, token))
+        self.page = asyncio.create_task(self._read(client, resource, stream, accepted, token))
 
     async def next_token(self) -> str:
         """As soon as it is known. Empty for the last page."""
@@ -60,29 +70,40 @@ class _Fetch:
         return self.page.result().metadata.continue_ if self.page.done() else self._next_token.result()
 
     async def _read(
-        self, client: ApiClient, resource: Resource[Record], stream: Stream, token: str
+        self, client: ApiClient, resource: Resource[Record], stream: Stream, accepted: str, token: str
     ) -> Page[Any]:
         query = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
         async with client.stream(
             "GET",
             resource.path(stream.namespace),
             query={key: value for key, value in query.items() if value},
-            accept=accept(resource, "List"),
+            accept=accepted,
         ) as response:
+            is_protobuf = response.content_type == protobuf.MEDIA_TYPE
+            leading_token = protobuf_pods.LEADING_TOKEN if is_protobuf else _LEADING_TOKEN
             body = bytearray()
             async for piece in response.content.iter_any():
-                if not body and (leading := _LEADING_TOKEN.match(piece)):
+                if not body and (leading := leading_token.match(piece)):
                     self._next_token.set_result(leading[1].decode())
                 body += piece
-            return _decode_page(resource, body)
+            if not is_protobuf:
+                return _decode_page(resource, body)
+            version, following, pods = protobuf_pods.pod_page(body)
+            return Page(_PageMeta(version, following), pods)
 
 
-async def pages(client: ApiClient, resource: Resource[Record], stream: Stream) -> AsyncGenerator[Page[Any]]:
-    """Two are under way at most. Close the generator to call them off."""
-    current = following = _Fetch(client, resource, stream, "")
+async def pages(
+    client: ApiClient, resource: Resource[Record], stream: Stream, *, quickest: bool = False
+) -> AsyncGenerator[Page[Any]]:
+    """Two are under way at most. Close the generator to call them off.
+
+    With `quickest`, an item that can bear on no verdict may be None.
+    """
+    accepted = quickest_accept(resource) if quickest else accept(resource, "List")
+    current = following = _Fetch(client, resource, stream, accepted, "")
     try:
         while token := await current.next_token():
-            following = _Fetch(client, resource, stream, token)
+            following = _Fetch(client, resource, stream, accepted, token)
             yield await current.page
             current = following
         yield await current.page

@@ -46,19 +46,19 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
         return [(index, self.namespace, name) for name in self.claims + self.ephemeral_claims]
 
 
-class _Spec(Mounts):
+class PodSpec(Mounts):
     node_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
 
 
-class _Status(Part):
+class PodStatus(Part):
     phase: str = ""
     conditions: tuple[Condition, ...] = ()
 
 
 class PodShape(Shape):
-    spec: _Spec = field(default_factory=_Spec)
-    status: _Status = field(default_factory=_Status)
+    spec: PodSpec = field(default_factory=PodSpec)
+    status: PodStatus = field(default_factory=PodStatus)
 
     def trim(self) -> None:
         spec, status = self.spec, self.status
