@@ -109,6 +109,15 @@ async def test_both_encodings_give_the_same_pods(pods, proxy, kubeconfig, namesp
     assert declared_fields(msgspec.inspect.type_info(PodShape)) - compared == {("metadata", "labels")}
 
 
+@pytest.mark.parametrize("quickest", [True, False])
+async def test_a_condition_dated_outside_the_calendar_spoils_no_pod(api, kubeconfig, namespace, quickest):
+    misdated = {"type": "PodScheduled", "status": "False", "lastTransitionTime": "0000-01-01T00:00:00Z"}
+    stored = api.create(objects.pod("misdated", namespace, ["a"], status={"conditions": [misdated]}))
+    assert stored["status"]["conditions"][0]["lastTransitionTime"].startswith("0000")
+    _, kept = await list_pods(kubeconfig, namespace, quickest=quickest)
+    assert kept["misdated"].record.claims == ("a",)
+
+
 async def test_a_server_may_answer_in_json(pods, proxy, kubeconfig, namespace):
     def offer_only_json(request):
         request.accept = request.accept.removeprefix(f"{protobuf.MEDIA_TYPE},")

@@ -39,13 +39,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
     "VolumeSource": {"claim": (10, "Named"), "ephemeral": (29, "Present")},
     "Present": {},
     "PodStatus": {"phase": (1, "text"), "conditions": (2, ["Condition"])},
-    "Condition": {
-        "type": (1, "text"),
-        "status": (2, "text"),
-        "changed": (4, "Time"),
-        "reason": (5, "text"),
-        "message": (6, "text"),
-    },
+    "Condition": {"type": (1, "text"), "reason": (5, "text"), "message": (6, "text")},
 }
 
 

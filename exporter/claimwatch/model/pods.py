@@ -7,7 +7,7 @@ from msgspec import field
 from claimwatch.model.claims import Claim
 from claimwatch.model.records import Deletable, Index, Link, Owner
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Condition, Mounts, Named, Part, Shape, condition, only, shared
+from claimwatch.model.shapes import Mounts, Named, Part, Shape, shared
 from claimwatch.model.text import excerpt
 
 
@@ -51,9 +51,17 @@ class PodSpec(Mounts):
     scheduling_gates: tuple[Named, ...] = ()
 
 
+class PodCondition(Part):
+    """Without its time, which nothing needs and which a client can set to a year that Python lacks."""
+
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+
+
 class PodStatus(Part):
     phase: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[PodCondition, ...] = ()
 
 
 class PodShape(Shape):
@@ -65,13 +73,14 @@ class PodShape(Shape):
         spec.volumes = tuple(
             volume for volume in spec.volumes if volume.persistent_volume_claim or volume.ephemeral
         )
-        status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
+        waiting = () if spec.node_name else status.conditions
+        status.conditions = tuple([each for each in waiting if each.type == "PodScheduled"])
 
     def record(self) -> Pod | None:
         spec, meta = self.spec, self.metadata
         if not spec.volumes:
             return None
-        scheduling = condition(self.status.conditions, "PodScheduled")
+        scheduling = next(iter(self.status.conditions), PodCondition())
         return Pod(
             **meta.lifecycle(),
             phase=shared(self.status.phase),
