@@ -33,7 +33,7 @@ page:
 # From the figures in docs/performance.md.
 resources:
   requests:
-    cpu: 75m
+    cpu: 50m
     memory: 128Mi
   limits:
     memory: 640Mi
@@ -133,7 +133,7 @@ remediator:
     annotations: {}
   resources:
     requests:
-      cpu: 75m
+      cpu: 50m
       memory: 128Mi
     limits:
       memory: 640Mi

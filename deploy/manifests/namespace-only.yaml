@@ -177,7 +177,7 @@ spec:
             limits:
               memory: 640Mi
             requests:
-              cpu: 75m
+              cpu: 50m
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
