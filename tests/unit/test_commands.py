@@ -124,3 +124,13 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_report(world, tmp_pat
 def test_the_exporter_never_loads_the_code_that_writes():
     check = "import sys, claimwatch.cli.serve; sys.exit('claimwatch.remediate' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_a_report_is_utf8_in_any_locale(tmp_path, output):
+    case = (CASES / "pending-class-missing.yaml").read_text().replace("fast-ssd", "schnell-\u00eb")
+    (tmp_path / "case.yaml").write_bytes(case.encode())
+    command = [sys.executable, "-m", "claimwatch", "scan", "-o", output, "-f", tmp_path / "case.yaml"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = subprocess.run(command, capture_output=True, env=os.environ | ascii_only, check=True)
+    assert "schnell-\u00eb" in result.stdout.decode()

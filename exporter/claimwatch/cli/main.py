@@ -31,6 +31,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         # Records make no cycles, so frequent collections would only walk a growing heap.
         gc.set_threshold(15_000, 2, 1000)
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         # Left to click, each of these would exit with 1, which means that --fail-on matched.
         try:
             try:
