@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from claimwatch.cluster.protobuf import parse, text
-from claimwatch.model.pods import PodCondition, PodShape, PodSpec, PodStatus
-from claimwatch.model.shapes import ClaimName, Meta, Named, OwnerReference, Part, PodVolume
+from claimwatch.model.pods import PodShape, PodSpec, PodStatus
+from claimwatch.model.shapes import ClaimName, Meta, Named, OwnerReference, Part, PodVolume, UndatedCondition
 
 # The reply's type, then its list's metadata: an empty link, the version and the next page's token.
 LEADING_TOKEN = re.compile(
@@ -68,8 +68,8 @@ def _owner(owner: Any) -> OwnerReference:
     )
 
 
-def _condition(condition: Any) -> PodCondition:
-    return PodCondition(text(condition.type), text(condition.reason), text(condition.message))
+def _condition(condition: Any) -> UndatedCondition:
+    return UndatedCondition(text(condition.type), text(condition.reason), text(condition.message))
 
 
 def _time(time: Any) -> datetime | None:

@@ -7,7 +7,7 @@ from msgspec import field
 from claimwatch.model.claims import Claim
 from claimwatch.model.records import Deletable, Index, Link, Owner
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Mounts, Named, Part, Shape, shared
+from claimwatch.model.shapes import Mounts, Named, Part, Shape, UndatedCondition, condition, only, shared
 from claimwatch.model.text import excerpt
 
 
@@ -51,17 +51,10 @@ class PodSpec(Mounts):
     scheduling_gates: tuple[Named, ...] = ()
 
 
-class PodCondition(Part):
-    """Without its time, which nothing needs and which a client can set to a year that Python lacks."""
-
-    type: str = ""
-    reason: str = ""
-    message: str = ""
-
-
 class PodStatus(Part):
     phase: str = ""
-    conditions: tuple[PodCondition, ...] = ()
+    # Nothing needs their time, which a client can set to a year that Python lacks.
+    conditions: tuple[UndatedCondition, ...] = ()
 
 
 class PodShape(Shape):
@@ -73,14 +66,13 @@ class PodShape(Shape):
         spec.volumes = tuple(
             volume for volume in spec.volumes if volume.persistent_volume_claim or volume.ephemeral
         )
-        waiting = () if spec.node_name else status.conditions
-        status.conditions = tuple([each for each in waiting if each.type == "PodScheduled"])
+        status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
 
     def record(self) -> Pod | None:
         spec, meta = self.spec, self.metadata
         if not spec.volumes:
             return None
-        scheduling = next(iter(self.status.conditions), PodCondition())
+        scheduling = condition(self.status.conditions, "PodScheduled")
         return Pod(
             **meta.lifecycle(),
             phase=shared(self.status.phase),

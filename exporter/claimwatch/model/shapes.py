@@ -118,11 +118,17 @@ class Problem(Part):
     message: str = ""
 
 
-class Condition(Part):
+class UndatedCondition(Part):
     type: str = ""
-    status: str | bool = ""
     reason: str = ""
     message: str = ""
+
+
+C = TypeVar("C", bound=UndatedCondition)
+
+
+class Condition(UndatedCondition):
+    status: str | bool = ""
     last_transition_time: datetime | None = None
 
     @property
@@ -135,7 +141,7 @@ class Condition(Part):
         return seconds(self.last_transition_time)
 
 
-def condition(conditions: Iterable[Condition], type_: str) -> Condition:
+def condition(conditions: Iterable[C], type_: str) -> C | Condition:
     """The condition of that type, or a blank one."""
     for candidate in conditions:
         if candidate.type == type_:
@@ -143,7 +149,7 @@ def condition(conditions: Iterable[Condition], type_: str) -> Condition:
     return Condition()
 
 
-def only(conditions: Iterable[Condition], *types: str) -> tuple[Condition, ...]:
+def only(conditions: Iterable[C], *types: str) -> tuple[C, ...]:
     return tuple(candidate for candidate in conditions if candidate.type in types)
 
 
