@@ -12,7 +12,7 @@ import aiohttp
 from benchmarks.endpoint import Endpoint, InvalidRun
 from claimwatch.cluster import protobuf_pods
 from claimwatch.cluster.listing import streams_of
-from claimwatch.cluster.pages import PAGE_SIZE, accept, quickest_accept
+from claimwatch.cluster.pages import page_accept, page_query
 from claimwatch.cluster.store import Stream
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
@@ -34,8 +34,7 @@ async def _download_page(
     """Returns its unpacked size, having unpacked only the head."""
     resource = RESOURCES[stream.resource]
     path = "/" + "/".join(resource.path())
-    asked = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
-    query = {key: value for key, value in asked.items() if value}
+    query = page_query(stream, token)
     headers = {"Accept": accepted, "Accept-Encoding": "gzip"}
     async with session.get(path, params=query, headers=headers, auto_decompress=False) as response:
         if response.status == 404 and resource.custom:
@@ -56,8 +55,8 @@ async def _download_page(
 
 
 async def _download_list(session: aiohttp.ClientSession, stream: Stream, like_claimwatch: bool) -> int:
-    resource = RESOURCES[stream.resource]
-    accepted, at_once = (quickest_accept(resource), 2) if like_claimwatch else (accept(resource, "List"), 1)
+    accepted = page_accept(RESOURCES[stream.resource], quickest=like_claimwatch)
+    at_once = 2 if like_claimwatch else 1
     pages, token = [], ""
     async with asyncio.TaskGroup() as group:
         while token or not pages:

@@ -49,10 +49,15 @@ def accept(resource: Resource[Record], suffix: str = "") -> str:
     return f"{partial if resource.metadata_only else ''}application/json"
 
 
-def quickest_accept(resource: Resource[Record]) -> str:
+def page_accept(resource: Resource[Record], *, quickest: bool) -> str:
     """Pods are most of what is listed, and in protobuf they cost the server about a third less."""
-    preferred = f"{protobuf.MEDIA_TYPE}," if resource.shape is PodShape else ""
+    preferred = f"{protobuf.MEDIA_TYPE}," if quickest and resource.shape is PodShape else ""
     return preferred + accept(resource, "List")
+
+
+def page_query(stream: Stream, token: str) -> dict[str, str]:
+    query = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
+    return {key: value for key, value in query.items() if value}
 
 
 class _Fetch:
@@ -72,12 +77,8 @@ class _Fetch:
     async def _read(
         self, client: ApiClient, resource: Resource[Record], stream: Stream, accepted: str, token: str
     ) -> Page[Any]:
-        query = {"limit": str(PAGE_SIZE), "fieldSelector": stream.selector, "continue": token}
         async with client.stream(
-            "GET",
-            resource.path(stream.namespace),
-            query={key: value for key, value in query.items() if value},
-            accept=accepted,
+            "GET", resource.path(stream.namespace), query=page_query(stream, token), accept=accepted
         ) as response:
             is_protobuf = response.content_type == protobuf.MEDIA_TYPE
             leading_token = protobuf_pods.LEADING_TOKEN if is_protobuf else _LEADING_TOKEN
@@ -99,7 +100,7 @@ async def pages(
 
     With `quickest`, an item that can bear on no verdict may be None.
     """
-    accepted = quickest_accept(resource) if quickest else accept(resource, "List")
+    accepted = page_accept(resource, quickest=quickest)
     current = following = _Fetch(client, resource, stream, accepted, "")
     try:
         while token := await current.next_token():
