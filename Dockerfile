@@ -19,6 +19,8 @@ RUN /opt/build/bin/hatchling build --target wheel \
 
 FROM ${PYTHON_IMAGE}
 COPY --from=build /opt/claimwatch /opt/claimwatch
+# The base has no bytecode for the standard library, and a read-only pod would compile it at every start.
+RUN /opt/claimwatch/bin/claimwatch --help
 ENV PATH=/opt/claimwatch/bin:$PATH \
     PYTHONDONTWRITEBYTECODE=1 \
     PYTHONUNBUFFERED=1 \

@@ -21,10 +21,10 @@ def index_settings():
     return {name: value for name, value in os.environ.items() if INDEX_SETTINGS.fullmatch(name)}
 
 
-def run(*command, **options):
+def run(*command, stream="stdout", **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=500, **options)
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
-    return result.stdout
+    return getattr(result, stream)
 
 
 def _instructions():
@@ -82,6 +82,9 @@ class Image:
         self._stage = text.split()[-1]
         self.root.mkdir()
         self.workdir, self.env, self.user = self.root, {"PATH": f"{self._base}:{os.defpath}"}, "0"
+        self.env["PYTHONPYCACHEPREFIX"] = str(
+            self.root / "bytecode"
+        )  # like the real base, it starts with none
 
     def _env(self, text):
         for assignment in shlex.split(self._rooted(text).replace("$PATH", self.env["PATH"])):

@@ -46,6 +46,15 @@ def test_every_file_of_the_image_is_readable_by_any_user(image):
     assert [path for path, mode in modes.items() if mode & stat.S_IXUSR and not mode & stat.S_IXOTH] == []
 
 
+@pytest.mark.parametrize("command", ["serve", "remediate"])
+def test_a_start_compiles_no_module(image, command):
+    env = image.env | {"PYTHONVERBOSE": "1"}
+    trace = run(*image.entrypoint, command, "--help", env=env, stream="stderr")
+    loaded = re.findall(r"^# code object from '?(.*?)'?$", trace, re.MULTILINE)
+    assert any("/asyncio/" in path for path in loaded)
+    assert [path for path in loaded if not path.endswith(".pyc")] == []
+
+
 @pytest.fixture
 def run_folder(tmp_path):
     (tmp_path / "run").mkdir()
