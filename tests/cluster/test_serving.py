@@ -9,6 +9,7 @@ import pytest
 
 from tests.cluster.support import bound_claim, read_rules, reader_token, sources_down
 from tests.lab import objects
+from tests.lab.claimwatch import finding_of
 from tests.lab.process import free_port, http_session
 from tests.lab.proxy import Proxy
 from tests.lab.wait import consistently, eventually, eventually_equal
@@ -53,6 +54,29 @@ def test_metrics_and_readiness_answer_503_until_the_first_sync(proxy, serve):
     consistently(lambda: statuses(exporter) == [200, 503, 503], seconds=1)
     released.set()
     eventually_equal(lambda: statuses(exporter), [200, 200, 200])
+
+
+def test_claims_and_volumes_that_are_listed_before_the_pods_are_right_in_the_first_report(
+    api, namespace, proxy, serve
+):
+    used, idle = (bound_claim(api, name, namespace) for name in ("used", "idle"))
+    api.create(objects.pod("app", namespace, ["used"], phase="Running"))
+    released = threading.Event()
+    proxy.fault = hold_back("pods", released)
+    exporter = serve(wait="/healthz")
+    for resource in ("persistentvolumeclaims", "persistentvolumes"):
+        eventually(lambda resource=resource: proxy.requests(resource, watch=True))
+    consistently(lambda: exporter.get("/api/v1/findings").status_code == 503, seconds=1)
+    released.set()
+    exporter.wait_for_path("/readyz")
+    report = exporter.report()
+    volume = api.get("PersistentVolume", used["spec"]["volumeName"])
+    assert [finding_of(report, each)["state"] for each in (used, idle, volume)] == [
+        "in_use",
+        "unused",
+        "bound",
+    ]
+    assert finding_of(report, idle)["clock"] == "startup"
 
 
 def test_a_refused_source_does_not_hold_up_readiness(api, namespace, serve):

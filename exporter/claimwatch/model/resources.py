@@ -60,13 +60,16 @@ class Status(StrEnum):
     FORBIDDEN = auto()
 
 
+_UP = (Status.OK, Status.ABSENT)
+
+
 class Health(NamedTuple):
     status: Status
     detail: str = ""
 
     @property
     def up(self) -> bool:
-        return self.status in (Status.OK, Status.ABSENT)
+        return self.status in _UP
 
     def describe(self, resource: str) -> str:
         return f"source {resource} is {self.status}" + (f": {self.detail}" if self.detail else "")
