@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -20,7 +21,7 @@ from benchmarks.scenarios.limit import limit, one_namespace
 from benchmarks.scenarios.short_lived import short_lived
 from benchmarks.scenarios.typical import typical
 from benchmarks.scenarios.webhook import webhook
-from tests.lab.tools import KUBERNETES_VERSION, MissingTool
+from tests.lab.tools import KUBERNETES_VERSION, MissingTool, find
 
 SCENARIOS = {
     "typical": typical,
@@ -32,16 +33,31 @@ SCENARIOS = {
 }
 
 
+def _output(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=30).stdout
+
+
+def _software(peer: Path | None) -> str:
+    """Python's build and etcd's version each move the first sync by more than its target allows."""
+    optimised = "--enable-optimizations" in (sysconfig.get_config_var("CONFIG_ARGS") or "")
+    names = [
+        f"Python {platform.python_version()} ({'optimised' if optimised else 'unoptimised'} build)",
+        f"Kubernetes {KUBERNETES_VERSION}",
+    ]
+    if etcd := find("etcd"):
+        names.append(_output(etcd, "--version").partition("\n")[0].replace(" Version:", ""))
+    if peer:
+        names.append(_output(peer, "version").partition(" (")[0].replace(", version", ""))
+    return ", ".join(names)
+
+
 def _setting(peer: Path | None) -> str:
     processor = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0].strip("\t :")
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    software = f"Python {platform.python_version()}, Kubernetes {KUBERNETES_VERSION}"
-    if peer:
-        banner = subprocess.run([peer, "version"], capture_output=True, text=True, timeout=30).stdout
-        software += ", " + banner.partition(" (")[0].replace(", version", "")
     return (
         f"Measured on {time.strftime('%Y-%m-%d')} with {len(os.sched_getaffinity(0))} cores "
-        f"({processor or platform.machine()}) and {memory:.0f} GiB, shared by every process; {software}."
+        f"({processor or platform.machine()}) and {memory:.0f} GiB, shared by every process; "
+        f"{_software(peer)}."
     )
 
 
