@@ -17,6 +17,7 @@ from benchmarks.endpoint import InvalidRun
 from benchmarks.results import say
 from benchmarks.scenarios import Options
 from benchmarks.scenarios.dump import dump
+from benchmarks.scenarios.first_sync import first_sync
 from benchmarks.scenarios.limit import limit, one_namespace
 from benchmarks.scenarios.short_lived import short_lived
 from benchmarks.scenarios.typical import typical
@@ -24,6 +25,7 @@ from benchmarks.scenarios.webhook import webhook
 from tests.lab.tools import KUBERNETES_VERSION, MissingTool, find
 
 SCENARIOS = {
+    "first-sync": first_sync,
     "typical": typical,
     "limit": limit,
     "one-namespace": one_namespace,
@@ -90,12 +92,15 @@ def main(names: tuple[str, ...], peer: Path | None, scale: float, data: Path | N
     print(_setting(peer), flush=True)
     if scale != 1:
         print(f"\nThis is a trial at scale {scale:g}; the targets are set for scale 1.", flush=True)
+    if not data:  # shared, so that the API server is filled once
+        passing = tempfile.TemporaryDirectory(prefix="claimwatch-bench-")
+        data = Path(click.get_current_context().with_resource(passing))
     status = 0
     for name in names or SCENARIOS:
         started = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="claimwatch-bench-") as scratch:
             try:
-                result = SCENARIOS[name](Options(peer, scale, data or Path(scratch), Path(scratch)))
+                result = SCENARIOS[name](Options(peer, scale, data, Path(scratch)))
             except (InvalidRun, MissingTool) as error:
                 say(f"{name} could not be measured: {error}")
                 status = 2

@@ -1,15 +1,13 @@
-"""claimwatch, the peer and the floor, in turn against a real API server."""
+"""claimwatch and the peer, in turn against a real API server."""
 
 import time
 from dataclasses import dataclass
 from operator import attrgetter
 from statistics import median
 
-from benchmarks import floor
 from benchmarks.churn import Churn, rate_figure
 from benchmarks.contenders import Claimwatch, Exporter, cpu_seconds, peers
 from benchmarks.endpoint import Endpoint
-from benchmarks.first_sync import first_syncs, sync_details, sync_figure
 from benchmarks.population import TYPICAL
 from benchmarks.real_cluster import real_cluster
 from benchmarks.results import MIB, Figure, Result, mebibytes, megabytes, of_a_core, percentile, say, seconds
@@ -57,8 +55,6 @@ def _under_churn(name: str, exporter: Exporter, endpoint: Endpoint, options: Opt
 def typical(options: Options) -> Result:
     population = TYPICAL.scaled(options.scale)
     with real_cluster(population, options.data, options.scratch) as endpoint:
-        warm_up = floor.download(endpoint)
-        trials = first_syncs(endpoint, population, options)
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             say("Measuring claimwatch at rest")
             at_rest, _ = _scrape_at_intervals(exporter, options)
@@ -68,16 +64,13 @@ def typical(options: Options) -> Result:
         for peer in peers(options.peer):
             with peer.start(endpoint, population, options.scratch) as exporter:
                 theirs.append(_under_churn(peer.name, exporter, endpoint, options))
-    title = f"{population}, on a real API server"
-    figures = [sync_figure(trials), *_comparisons(ours, theirs)]
+    figures = _comparisons(ours, theirs)
     figures.append(Figure("CPU at rest", f"{of_a_core(at_rest)} of a core", "under 1%", at_rest < 0.01))
     figures.append(rate_figure(ours.churn, *(run.churn for run in theirs)))
-    sizes = warm_up.unpacked_bytes
-    pod_size = sizes["pods"] / population.pods
-    note = f"The lists are {megabytes(sizes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
-    if not options.peer:
-        note += " No `--peer` was given, so the peer here is the `kubernetes` client's models."
-    return Result(title, figures, [sync_details(trials), _details([ours, *theirs])], note)
+    note = "" if options.peer else "No `--peer` was given, so the peer is the `kubernetes` client's models."
+    return Result(
+        f"{population}, beside the peer on a real API server", figures, [_details([ours, *theirs])], note
+    )
 
 
 def _comparisons(ours: Run, theirs: list[Run]) -> list[Figure]:

@@ -8,8 +8,9 @@ from statistics import median
 from benchmarks import floor
 from benchmarks.contenders import Claimwatch, cpu_seconds
 from benchmarks.endpoint import Endpoint
-from benchmarks.population import Population
-from benchmarks.results import Figure, say, seconds
+from benchmarks.population import TYPICAL, Population
+from benchmarks.real_cluster import real_cluster
+from benchmarks.results import Figure, Result, megabytes, say, seconds
 from benchmarks.scenarios import Options
 
 ROUNDS = 15
@@ -26,7 +27,17 @@ class Trial:
 Trials = dict[str, list[Trial]]
 
 
-def first_syncs(endpoint: Endpoint, population: Population, options: Options) -> Trials:
+def first_sync(options: Options) -> Result:
+    population = TYPICAL.scaled(options.scale)
+    with real_cluster(population, options.data, options.scratch) as endpoint:
+        sizes = floor.download(endpoint).unpacked_bytes  # also warms the server up
+        trials = _take_turns(endpoint, population, options)
+    pod_size = sizes["pods"] / population.pods
+    note = f"The lists are {megabytes(sizes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
+    return Result(f"{population}, on a real API server", [_figure(trials)], [_details(trials)], note)
+
+
+def _take_turns(endpoint: Endpoint, population: Population, options: Options) -> Trials:
     """In shuffled turns, so that neither drift nor what ran just before favours one of them."""
 
     def server_cpu() -> float:
@@ -51,7 +62,7 @@ def first_syncs(endpoint: Endpoint, population: Population, options: Options) ->
     return trials
 
 
-def sync_figure(trials: Trials) -> Figure:
+def _figure(trials: Trials) -> Figure:
     ours, bare = (median(trial.seconds for trial in trials[name]) for name in (SYNC, FLOOR))
     return Figure(
         f"First sync, median of {len(trials[SYNC])}",
@@ -61,7 +72,7 @@ def sync_figure(trials: Trials) -> Figure:
     )
 
 
-def sync_details(trials: Trials) -> list[list[str]]:
+def _details(trials: Trials) -> list[list[str]]:
     rows = {
         "Time": lambda runs: seconds(median(run.seconds for run in runs)),
         "Range": lambda runs: " to ".join(seconds(end(run.seconds for run in runs)) for end in (min, max)),
