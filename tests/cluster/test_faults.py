@@ -162,6 +162,19 @@ def test_a_connection_goes_silent(private_cluster, stack, start_claimwatch):
     scene.assert_recovers()
 
 
+def test_a_watch_that_is_only_quiet_is_renewed_and_is_no_fault(scene):
+    """With the default timeouts. One connection has died, and the others have nothing to say."""
+    for watch in scene.proxy.requests("pods"):
+        watch.silent = True
+    scene.api.delete(scene.api.get("Pod", "abandoned", scene.namespace), force=True)
+    eventually_equal(lambda: scene.verdict(scene.abandoned), "unused/unreferenced", timeout=120)
+    metrics = scene.exporter.metrics()
+    assert metrics.select("source_errors_total") == []
+    assert metrics.value("source_lists_total", resource="pods") == 1
+    assert "stale" not in scene.exporter.log
+    scene.assert_recovers()
+
+
 def test_a_list_is_cut_short(scene):
     expire_the_next_watch(scene, then=lambda request: setattr(request, "cut_short", True))
     scene.assert_blind("pods")

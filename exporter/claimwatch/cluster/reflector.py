@@ -1,7 +1,6 @@
 """Keeping one stream of the store current: list, watch, and recover from whatever breaks."""
 
 import asyncio
-import math
 import random
 import time
 from collections import Counter
@@ -21,7 +20,8 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.resources import Health, Status
 
 DEFAULT_WATCH_TIMEOUT = 300
-BOOKMARK_SILENCE = 90  # bookmarks come about once a minute
+# Over a minute, so that a bookmark can come first. None is promised: a resource that is quiet may get none.
+LONGEST_QUIET = 70
 _CLOSE_SLACK = 3  # how late the server may be in ending a watch
 # A new watch gets this long to catch up, or to tell us that its version has expired.
 SETTLE_TIME = 0.3
@@ -134,8 +134,7 @@ class Reflector:
             "timeoutSeconds": str(timeout),
             **({"fieldSelector": self.stream.selector} if self.stream.selector else {}),
         }
-        # A dead connection looks like a quiet one. Events have no watch cache, and so no bookmarks.
-        silence = min(timeout + _CLOSE_SLACK, math.inf if self.stream.selector else BOOKMARK_SILENCE)
+        silence = min(timeout + _CLOSE_SLACK, LONGEST_QUIET)
         path = self._resource.path(self.stream.namespace)
         async with self._lister.client.stream(
             "GET", path, query=query, accept=accept(self._resource), read_timeout=silence
@@ -148,6 +147,11 @@ class Reflector:
         try:
             async with asyncio.timeout(None) as self._deadline:
                 await self._follow(response)
+        except aiohttp.SocketTimeoutError:
+            # A dead connection looks like a quiet one, and a new watch tells them apart.
+            if timeout + _CLOSE_SLACK <= LONGEST_QUIET:
+                raise  # the server should have ended this one by now
+            return
         except TimeoutError:
             if not (self._deadline and self._deadline.expired()):
                 raise
