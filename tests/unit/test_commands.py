@@ -105,20 +105,34 @@ def test_no_csv_cell_is_a_formula(hostile):
     assert [row["name"][:2] for row in rows] == ["da", "'="]
 
 
+def scan_on_a_terminal(path, **options):
+    """What is drawn on standard error, and the report."""
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "claimwatch", "scan", "-o", "json", "-f", path]
+    environment = {**os.environ, "TERM": "xterm"}
+    result = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=terminal, env=environment, check=True, **options
+    )
+    os.set_blocking(screen, False)
+    drawn = os.read(screen, 65536).decode()
+    os.close(screen)
+    os.close(terminal)
+    return drawn, json.loads(result.stdout)
+
+
 def test_progress_shows_on_a_terminal_and_stays_out_of_the_report(world, tmp_path):
     for number in range(2000):
         world.pod(f"a/pod-{number}")
     (tmp_path / "pods.json").write_text(world.json())
-    screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "claimwatch", "scan", "-o", "json", "-f", tmp_path / "pods.json"]
-    result = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=terminal, env={**os.environ, "TERM": "xterm"}, check=True
-    )
-    os.set_blocking(screen, False)
-    assert b"2,000 pods" in os.read(screen, 65536)
-    assert json.loads(result.stdout)["findings"] == []
-    os.close(screen)
-    os.close(terminal)
+    drawn, report = scan_on_a_terminal(tmp_path / "pods.json")
+    assert drawn.index("2,000 pods") < drawn.index("Diagnosing…")
+    assert report["findings"] == []
+
+
+def test_progress_begins_at_once_unless_a_program_that_feeds_it_may_prompt(world, tmp_path):
+    (tmp_path / "few.json").write_text(world.json())
+    assert "Reading…" in scan_on_a_terminal(tmp_path / "few.json")[0]
+    assert "Reading…" not in scan_on_a_terminal("-", input=world.json().encode())[0]
 
 
 def test_the_exporter_never_loads_the_code_that_writes():

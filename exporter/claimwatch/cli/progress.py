@@ -1,4 +1,4 @@
-"""A count of what has been read so far, on a terminal only."""
+"""What a command is busy with, and a count of what it has read, on a terminal only."""
 
 import contextlib
 import sys
@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress(verb: str) -> Iterator[Callable[[str, int], None] | None]:
+def progress(verb: str, *, may_prompt: bool = False) -> Iterator[Callable[[str, int], None] | None]:
+    """With `may_prompt` it waits for the first count, so as not to draw over a credential plugin's prompt."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -17,12 +18,14 @@ def progress(verb: str) -> Iterator[Callable[[str, int], None] | None]:
     status = Console(stderr=True).status(f"{verb}…")
 
     def report(resource: str, count: int) -> None:
-        status.start()  # not before, or it would draw over a credential plugin's prompt
+        status.start()
         counts[resource] = count
         largest = sorted(counts.items(), key=lambda pair: -pair[1])[:3]
         status.update(f"{verb}: " + ", ".join(f"{number:,} {name}" for name, number in largest))
 
     try:
+        if not may_prompt:
+            status.start()
         yield report
     finally:
         status.stop()

@@ -10,6 +10,7 @@ import msgspec
 
 from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import Parsed, option, source_options
+from claimwatch.cli.progress import progress
 from claimwatch.cli.source import Source
 from claimwatch.model.text import printable
 from claimwatch.model.verdicts import State
@@ -60,18 +61,18 @@ def scan(
             raise click.UsageError("--policy needs -o table or -o json")
         rules = policy.load_policy(policy_file)
     survey = Source(**source).survey()
-    plan = preview.preview(rules, survey) if policy_file else None
-    shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    with progress("Diagnosing"):
+        plan = preview.preview(rules, survey) if policy_file else None
+        shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
+        rows = [*table(shown, survey.now, width), ""] if shown and output == "table" else []
     if output == "json":
         extra = {} if plan is None else {"policy": msgspec.to_builtins(plan)}
         sys.stdout.writelines(json_report(shown, survey.store.sources(), survey.now, **extra))
     elif output == "csv":
         write_csv(shown, sys.stdout)
     else:
-        if shown:
-            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-            _print([*table(shown, survey.now, width), ""])
-        _print(summary(survey.findings))
+        _print([*rows, *summary(survey.findings)])
         if plan is not None:
             _print(["", *map(printable, preview.preview_lines(plan))])
     failing = frozenset().union(*fail_on)

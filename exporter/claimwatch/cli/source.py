@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from dataclasses import dataclass
 
@@ -61,7 +62,8 @@ class Source:
         return ApiClient(Credentials(self.kubeconfig, self.context))
 
     def read_files(self, sink: Sink | None = None) -> None:
-        with progress("Reading") as report:
+        # A pipe may have kubectl at its other end.
+        with progress("Reading", may_prompt=not all(map(os.path.isfile, self.files))) as report:
             loader = FileLoader(self.store, namespaces=self.namespaces, sink=sink, progress=report)
             if self.demo:
                 from claimwatch.demo.cluster import demo_objects
@@ -91,7 +93,7 @@ class Source:
 
     async def _read_cluster(self, sink: Sink | None) -> None:
         async with self.client() as client:
-            with progress("Listing") as report:
+            with progress("Listing", may_prompt=True) as report:
                 await Lister(client, self.store, sink, report).read(
                     streams_of(self.store.resources.values(), self.namespaces)
                 )
