@@ -34,7 +34,7 @@ class _Writer:
         self._session, self._population = session, population
         self._with_pod: set[int] = set()
         self.changes: list[Change] = []
-        self.writes = 0
+        self.write_seconds: list[float] = []
         self.stopping = asyncio.Event()
 
     async def prepare(self) -> None:
@@ -42,7 +42,7 @@ class _Writer:
         for number in range(SPARE_CLAIMS):
             if number % len(STEPS) in (START_POD, DELETE_POD):
                 await self._take(CREATE_POD, number)
-        self.changes, self.writes = [], 0
+        self.changes, self.write_seconds = [], []
 
     async def cycle(self, number: int, start: float) -> None:
         for turn in range(int(LONGEST_SECONDS / STEP_SECONDS)):
@@ -60,8 +60,9 @@ class _Writer:
         claim = self._population.spare_claim(number)
         namespace, name = claim["metadata"]["namespace"], claim["metadata"]["name"]
         pod = objects.pod(namespace, f"visitor-{number}", "worker-0", name)
+        sent = time.monotonic()
         if step in (CREATE_POD, DELETE_POD):
-            self.changes.append(Change(time.monotonic(), number, unused=step == DELETE_POD))
+            self.changes.append(Change(sent, number, unused=step == DELETE_POD))
         if step == CREATE_POD:
             await write(self._session, "POST", objects.collection_path(pod), pod)
             self._with_pod.add(number)
@@ -75,12 +76,12 @@ class _Writer:
         else:
             note = {"metadata": {"annotations": {"example.com/checked": str(time.time())}}}
             await write(self._session, "PATCH", objects.object_path(claim), note)
-        self.writes += 1
+        self.write_seconds.append(time.monotonic() - sent)
 
 
 async def _churn(
     endpoint: Endpoint, population: Population, going: Event, stop: Event
-) -> tuple[list[Change], float]:
+) -> tuple[list[Change], float, float]:
     async with endpoint.session() as session:
         writer = _Writer(session, population)
         await writer.prepare()
@@ -89,13 +90,14 @@ async def _churn(
         cycles = asyncio.gather(*(writer.cycle(number, start) for number in range(SPARE_CLAIMS)))
         await asyncio.to_thread(stop.wait, LONGEST_SECONDS)
         writer.stopping.set()
-        changes, rate = list(writer.changes), writer.writes / (time.monotonic() - start)
+        changes, rate = list(writer.changes), len(writer.write_seconds) / (time.monotonic() - start)
+        slowest_write = max(writer.write_seconds)
         await cycles
         await writer.clean_up()
-        return changes, rate
+        return changes, rate, slowest_write
 
 
-def _run(*arguments: object) -> tuple[list[Change], float]:
+def _run(*arguments: object) -> tuple[list[Change], float, float]:
     return asyncio.run(_churn(*arguments))
 
 
@@ -104,6 +106,7 @@ class Churn:
 
     changes: list[Change]
     rate: float
+    slowest_write: float  # a stall of the API server, which would show as a delay in any exporter
 
     def __init__(self, endpoint: Endpoint, population: Population) -> None:
         self._arguments = endpoint, population
@@ -121,7 +124,7 @@ class Churn:
     def __exit__(self, *_: object) -> None:
         with self._manager, self._pool:
             self._stop.set()
-            self.changes, self.rate = self._outcome.result()
+            self.changes, self.rate, self.slowest_write = self._outcome.result()
 
 
 def rate_figure(*churns: Churn) -> Figure:

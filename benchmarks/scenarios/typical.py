@@ -102,6 +102,7 @@ def _details(runs: list[Run]) -> list[list[str]]:
         ),
         "Series": lambda run: f"{series_count(run.paced[-1].text):,}",
         "Scrape size, as sent": lambda run: megabytes(run.paced[-1].wire_bytes),
+        "Slowest write to the API server": lambda run: seconds(run.churn.slowest_write),
     }
     heading = ["Under churn", *(run.name for run in runs)]
     return [heading, *([name, *map(cell, runs)] for name, cell in rows.items())]
