@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 from claimwatch.metrics.catalogue import Metric
-from claimwatch.metrics.gzip_pieces import Packer, Piece, gzip_member
+from claimwatch.metrics.gzip_pieces import Joiner, Packer, Piece, gzip_member
 
 _BLOCK_ENTRIES = 32
 _BLOCKS_A_TURN = 64
@@ -23,6 +23,7 @@ class Page:
         self._blocks: dict[Metric, dict[_Block, None]] = {metric: {} for metric in metrics}
         self._block_of: dict[Metric, dict[Hashable, _Block]] = {metric: {} for metric in self._blocks}
         self._headers = {metric: self._packer.pack(metric.header) for metric in self._blocks}
+        self._joiners = {metric: Joiner() for metric in self._blocks}
         self._uncompressed: set[_Block] = set()
 
     @property
@@ -34,14 +35,21 @@ class Page:
         block = self._block_of[metric].get(key)
         if (block.entries[key] if block else b"") == text:
             return
-        block = block or self._open_block(metric)
+        if block:
+            self._remove(metric, key, block)
+        if text:
+            # At the end, so that what changes often gathers in a few blocks and the others stay compressed.
+            block = self._block_of[metric][key] = self._open_block(metric)
+            block.entries[key] = text
+            self._touch(block)
+
+    def _touch(self, block: _Block) -> None:
         block.piece = None
         self._uncompressed.add(block)
-        if text:
-            block.entries[key] = text
-            self._block_of[metric][key] = block
-            return
+
+    def _remove(self, metric: Metric, key: Hashable, block: _Block) -> None:
         del block.entries[key], self._block_of[metric][key]
+        self._touch(block)
         if len(block.entries) <= _BLOCK_ENTRIES // 4 and block is not next(reversed(self._blocks[metric])):
             del self._blocks[metric][block]
             self._uncompressed.discard(block)
@@ -82,5 +90,5 @@ class Page:
         pieces = []
         for metric, blocks in self._blocks.items():
             pieces.append(self._headers[metric])
-            pieces += [block.piece or self._pack(block) for block in blocks]
+            pieces += self._joiners[metric].join([block.piece or self._pack(block) for block in blocks])
         return gzip_member([*pieces, self._packer.pack(tail)])
