@@ -33,7 +33,7 @@ page:
 # From the figures in docs/performance.md.
 resources:
   requests:
-    cpu: 50m
+    cpu: 80m
     memory: 128Mi
   limits:
     memory: 640Mi
@@ -133,7 +133,7 @@ remediator:
     annotations: {}
   resources:
     requests:
-      cpu: 50m
+      cpu: 80m
       memory: 128Mi
     limits:
       memory: 640Mi

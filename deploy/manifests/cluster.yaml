@@ -183,7 +183,7 @@ spec:
             limits:
               memory: 640Mi
             requests:
-              cpu: 50m
+              cpu: 80m
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
