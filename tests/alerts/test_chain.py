@@ -94,7 +94,7 @@ def test_idle_time_and_its_alert_outlast_every_exporter_and_end_with_a_use(
     api, namespace, exporters, monitor
 ):
     prometheus = monitor()
-    volume = api.create(objects.volume(unique("volume")))
+    volume = api.create(objects.reserved_volume(unique("volume"), "idle", namespace))
     claim = api.create(objects.claim("idle", namespace, volumeName=volume["metadata"]["name"]))
     labels = f'uid="{claim["metadata"]["uid"]}", state="unused"'
 

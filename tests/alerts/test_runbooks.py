@@ -88,7 +88,7 @@ def test_one_finalizer_is_removed_and_only_if_it_is_the_one_named(api, namespace
 
 
 def test_a_claim_comes_back_on_its_volume_by_the_runbooks_steps(api, namespace, shell):
-    volume = api.create(objects.volume(unique("volume"), policy="Delete"))
+    volume = api.create(objects.reserved_volume(unique("volume"), "data", namespace, policy="Delete"))
     name = volume["metadata"]["name"]
     claim = api.create(objects.claim("data", namespace, volumeName=name))
     api.wait_for_phase(claim, "Bound")

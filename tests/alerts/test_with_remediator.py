@@ -26,7 +26,7 @@ def lab(cluster, tmp_path_factory):
     """A remediator that has given notice on one claim and one workspace."""
     api, folder = cluster.api, tmp_path_factory.mktemp("notices")
     namespace = api.namespace()
-    volume = api.create(objects.volume(unique("volume")))
+    volume = api.create(objects.reserved_volume(unique("volume"), "old", namespace))
     claim = api.create(objects.claim("old", namespace, volumeName=volume["metadata"]["name"]))
     api.wait_for_phase(claim, "Bound")
     long_ago = {"lastTransitionTime": objects.ago(days=40)}

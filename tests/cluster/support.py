@@ -36,7 +36,7 @@ def reader_token(api, namespace, rules, everywhere=True):
 
 def bound_claim(api, name, namespace, **extra):
     """A claim that Kubernetes has bound to a static volume of its own."""
-    volume = api.create(objects.volume(unique(name), claimRef={"namespace": namespace, "name": name}))
+    volume = api.create(objects.reserved_volume(unique(name), name, namespace))
     claim = api.create(objects.claim(name, namespace, volumeName=volume["metadata"]["name"], **extra))
     return api.wait_for_phase(claim, "Bound")
 

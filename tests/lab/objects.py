@@ -65,6 +65,11 @@ def volume(name, storage_class="", size="1Gi", policy="Retain", **extra):
     return _with_spec("PersistentVolume", name, None, spec, extra)
 
 
+def reserved_volume(name, claim_name, namespace, **extra):
+    """Unreserved, it could be taken by a claim that another test has left Pending."""
+    return volume(name, claimRef={"namespace": namespace, "name": claim_name}, **extra)
+
+
 def pod_spec(claims=(), **container):
     """Each claim is mounted at /mnt/<claim>."""
     mounts = [{"name": f"v{i}", "mountPath": f"/mnt/{name}"} for i, name in enumerate(claims)]
