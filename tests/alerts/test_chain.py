@@ -5,6 +5,7 @@ import requests
 
 from tests.alerts.routing import delivered, start_example
 from tests.alerts.shipped import write_rules
+from tests.cluster.support import bound_claim
 from tests.lab import objects
 from tests.lab.api import unique
 from tests.lab.monitoring import Prometheus
@@ -94,8 +95,7 @@ def test_idle_time_and_its_alert_outlast_every_exporter_and_end_with_a_use(
     api, namespace, exporters, monitor
 ):
     prometheus = monitor()
-    volume = api.create(objects.reserved_volume(unique("volume"), "idle", namespace))
-    claim = api.create(objects.claim("idle", namespace, volumeName=volume["metadata"]["name"]))
+    claim = bound_claim(api, "idle", namespace)
     labels = f'uid="{claim["metadata"]["uid"]}", state="unused"'
 
     def values(expr):

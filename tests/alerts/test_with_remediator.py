@@ -12,10 +12,10 @@ import yaml
 from tests.alerts.promql import exported_labels, mistakes
 from tests.alerts.routing import EXAMPLE
 from tests.alerts.shipped import RULES, write_rules
+from tests.cluster.support import bound_claim
 from tests.dashboards.expected import key, moment
 from tests.dashboards.grafana import BOARDS, evaluate, queries
 from tests.lab import objects
-from tests.lab.api import unique
 from tests.lab.claimwatch import Claimwatch
 from tests.lab.monitoring import Prometheus
 from tests.lab.wait import eventually, eventually_equal
@@ -26,9 +26,7 @@ def lab(cluster, tmp_path_factory):
     """A remediator that has given notice on one claim and one workspace."""
     api, folder = cluster.api, tmp_path_factory.mktemp("notices")
     namespace = api.namespace()
-    volume = api.create(objects.reserved_volume(unique("volume"), "old", namespace))
-    claim = api.create(objects.claim("old", namespace, volumeName=volume["metadata"]["name"]))
-    api.wait_for_phase(claim, "Bound")
+    claim = bound_claim(api, "old", namespace)
     long_ago = {"lastTransitionTime": objects.ago(days=40)}
     api.set_status(claim, {"conditions": [{"type": "Unused", "status": "True"} | long_ago]})
     status = {
