@@ -82,9 +82,8 @@ class Image:
         self._stage = text.split()[-1]
         self.root.mkdir()
         self.workdir, self.env, self.user = self.root, {"PATH": f"{self._base}:{os.defpath}"}, "0"
-        self.env["PYTHONPYCACHEPREFIX"] = str(
-            self.root / "bytecode"
-        )  # like the real base, it starts with none
+        # Like the real base, it starts with no bytecode.
+        self.env["PYTHONPYCACHEPREFIX"] = str(self.root / "bytecode")
 
     def _env(self, text):
         for assignment in shlex.split(self._rooted(text).replace("$PATH", self.env["PATH"])):

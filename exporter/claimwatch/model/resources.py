@@ -60,7 +60,7 @@ class Status(StrEnum):
     FORBIDDEN = auto()
 
 
-_UP = (Status.OK, Status.ABSENT)
+_UP = (Status.OK, Status.ABSENT)  # built once, since every diagnosis asks
 
 
 class Health(NamedTuple):
