@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import aiohttp
 
 from benchmarks.endpoint import Endpoint, InvalidRun
-from claimwatch.cluster import protobuf_pods
-from claimwatch.cluster.listing import streams_of
-from claimwatch.cluster.pages import page_accept, page_query
 from claimwatch.cluster.store import Stream
+from claimwatch.cluster.watch import protobuf_pods
+from claimwatch.cluster.watch.listing import streams_of
+from claimwatch.cluster.watch.pages import page_accept, page_query
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
 

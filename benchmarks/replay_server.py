@@ -14,7 +14,7 @@ from benchmarks import objects, turnover
 from benchmarks.objects import Object
 from benchmarks.population import Population
 from benchmarks.replay_store import Store
-from claimwatch.cluster.pages import PAGE_SIZE
+from claimwatch.cluster.watch.pages import PAGE_SIZE
 from tests.lab.api import KINDS
 from tests.lab.crds import CUSTOM_KINDS
 

@@ -10,7 +10,7 @@ from itertools import count
 import msgspec
 
 from benchmarks.objects import Object
-from claimwatch.cluster.pages import PAGE_SIZE
+from claimwatch.cluster.watch.pages import PAGE_SIZE
 
 GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 HISTORY = 20_000

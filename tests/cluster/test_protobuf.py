@@ -6,12 +6,12 @@ import threading
 import msgspec
 import pytest
 
-from claimwatch.cluster import protobuf
-from claimwatch.cluster.client import ApiClient, ApiError
-from claimwatch.cluster.credentials import Credentials
-from claimwatch.cluster.listing import Lister
-from claimwatch.cluster.protobuf_pods import LEADING_TOKEN, pod_page
+from claimwatch.cluster.api import protobuf
+from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.store import Stream
+from claimwatch.cluster.watch.listing import Lister
+from claimwatch.cluster.watch.protobuf_pods import LEADING_TOKEN, pod_page
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.pods import PodShape
 from claimwatch.monitor.survey import new_store

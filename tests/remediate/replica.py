@@ -12,9 +12,9 @@ from pathlib import Path
 
 from aiohttp import test_utils
 
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.credentials import Credentials
-from claimwatch.cluster.listing import Lister, streams_of
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.units import parse_duration
 from claimwatch.monitor.monitor import Monitor

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from claimwatch.cluster.client import ApiError
+from claimwatch.cluster.api.client import ApiError
 from claimwatch.remediate.rebind import CannotRestore
 from tests.lab import objects
 from tests.lab.wait import eventually

@@ -3,10 +3,10 @@
 import pytest
 import yaml
 
-from claimwatch.cluster import kubeconfig
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.credentials import Credentials
-from claimwatch.cluster.kubeconfig import find_target
+from claimwatch.cluster.api import kubeconfig
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.cluster.api.kubeconfig import find_target
 from claimwatch.model.errors import ClaimwatchError
 
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from claimwatch.cluster.proxies import proxy_for
+from claimwatch.cluster.api.proxies import proxy_for
 
 PROXY = "http://proxy.example.com:3128"
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from claimwatch.cli.main import main
 from claimwatch.cluster.decode import decode
 from claimwatch.cluster.documents import parse_yaml
-from claimwatch.cluster.files import FileLoader
+from claimwatch.cluster.files.loader import FileLoader
 from claimwatch.cluster.store import Stream
 from claimwatch.demo.builder import Builder
 from claimwatch.diagnose.diagnoser import Diagnoser

@@ -8,7 +8,7 @@ import click
 from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import owner_key_option, source_options
 from claimwatch.cli.source import Source
-from claimwatch.cluster.dumps import DumpWriter
+from claimwatch.cluster.files.dumps import DumpWriter
 
 
 @click.command()

@@ -13,8 +13,8 @@ import msgspec
 from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import NAMESPACE, cluster_options, option
 from claimwatch.cli.remediate import state_namespace_option
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.history import rows, table

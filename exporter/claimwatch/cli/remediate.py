@@ -7,8 +7,8 @@ import click
 
 from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import ADDRESS, NAMESPACE, cluster_options, option, stale_after_option
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.policy import load_policy

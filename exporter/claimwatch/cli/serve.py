@@ -12,8 +12,8 @@ from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import ADDRESS, DURATION, option, owner_key_option, source_options
 from claimwatch.cli.progress import progress
 from claimwatch.cli.source import Source
-from claimwatch.cluster.listing import Lister
-from claimwatch.cluster.watcher import Watcher
+from claimwatch.cluster.watch.listing import Lister
+from claimwatch.cluster.watch.watcher import Watcher
 from claimwatch.metrics.exposition import DEFAULT_MAX_SERIES, Exposition
 from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.monitor import Monitor

@@ -10,12 +10,12 @@ import click
 import msgspec
 
 from claimwatch.cli.progress import progress
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.credentials import Credentials
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.decode import Sink
-from claimwatch.cluster.files import FileLoader
-from claimwatch.cluster.listing import Lister, streams_of
+from claimwatch.cluster.files.loader import FileLoader
 from claimwatch.cluster.store import Store, complaints
+from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError

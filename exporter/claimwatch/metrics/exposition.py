@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import prometheus_client
 from prometheus_client.openmetrics import exposition as openmetrics
 
-from claimwatch.cluster.reflector import Reflector
 from claimwatch.cluster.store import Change
+from claimwatch.cluster.watch.reflector import Reflector
 from claimwatch.metrics.blocks import Page
 from claimwatch.metrics.cap import Cap
 from claimwatch.metrics.catalogue import FINDING_METRICS, NAMESPACE_OWNER, WORKSPACE_CLAIM, Metric

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from claimwatch import __version__
-from claimwatch.cluster.reflector import Reflector
+from claimwatch.cluster.watch.reflector import Reflector
 from claimwatch.metrics import catalogue
 from claimwatch.metrics.cap import Cap
 from claimwatch.metrics.catalogue import Metric

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
-from claimwatch.cluster.watcher import Watcher
+from claimwatch.cluster.watch.watcher import Watcher
 from claimwatch.diagnose.diagnoser import Diagnoser, is_plainly_healthy
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS

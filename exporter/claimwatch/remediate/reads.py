@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from claimwatch.cluster.client import ApiClient, ApiError
-from claimwatch.cluster.listing import Lister, streams_of
-from claimwatch.cluster.pages import PAGE_SIZE
+from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.store import Store, Stream
+from claimwatch.cluster.watch.listing import Lister, streams_of
+from claimwatch.cluster.watch.pages import PAGE_SIZE
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS

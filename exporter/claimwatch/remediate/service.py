@@ -10,9 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-from claimwatch.cluster.client import ApiClient
-from claimwatch.cluster.listing import Lister
-from claimwatch.cluster.watcher import Watcher
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.watch.listing import Lister
+from claimwatch.cluster.watch.watcher import Watcher
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import counted

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TextIO
 
-from claimwatch.cluster.client import ApiClient
+from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.verdicts import Finding, Ref

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from claimwatch.cluster.client import ApiClient, ApiError
+from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS

@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from claimwatch.cluster.decode import Decoded, Sink, decode, odd
 from claimwatch.cluster.documents import display_name, parse_yaml, read_text
-from claimwatch.cluster.dumps import FORMAT, Header
+from claimwatch.cluster.files.dumps import FORMAT, Header
 from claimwatch.cluster.store import Store, Stream, worst
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record

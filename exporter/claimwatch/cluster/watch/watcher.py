@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from claimwatch.cluster.listing import Lister, streams_of
-from claimwatch.cluster.reflector import DEFAULT_WATCH_TIMEOUT, Reflector
 from claimwatch.cluster.store import complaints
+from claimwatch.cluster.watch.listing import Lister, streams_of
+from claimwatch.cluster.watch.reflector import DEFAULT_WATCH_TIMEOUT, Reflector
 from claimwatch.model.claims import CLAIMS
 
 log = logging.getLogger(__name__)

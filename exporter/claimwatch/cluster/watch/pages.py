@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from claimwatch.cluster import protobuf, protobuf_pods
-from claimwatch.cluster.client import ApiClient
+from claimwatch.cluster.api import protobuf
+from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.decode import decode_envelope
 from claimwatch.cluster.store import Stream
+from claimwatch.cluster.watch import protobuf_pods
 from claimwatch.model.pods import PodShape
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource

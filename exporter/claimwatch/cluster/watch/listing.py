@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from claimwatch.cluster.client import ApiClient, ApiError
+from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.api.discovery import Discovery
 from claimwatch.cluster.decode import Sink, decode
-from claimwatch.cluster.discovery import Discovery
-from claimwatch.cluster.pages import pages
 from claimwatch.cluster.store import Store, Stream
+from claimwatch.cluster.watch.pages import pages
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record

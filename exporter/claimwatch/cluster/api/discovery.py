@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from claimwatch.cluster.client import ApiClient, ApiError
+from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status

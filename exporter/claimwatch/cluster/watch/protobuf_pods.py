@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from claimwatch.cluster.protobuf import parse, text
+from claimwatch.cluster.api.protobuf import parse, text
 from claimwatch.model.pods import PodShape, PodSpec, PodStatus
 from claimwatch.model.shapes import ClaimName, Meta, Named, OwnerReference, Part, PodVolume, UndatedCondition
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from claimwatch.cluster.kubeconfig import Cluster, Exec, Target, User, find_target
+from claimwatch.cluster.api.kubeconfig import Cluster, Exec, Target, User, find_target
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import seconds

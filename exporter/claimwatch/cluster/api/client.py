@@ -15,9 +15,9 @@ from yarl import URL
 from zlib_ng import zlib_ng
 
 from claimwatch import __version__
-from claimwatch.cluster import protobuf
-from claimwatch.cluster.credentials import Credentials
-from claimwatch.cluster.proxies import proxy_for
+from claimwatch.cluster.api import protobuf
+from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.cluster.api.proxies import proxy_for
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import excerpt
 

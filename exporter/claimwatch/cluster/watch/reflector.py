@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 import aiohttp
 import msgspec
 
-from claimwatch.cluster.client import ApiError, refusal
+from claimwatch.cluster.api.client import ApiError, refusal
 from claimwatch.cluster.decode import decode, decode_envelope
-from claimwatch.cluster.listing import Lister, backoff, forbidden
-from claimwatch.cluster.pages import accept
 from claimwatch.cluster.store import Stream
-from claimwatch.cluster.watch_lines import watch_lines
+from claimwatch.cluster.watch.listing import Lister, backoff, forbidden
+from claimwatch.cluster.watch.pages import accept
+from claimwatch.cluster.watch.watch_lines import watch_lines
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.resources import Health, Status
 

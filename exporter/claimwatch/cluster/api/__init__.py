@@ -1,0 +1,1 @@
+"""Reaching an API server: which one, as whom, and what it serves."""

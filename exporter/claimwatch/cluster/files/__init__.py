@@ -1,0 +1,1 @@
+"""Filling the store from files, and writing dumps."""

@@ -1,0 +1,1 @@
+"""Filling the store from an API server, once or continuously."""
