@@ -20,9 +20,9 @@ from claimwatch.model.units import parse_duration
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
 from claimwatch.platforms import PLATFORMS
-from claimwatch.remediate.remediator import Remediator
-from claimwatch.remediate.toolkit import Toolkit
-from claimwatch.remediate.webhook import Webhook
+from claimwatch.remediate.server.webhook import Webhook
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.worker import Remediator
 from tests.lab.wait import eventually
 from tests.remediate import process
 

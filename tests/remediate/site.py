@@ -8,9 +8,9 @@ import uuid
 
 import yaml
 
-from claimwatch.remediate import records
-from claimwatch.remediate.policy import parse_policy
-from claimwatch.remediate.restore import Restore
+from claimwatch.remediate import undo_record
+from claimwatch.remediate.policy.rules import parse_policy
+from claimwatch.remediate.restore.restore import Restore
 from tests.deploy import chart
 from tests.lab import objects
 from tests.lab.api import RBAC, account_user, unique
@@ -126,7 +126,7 @@ class Site:
     def records(self, obj=None):
         label = "claimwatch.io/record" + (f"={obj['metadata']['uid']}" if obj else "")
         stored = self.api.list("Secret", self.state, labelSelector=label)
-        return [records.decode(base64.b64decode(secret["data"]["record.json"])) for secret in stored]
+        return [undo_record.decode(base64.b64decode(secret["data"]["record.json"])) for secret in stored]
 
     def stages(self, obj):
         return [record.stage for record in self.records(obj)]

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.remediate.policy import Policy, load_policy, parse_policy
+from claimwatch.remediate.policy.rules import Policy, load_policy, parse_policy
 from claimwatch.remediate.refusals import Reason
 from tests.lab import claimwatch
 from tests.remediate import policies

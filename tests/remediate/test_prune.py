@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from claimwatch.remediate.rebind import CannotRestore
+from claimwatch.remediate.restore.claims import CannotRestore
 from tests.lab import objects
 from tests.lab.controller import checksums
 from tests.lab.wait import eventually

@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from claimwatch.remediate.rebind import CannotRestore
-from claimwatch.remediate.records import Stage
+from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.undo_record import Stage
 from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies

@@ -5,8 +5,9 @@ import uuid
 
 import pytest
 
-from claimwatch.remediate.hints import RETRY_FOR, Hint, HintQueue
-from claimwatch.remediate.payload import MAX_ALERTS, BadPayload, read_group
+from claimwatch.remediate.server.webhook import MAX_ALERTS, BadPayload, read_group
+from claimwatch.remediate.undo_record import Hint
+from claimwatch.remediate.worker import RETRY_FOR, HintQueue
 from tests.remediate.process import group
 
 A, B, C = (Hint("PersistentVolumeClaim", "team", name, str(uuid.UUID(int=1))) for name in "abc")

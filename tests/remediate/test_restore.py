@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from claimwatch.model.units import parse_time
-from claimwatch.remediate import records
-from claimwatch.remediate.copy_job import CopySettings, copy_job
-from claimwatch.remediate.rebind import CannotRestore
+from claimwatch.remediate import undo_record
+from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.restore.copy_job import CopySettings, copy_job
 from tests.lab import objects
 from tests.lab.controller import checksums
 from tests.remediate import policies
@@ -102,18 +102,18 @@ def test_the_last_workspaces_files_come_back_into_a_newer_shared_claim(site):
 
 
 def test_a_record_of_version_1_can_be_opened_and_saved_without_loss():
-    record = records.decode(VERSION_1)
+    record = undo_record.decode(VERSION_1)
     assert (record.kind, record.namespace, record.name, record.stage) == (
         "DevWorkspace",
         "team-a",
         "api",
         "removed",
     )
-    assert record.claims[0].volume == records.SavedVolume(
+    assert record.claims[0].volume == undo_record.SavedVolume(
         "pvc-shared", "7511acd3-c0d6-5600-a25f-b36241a46021", "Delete"
     )
     assert record.shared_files.directory == "workspacef89f0ecd5edd555e"
-    assert json.loads(records.encode(record)) == json.loads(VERSION_1)
+    assert json.loads(undo_record.encode(record)) == json.loads(VERSION_1)
 
 
 def test_a_record_from_a_later_version_or_a_damaged_one_is_reported_and_left_alone(site):
@@ -128,7 +128,7 @@ def test_a_record_from_a_later_version_or_a_damaged_one_is_reported_and_left_alo
 def copy_pod(node=None, **settings):
     target = {"metadata": {"name": "shared", "uid": "1"}}
     place = {"source": "side", "target": target, "directory": "id", "node": node}
-    return copy_job(records.decode(VERSION_1), settings=CopySettings(**settings), **place)["spec"][
+    return copy_job(undo_record.decode(VERSION_1), settings=CopySettings(**settings), **place)["spec"][
         "template"
     ]["spec"]
 

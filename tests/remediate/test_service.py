@@ -6,10 +6,10 @@ import pytest
 import requests
 
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.remediate.lease import DURATION, Lease
-from claimwatch.remediate.payload import MAX_BODY_BYTES
-from claimwatch.remediate.service import Certificate
-from claimwatch.remediate.writes import NotTheWriter
+from claimwatch.remediate.api.writes import NotTheWriter
+from claimwatch.remediate.server.app import Certificate
+from claimwatch.remediate.server.leader import DURATION, Lease
+from claimwatch.remediate.server.webhook import MAX_BODY_BYTES
 from tests.lab import claimwatch
 from tests.lab.process import http_session
 from tests.lab.wait import eventually, eventually_equal

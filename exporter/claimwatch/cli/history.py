@@ -17,9 +17,9 @@ from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
-from claimwatch.remediate.history import rows, table
-from claimwatch.remediate.ledger import Ledger
-from claimwatch.remediate.toolkit import Toolkit
+from claimwatch.remediate.state.history import rows, table
+from claimwatch.remediate.state.records import Ledger
+from claimwatch.remediate.state.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
-from claimwatch.remediate.policy import load_policy
-from claimwatch.remediate.service import Certificate, serve
-from claimwatch.remediate.webhook import read_token
+from claimwatch.remediate.policy.rules import load_policy
+from claimwatch.remediate.server.app import Certificate, serve
+from claimwatch.remediate.server.webhook import read_token
 from claimwatch.web.server import Address
 
 _FILE = click.Path(path_type=Path)

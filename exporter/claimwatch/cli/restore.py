@@ -10,13 +10,12 @@ from claimwatch.cli.options import DURATION, NAMESPACE, Parsed, cluster_options,
 from claimwatch.cli.remediate import state_namespace_option
 from claimwatch.cli.spelling import parse_object
 from claimwatch.model.holds import KEEP
-from claimwatch.model.text import printable
+from claimwatch.model.text import is_object_name, printable
 from claimwatch.model.units import format_duration
-from claimwatch.remediate.copy_job import DEFAULT_IMAGE, CopySettings
 from claimwatch.remediate.manifests import SUBJECTS
-from claimwatch.remediate.names import is_object_name
-from claimwatch.remediate.records import UndoRecord
-from claimwatch.remediate.restore import Restore
+from claimwatch.remediate.restore.copy_job import DEFAULT_IMAGE, CopySettings
+from claimwatch.remediate.restore.restore import Restore
+from claimwatch.remediate.undo_record import UndoRecord
 
 
 def _object_name(text: str) -> str:

@@ -55,11 +55,12 @@ def scan(
     """Report once on what needs attention."""
     set_up_logging(log_level)
     if policy_file:
-        from claimwatch.remediate import policy, preview
+        from claimwatch.remediate.policy import preview
+        from claimwatch.remediate.policy.rules import load_policy
 
         if output == "csv":
             raise click.UsageError("--policy needs -o table or -o json")
-        rules = policy.load_policy(policy_file)
+        rules = load_policy(policy_file)
     survey = Source(**source).survey()
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     with progress("Diagnosing"):

@@ -1,10 +1,17 @@
 """Wording helpers, and the guard that keeps cluster text inert in a terminal."""
 
+import re
 from collections.abc import Collection
 from itertools import islice
 
 MESSAGE_LIMIT = 600
 NAMES_SHOWN = 3
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_OBJECT_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")
+
+
+def is_object_name(text: str) -> bool:
+    return len(text) <= 253 and _OBJECT_NAME.fullmatch(text) is not None
 
 
 def printable(text: str) -> str:

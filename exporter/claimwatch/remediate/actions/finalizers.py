@@ -1,0 +1,61 @@
+"""The only two finalizers that are ever removed, and the conditions for each."""
+
+from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.pods import PODS, Pod
+from claimwatch.platforms.gitpod import BACKUP_BEGUN, GITPOD_FINALIZER, NEVER_READY
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig, hold_of, is_deleted
+from claimwatch.remediate.refusals import Waiting
+from claimwatch.remediate.state.brakes import Brakes
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
+
+
+class Finalizers:
+    def __init__(self, kit: Toolkit, brakes: Brakes) -> None:
+        self._kit = kit
+        self._brakes = brakes
+
+    async def let_go(self, record: UndoRecord, saved: SavedClaim) -> None:
+        """Removes what is ours to remove. Raises Waiting until the claim is gone."""
+        reader = self._kit.reader
+        claim = await reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
+        if pod := await self._hung_pod(record):
+            await self._require_free_hand(record, claim, pod)
+            await self._kit.writer.drop_gitpod_finalizer(pod)
+        if claim is None:
+            return
+        if _only_finished_pods_hold(claim, await reader.pods_naming(record.namespace, saved.name)):
+            await self._require_free_hand(record, claim)
+            await self._kit.writer.drop_claim_protection(claim)
+        if claim := await reader.same(CLAIMS, record.namespace, saved.name, saved.uid):
+            finalizers = ", ".join(claim["metadata"].get("finalizers", ()))
+            raise Waiting(f"claim {saved.name} is not gone yet, and has {finalizers}")
+
+    async def _hung_pod(self, record: UndoRecord) -> Manifest | None:
+        if record.hung_pod_uid is None:
+            return None
+        reader = self._kit.reader
+        pod = await reader.same(PODS, record.namespace, record.name, record.hung_pod_uid)
+        flags = annotations_of(pod)
+        if pod is None or not is_deleted(pod) or NEVER_READY not in flags or BACKUP_BEGUN in flags:
+            return None
+        pinned = GITPOD_FINALIZER in pod["metadata"].get("finalizers", ())
+        return pod if pinned and await reader.may_patch_pods(record.namespace) else None
+
+    async def _require_free_hand(self, record: UndoRecord, *objects: Manifest | None) -> None:
+        await self._brakes.refresh()
+        if self._brakes.paused:
+            raise Waiting("remediation is paused")
+        namespace = await self._kit.reader.get(NAMESPACES, "", record.namespace)
+        for each in (*objects, namespace):
+            if hold := hold_of(each, self._kit.clock()):
+                raise Waiting(hold.reason)
+        if not await self._kit.quarantine.is_intact(record):
+            raise Waiting("its volume is no longer in quarantine, so its finalizers stay")
+
+
+def _only_finished_pods_hold(claim: Manifest, pods: tuple[Pod, ...]) -> bool:
+    protected = is_deleted(claim) and PVC_PROTECTION in (dig(claim, "metadata", "finalizers") or ())
+    # With no scheduled pod, Kubernetes removes the finalizer itself.
+    return protected and any(pod.node for pod in pods) and not any(pod.live for pod in pods)

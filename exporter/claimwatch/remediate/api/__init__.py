@@ -1,0 +1,1 @@
+"""Every request that the remediator makes beyond its watch."""

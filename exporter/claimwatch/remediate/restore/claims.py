@@ -1,0 +1,73 @@
+"""Bringing one claim back onto its quarantined volume."""
+
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.remediate.manifests import Manifest, dig, is_deleted, name_of, uid_of
+from claimwatch.remediate.refusals import Waiting
+from claimwatch.remediate.restore import manifests
+from claimwatch.remediate.state.quarantine import reserved_for
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
+
+
+class CannotRestore(ClaimwatchError):
+    pass
+
+
+def name_taken(kind: str, record: UndoRecord, name: str) -> CannotRestore:
+    fix = "choose another name with --as NAME" if kind == record.kind else "it has to go first"
+    return CannotRestore(f"{kind} {record.namespace}/{name} exists, and a restore never overwrites: {fix}")
+
+
+async def require_volume(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
+    """The volume to bind, or None if the claim never had one."""
+    if saved.volume is None:
+        return None
+    volume = await kit.quarantine.marked_volume(record, saved)
+    if volume is None or is_deleted(volume):
+        raise CannotRestore(f"volume {saved.volume.name} is deleted, or was taken out of quarantine by hand")
+    holder = volume["spec"].get("claimRef") or {}
+    if holder.get("uid") not in (None, saved.uid):
+        claim = await kit.reader.same(CLAIMS, holder["namespace"], holder["name"], holder["uid"])
+        if claim and not manifests.is_restored(claim, record):
+            raise CannotRestore(f"volume {saved.volume.name} now belongs to claim {holder['name']}")
+    return volume
+
+
+async def rebind(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str, hold: float) -> None:
+    """Raises Waiting until the claim is Bound. The volume stays in quarantine."""
+    if await kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid):
+        raise Waiting(f"the old claim {saved.name} is not gone yet: a pod or a finalizer holds it")
+    claim = await kit.reader.get(CLAIMS, record.namespace, name)
+    if claim and not manifests.is_restored(claim, record):
+        raise name_taken(CLAIMS.kind, record, name)
+    if claim and is_deleted(claim):
+        raise Waiting(f"claim {name} was deleted again, and is not gone yet")
+    if claim and (saved.volume is None or dig(claim, "status", "phase") == "Bound"):
+        return
+    volume = await require_volume(kit, record, saved)
+    # The claim comes first and the volume is then reserved by UID, so no namesake can slip in between.
+    claim = claim or await kit.writer.create(
+        CLAIMS, manifests.claim(record, saved.manifest, name, volume, hold)
+    )
+    if volume is None:
+        return
+    if reserved_for(volume) != uid_of(claim):
+        await kit.writer.reserve(volume, claim)
+    else:
+        # Left alone, the volume controller looks at a Pending claim only every 15 seconds.
+        await kit.writer.touch(CLAIMS, claim)
+    raise Waiting(f"claim {name} is binding to volume {name_of(volume)}")
+
+
+async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> None:
+    """The last step of a restore: the volume gets its policy back, once a living claim protects it."""
+    volume = await kit.quarantine.marked_volume(record, saved)
+    if volume is None or saved.volume is None or await kit.quarantine.give_back(record, saved):
+        return
+    holder = volume["spec"].get("claimRef") or {}
+    claim = await kit.reader.same(CLAIMS, record.namespace, holder.get("name", ""), holder.get("uid", ""))
+    bound = claim and not is_deleted(claim) and dig(volume, "status", "phase") == "Bound"
+    if not bound or not manifests.is_restored(claim, record):
+        raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
+    await kit.writer.end_quarantine(volume, saved.volume.policy)

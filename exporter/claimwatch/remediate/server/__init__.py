@@ -1,0 +1,1 @@
+"""The remediator as a process: its webhook, its metrics and its lease."""

@@ -1,0 +1,109 @@
+"""The remediator as a process: its watch, its lease, its worker and its server."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+import socket
+import ssl
+import sys
+import time
+from pathlib import Path
+
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.watch.listing import Lister
+from claimwatch.cluster.watch.watcher import Watcher
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.text import counted
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.monitor.survey import new_store
+from claimwatch.remediate.api.writes import Writer
+from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.server.leader import Lease
+from claimwatch.remediate.server.webhook import Webhook
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.worker import Remediator
+from claimwatch.web.server import Address, run_until_stopped
+
+log = logging.getLogger(__name__)
+_RELOAD_CERTIFICATE_EVERY = 60
+_RELEASE_TIMEOUT = 3
+
+
+class Certificate:
+    def __init__(self, certificate_file: Path, key_file: Path) -> None:
+        self._files = (certificate_file, key_file)
+        self.context = self._load(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+
+    def reload(self) -> None:
+        # Tried on a spare first: a renewal that is half written must not spoil the pair in use.
+        self._load(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+        self._load(self.context)
+
+    async def keep_current(self) -> None:
+        while True:
+            await asyncio.sleep(_RELOAD_CERTIFICATE_EVERY)
+            try:
+                self.reload()
+            except ClaimwatchError as error:
+                log.warning("%s; the last one stays in use", error)
+
+    def _load(self, context: ssl.SSLContext) -> ssl.SSLContext:
+        try:
+            context.load_cert_chain(*self._files, password="")
+        except OSError as error:
+            names = " and ".join(map(str, self._files))
+            raise ClaimwatchError(f"{names} are not a PEM certificate and its key: {error}") from error
+        return context
+
+
+async def serve(
+    client: ApiClient,
+    diagnoser: Diagnoser,
+    policy: Policy,
+    *,
+    state_namespace: str,
+    token_file: Path,
+    address: Address,
+    certificate: Certificate | None,
+) -> None:
+    def may_write() -> bool:
+        return policy.enforcing and lease.held()
+
+    def is_leader() -> bool:
+        # A dry run writes nothing, not even a lease, so it has nobody to take turns with.
+        return monitor.ready and (lease.held() or not policy.enforcing)
+
+    async def hold_lease() -> None:
+        await watcher.synced.wait()  # a replica that cannot work yet leaves the lease to one that can
+        await lease.run()
+
+    kit = Toolkit(
+        client,
+        diagnoser,
+        state_namespace=state_namespace,
+        may_write=may_write,
+        clock=time.time,
+        decisions=sys.stderr,
+    )
+    monitor = Monitor(new_store(diagnoser), diagnoser)
+    watcher = Watcher(Lister(client, monitor.store))
+    remediator = Remediator(kit, policy, monitor)
+    identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
+    lease = Lease(
+        kit.reader, Writer(client, lambda: policy.enforcing), state_namespace, identity, time.monotonic
+    )
+    webhook = Webhook(remediator, token_file, is_ready=lambda: monitor.ready, is_leader=is_leader)
+
+    await remediator.brakes.refresh()  # a wrong state namespace, or missing rights, stop the start
+    log.info("mode is %s, with %s", policy.mode, counted(len(policy.rules), "rule"))
+    work = [watcher.run, lambda: monitor.run(watcher), lambda: remediator.run(is_leader)]
+    work += [hold_lease] if policy.enforcing else []
+    work += [certificate.keep_current] if certificate else []
+    await run_until_stopped(
+        webhook.application(), address, *work, tls=certificate.context if certificate else None
+    )
+    if lease.held():
+        with contextlib.suppress(ClaimwatchError, TimeoutError):  # it runs out by itself
+            await asyncio.wait_for(lease.release(), _RELEASE_TIMEOUT)

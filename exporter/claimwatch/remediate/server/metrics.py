@@ -1,0 +1,106 @@
+"""The remediator's own metrics, read from its current state at each scrape."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from claimwatch.model.claims import CLAIMS
+from claimwatch.remediate.refusals import FAILURES, Reason
+from claimwatch.remediate.state.decision_log import PURGE, Outcome
+from claimwatch.remediate.undo_record import Action, Stage
+from claimwatch.remediate.worker import Remediator
+
+_PREFIX = "claimwatch_remediation_"
+Samples = Mapping[tuple[str, ...], float]
+
+
+def _family(kind: type[CounterMetricFamily | GaugeMetricFamily]) -> Callable[..., Metric]:
+    def build(name: str, help_text: str, samples: Samples | float, labels: Sequence[str] = ()) -> Metric:
+        family = kind(_PREFIX + name, help_text, labels=labels)
+        for values, value in (samples if isinstance(samples, Mapping) else {(): samples}).items():
+            family.add_metric(values, float(value))
+        return family
+
+    return build
+
+
+_counter, _gauge = _family(CounterMetricFamily), _family(GaugeMetricFamily)
+
+
+class Telemetry(Collector):
+    def __init__(self, remediator: Remediator, is_leader: Callable[[], bool], replies: Counter[int]) -> None:
+        self._remediator = remediator
+        self._is_leader = is_leader
+        self._replies = replies
+
+    def collect(self) -> Iterator[Metric]:
+        remediator = self._remediator
+        decisions = remediator.kit.journal.counts
+        labels = ("action", "rule", "outcome", "reason")
+        yield _counter(
+            "decisions", "Decisions, refusals too.", self._expected_decisions() | decisions, labels
+        )
+        lost = sum(count for key, count in decisions.items() if key[-1] == Reason.RACE_LOST)
+        yield _counter("races_lost", "Times that a pod took up a claim just as it was deleted.", lost)
+        replies = {(str(code),): self._replies[code] for code in {200, 400, 401, 503, *self._replies}}
+        yield _counter("webhook_requests", "Requests to the webhook, by status.", replies, ["code"])
+        yield _gauge("enforcing", "1 if the policy's mode is enforce.", remediator.policy.enforcing)
+        yield _gauge("leader", "1 if this replica does the work.", self._is_leader())
+        yield _gauge(
+            "paused", "1 while the pause switch is on.", self._is_leader() and remediator.brakes.paused
+        )
+        yield _gauge("queue_length", "Alerts that await a decision.", len(remediator.queue))
+        if self._is_leader():
+            yield from self._brakes()
+            yield from self._records()
+            yield from self._deadlines()
+
+    def _expected_decisions(self) -> dict[tuple[str, ...], float]:
+        """A counter that first appears at 1 shows no increase, and the first failure would raise no alert."""
+        expected = [(Outcome.FAILED, str(reason)) for reason in FAILURES]
+        expected += [(Outcome.ACTED, "removed"), (Outcome.NOTICED, "notice")]
+        zeros: dict[tuple[str, ...], float] = {
+            ("", "", Outcome.FAILED, Reason.API_ERROR): 0,
+            (PURGE, "", Outcome.FAILED, Reason.BAD_RECORD): 0,
+        }
+        for rule in self._remediator.policy.rules:
+            zeros |= {(rule.action, rule.name, *each): 0 for each in expected}
+            zeros[PURGE, rule.name, Outcome.ACTED, "purged"] = 0
+            zeros[PURGE, rule.name, Outcome.FAILED, Reason.API_ERROR] = 0
+        return zeros
+
+    def _brakes(self) -> Iterator[Metric]:
+        brakes, rules = self._remediator.brakes, self._remediator.policy.rules
+        for name, help_text, read in (
+            ("halted", "1 while a rule awaits an acknowledgement.", brakes.halted),
+            ("budget_exhausted", "1 while a rule's budget is holding work back.", brakes.exhausted),
+            ("budget_remaining", "Notices, removals and purges left in this hour.", brakes.remaining),
+        ):
+            yield _gauge(name, help_text, {(rule.name,): read(rule) for rule in rules}, ["rule"])
+
+    def _records(self) -> Iterator[Metric]:
+        records = self._remediator.kit.ledger.known.values()
+        counts = Counter((record.action, record.stage) for record in records)
+        samples = {(action, stage): counts[action, stage] for action in Action for stage in Stage}
+        yield _gauge("records", "Undo records.", samples, ["action", "state"])
+        size = sum(record.quarantined_bytes for record in records)
+        yield _gauge("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
+        caretaker = self._remediator.caretaker
+        yield _gauge(
+            "overdue_records", "Records that are a day late in settling.", caretaker.overdue_records()
+        )
+        yield _gauge(
+            "unrecorded_volumes", "Quarantined volumes with no record.", caretaker.unrecorded_volumes()
+        )
+
+    def _deadlines(self) -> Iterator[Metric]:
+        for noun, label in (("claim", "persistentvolumeclaim"), ("workspace", "workspace")):
+            samples = {
+                (ref.namespace, ref.name, uid): deadline
+                for ref, (uid, deadline) in self._remediator.notices.deadlines.items()
+                if (ref.resource == CLAIMS.plural) == (noun == "claim")
+            }
+            name = f"{noun}_notice_deadline_timestamp_seconds"
+            yield _gauge(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])

@@ -1,0 +1,209 @@
+"""The remediator's HTTP side. The webhook only queues, so it answers at once whatever the cluster does."""
+
+import asyncio
+import hmac
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
+
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.text import is_object_name
+from claimwatch.model.units import format_bytes
+from claimwatch.remediate.server.metrics import Telemetry
+from claimwatch.remediate.undo_record import Hint
+from claimwatch.remediate.worker import Remediator
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_ALERTS = 10_000
+
+_UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_KIND_BY_LABEL = {"persistentvolumeclaim": "PersistentVolumeClaim", "workspace": "DevWorkspace"}
+
+
+class BadPayload(ValueError):
+    pass
+
+
+class _Labels(msgspec.Struct):
+    namespace: str = ""
+    uid: str = ""
+    persistentvolumeclaim: str = ""
+    workspace: str = ""
+
+
+class _Alert(msgspec.Struct):
+    status: str
+    labels: _Labels
+
+
+class _Payload(msgspec.Struct):
+    # Decoded one at a time, so that a bad alert does not sink its group.
+    alerts: list[msgspec.Raw]
+    version: str = "4"
+
+
+class Group(msgspec.Struct):
+    firing: list[Hint] = []
+    resolved: list[Hint] = []
+    problems: list[str] = []
+
+
+def read_group(body: bytes) -> Group:
+    try:
+        payload = msgspec.json.decode(body, type=_Payload)
+    except (ValueError, RecursionError) as error:
+        raise BadPayload(f"not an Alertmanager payload: {error}") from error
+    if payload.version != "4":
+        raise BadPayload("only version 4 of Alertmanager's payload is understood")
+    if len(payload.alerts) > MAX_ALERTS:
+        raise BadPayload(f"more than {MAX_ALERTS} alerts in one group: set max_alerts on the receiver")
+    group = Group()
+    for index, raw in enumerate(payload.alerts):
+        try:
+            alert = msgspec.json.decode(raw, type=_Alert)
+            if alert.status not in ("firing", "resolved"):
+                raise ValueError("status is neither firing nor resolved")
+            (group.firing if alert.status == "firing" else group.resolved).append(_hint(alert.labels))
+        except (ValueError, RecursionError) as error:
+            group.problems.append(f"alert {index}: {error}")
+    return group
+
+
+def _hint(labels: _Labels) -> Hint:
+    named = [label for label in _KIND_BY_LABEL if getattr(labels, label)]
+    if len(named) != 1:
+        raise ValueError("needs exactly one of the labels persistentvolumeclaim and workspace")
+    for label in ("namespace", named[0], "uid"):
+        value = getattr(labels, label)
+        if not (_UID.fullmatch(value) if label == "uid" else is_object_name(value)):
+            raise ValueError(f"label {label} is {'not valid in Kubernetes' if value else 'missing'}")
+    return Hint(_KIND_BY_LABEL[named[0]], labels.namespace, getattr(labels, named[0]), labels.uid)
+
+
+log = logging.getLogger(__name__)
+_BODY_TIMEOUT = 10
+_PROBLEMS_SHOWN = 10
+_LONGEST_TOKEN = 4096
+
+
+def read_token(path: Path) -> bytes:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            token = file.read(_LONGEST_TOKEN + 1).strip()
+    except OSError as error:
+        raise ClaimwatchError(f"cannot read the token file {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise ClaimwatchError(f"the token file {path} is not UTF-8 text") from error
+    if not token or len(token) > _LONGEST_TOKEN or not token.isprintable():
+        raise ClaimwatchError(f"the token file {path} must hold one line: try `openssl rand -hex 32`")
+    return token.encode()
+
+
+class Webhook:
+    def __init__(
+        self,
+        remediator: Remediator,
+        token_file: Path,
+        *,
+        is_ready: Callable[[], bool],
+        is_leader: Callable[[], bool],
+    ) -> None:
+        self._remediator = remediator
+        self._token_file = token_file
+        self._is_ready = is_ready
+        self._is_leader = is_leader
+        self._replies: Counter[int] = Counter()
+        self._registry = CollectorRegistry()
+        self._registry.register(Telemetry(remediator, is_leader, self._replies))
+        ProcessCollector(registry=self._registry)
+
+    def application(self) -> web.Application:
+        app = web.Application(client_max_size=MAX_BODY_BYTES)
+        app.router.add_post("/webhook", self._webhook)
+        app.router.add_get("/metrics", self._metrics)
+        app.router.add_get("/healthz", self._health)
+        app.router.add_get("/readyz", self._readiness)
+        return app
+
+    async def _webhook(self, request: web.Request) -> web.Response:
+        response = self._turn_away(request)
+        if response is None:
+            response = await self._accept(request)
+        self._replies[response.status] += 1
+        if response.status != 200:
+            # Alertmanager's retry then makes a new connection, which may reach the replica with the lease.
+            response.force_close()
+        return response
+
+    def _turn_away(self, request: web.Request) -> web.Response | None:
+        try:
+            token = read_token(self._token_file)  # each time, so that a rotation takes effect at once
+        except ClaimwatchError as error:
+            log.error("%s", error)
+            return _error(503, "the remediator cannot read its token file")
+        scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(
+            offered.strip().encode(errors="replace"), token
+        ):
+            response = _error(401, "the bearer token is missing or wrong")
+            response.headers["WWW-Authenticate"] = "Bearer"
+            return response
+        return _too_large() if (request.content_length or 0) > MAX_BODY_BYTES else None
+
+    async def _accept(self, request: web.Request) -> web.Response:
+        try:
+            async with asyncio.timeout(_BODY_TIMEOUT):
+                group = read_group(await request.read())
+        except web.HTTPRequestEntityTooLarge:
+            return _too_large()
+        except TimeoutError:
+            return _error(408, f"the body did not arrive within {_BODY_TIMEOUT} s")
+        except (BadPayload, web.RequestPayloadError, ConnectionError) as error:
+            return _error(400, str(error))
+        if not self._is_ready():
+            return _error(503, "the cluster has not been read yet")
+        if not self._is_leader():
+            return _error(503, "this replica does not hold the lease")
+        queue = self._remediator.queue
+        queue.withdraw(group.resolved)
+        if not queue.offer(group.firing, self._remediator.kit.clock()):
+            return _error(503, "the queue is full")
+        if group.problems:
+            log.warning("%d alerts name no object; the first is %s", len(group.problems), group.problems[0])
+        counts = {
+            "accepted": len(group.firing),
+            "ignored": len(group.resolved),
+            "rejected": len(group.problems),
+        }
+        return web.json_response(counts | {"problems": group.problems[:_PROBLEMS_SHOWN]})
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        return web.Response(
+            body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        )
+
+    async def _health(self, _: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _readiness(self, request: web.Request) -> web.Response:
+        return (
+            await self._health(request)
+            if self._is_ready()
+            else _error(503, "the cluster has not been read yet")
+        )
+
+
+def _error(status: int, cause: str) -> web.Response:
+    return web.json_response({"error": cause}, status=status)
+
+
+def _too_large() -> web.Response:
+    return _error(
+        413, f"the body is larger than {format_bytes(MAX_BODY_BYTES)}: set max_alerts on the receiver"
+    )

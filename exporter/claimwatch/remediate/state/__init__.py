@@ -1,0 +1,1 @@
+"""What the remediator keeps in the cluster, so that a restart loses nothing."""

@@ -1,0 +1,99 @@
+"""Undo records, each in a Secret of the state namespace: a saved manifest can hold tokens."""
+
+import base64
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from claimwatch.remediate import undo_record
+from claimwatch.remediate.annotations import RECORD_LABEL
+from claimwatch.remediate.api.reads import Reader
+from claimwatch.remediate.api.writes import Conflict, Writer
+from claimwatch.remediate.manifests import SECRETS, Manifest, dig, name_of
+from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.undo_record import NEXT_STAGES, Stage, UndoRecord, UnreadableRecord
+
+log = logging.getLogger(__name__)
+_KEY = "record.json"
+# A Secret holds 1 MiB. The rest is room for what later stages add.
+_LARGEST_RECORD = 1_000_000
+
+
+class Ledger:
+    def __init__(self, reader: Reader, writer: Writer, namespace: str, clock: Callable[[], float]) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._clock = clock
+        self.namespace = namespace
+        self.known: dict[str, UndoRecord] = {}  # as last read or written
+        self.unreadable: dict[str, str] = {}  # these are left exactly as they are
+
+    async def refresh(self) -> None:
+        known, unreadable = {}, {}
+        for secret in await self._reader.list(SECRETS, self.namespace, labels=RECORD_LABEL):
+            try:
+                known[name_of(secret)] = _opened(secret)
+            except UnreadableRecord as error:
+                unreadable[name_of(secret)] = str(error)
+        self.known, self.unreadable = known, unreadable
+
+    async def secret(self, record: UndoRecord) -> Manifest | None:
+        return await self._reader.get(SECRETS, self.namespace, record.id)
+
+    async def reread(self, record: UndoRecord) -> UndoRecord | None:
+        secret = await self.secret(record)
+        self.known.pop(record.id, None)
+        return self._remember(secret) if secret else None
+
+    async def require_current(self, record: UndoRecord) -> None:
+        if await self.reread(record) != record:
+            raise Conflict(f"record {record.id} was changed by another writer")
+
+    async def next_id(self, uid: str) -> str:
+        """Two writers arrive at the same name, and only one of them can create it."""
+        secrets = await self._reader.list(SECRETS, self.namespace, labels=f"{RECORD_LABEL}={uid}")
+        for earlier in map(self._remember, secrets):
+            if earlier.stage is not Stage.ABANDONED or not earlier.settled:
+                raise Refusal(Reason.IN_PROGRESS, f"record {earlier.id} is {earlier.stage}")
+        attempts = (int(name_of(secret).rpartition("-")[2]) for secret in secrets)
+        return f"claimwatch-{uid}-{max(attempts, default=0) + 1}"
+
+    async def open(self, record: UndoRecord) -> UndoRecord:
+        if len(undo_record.encode(record)) > _LARGEST_RECORD:
+            raise Refusal(Reason.TOO_LARGE, "its manifests do not fit in a Secret")
+        metadata = {"name": record.id, "namespace": self.namespace, "labels": {RECORD_LABEL: record.uid}}
+        secret = {"metadata": metadata, "type": "claimwatch.io/record", "data": _sealed(record)}
+        return self._remember(await self._writer.create(SECRETS, secret))
+
+    async def save(self, record: UndoRecord, **changes: Any) -> UndoRecord:
+        """Fails with Conflict unless the record is as it was when read."""
+        changed = replace(record, changed=self._clock(), **changes)
+        if changed.stage is not record.stage and changed.stage not in NEXT_STAGES[record.stage]:
+            raise AssertionError(f"a record cannot go from {record.stage} to {changed.stage}")
+        metadata = {"name": record.id, "namespace": self.namespace, "resourceVersion": record.revision}
+        secret = await self._writer.amend(SECRETS, {"metadata": metadata}, {"data": _sealed(changed)})
+        log.info("record %s of %s/%s is %s", record.id, record.namespace, record.name, changed.stage)
+        return self._remember(secret)
+
+    async def forget(self, record: UndoRecord) -> None:
+        secret = await self.secret(record)
+        if secret and _opened(secret).settled:
+            await self._writer.delete(SECRETS, secret)
+        self.known.pop(record.id, None)
+
+    def _remember(self, secret: Manifest) -> UndoRecord:
+        record = self.known[name_of(secret)] = _opened(secret)
+        return record
+
+
+def _sealed(record: UndoRecord) -> dict[str, str]:
+    return {_KEY: base64.b64encode(undo_record.encode(record)).decode()}
+
+
+def _opened(secret: Manifest) -> UndoRecord:
+    record = undo_record.decode(base64.b64decode(dig(secret, "data", _KEY) or ""))
+    if record.id != name_of(secret):
+        raise UnreadableRecord(f"it is a copy of record {record.id}")
+    return replace(record, revision=secret["metadata"]["resourceVersion"])

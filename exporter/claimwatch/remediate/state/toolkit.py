@@ -1,0 +1,38 @@
+"""The collaborators that every step of an action, a purge or a restore works with."""
+
+from collections.abc import Callable
+from typing import TextIO
+
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.verdicts import Finding, Ref
+from claimwatch.monitor.survey import Survey
+from claimwatch.remediate.api.reads import Reader
+from claimwatch.remediate.api.writes import Writer
+from claimwatch.remediate.state.decision_log import Journal
+from claimwatch.remediate.state.quarantine import Quarantine
+from claimwatch.remediate.state.records import Ledger
+
+
+class Toolkit:
+    def __init__(
+        self,
+        client: ApiClient,
+        diagnoser: Diagnoser,
+        *,
+        state_namespace: str,
+        may_write: Callable[[], bool],
+        clock: Callable[[], float],
+        decisions: TextIO,
+    ) -> None:
+        self.diagnoser = diagnoser
+        self.clock = clock
+        self.reader = Reader(client, diagnoser)
+        self.writer = Writer(client, may_write)
+        self.ledger = Ledger(self.reader, self.writer, state_namespace, clock)
+        self.quarantine = Quarantine(self.reader, self.writer)
+        self.journal = Journal(decisions, self.writer, clock)
+
+    def diagnose(self, store: Store, ref: Ref) -> Finding | None:
+        return Survey(store, self.diagnoser, self.clock()).finding(ref)

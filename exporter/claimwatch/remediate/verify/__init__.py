@@ -1,0 +1,1 @@
+"""The fresh look before anything is done, and the notices that come first."""

@@ -1,0 +1,85 @@
+"""Putting first-seen marks and notices on objects, and taking them off once they no longer stand."""
+
+import logging
+
+from claimwatch.cluster.store import Store
+from claimwatch.model.pods import FINISHED_PODS
+from claimwatch.model.records import Marked
+from claimwatch.model.verdicts import Finding, Ref, State
+from claimwatch.remediate.manifests import SUBJECTS, Manifest, annotations_of
+from claimwatch.remediate.policy.eligibility import rule_for
+from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.policy.waits import MARK_KEYS, Marks, latest, marks_on, standing
+from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.verify.usage import Usage
+
+log = logging.getLogger(__name__)
+
+
+class Notices:
+    def __init__(self, kit: Toolkit, policy: Policy, store: Store, usage: Usage) -> None:
+        self._kit = kit
+        self._policy = policy
+        self._store = store
+        self._usage = usage
+        self._rehearsed: dict[Ref, Marks] = {}  # a dry run keeps its marks here
+        self.deadlines: dict[Ref, tuple[str, float]] = {}  # the UID and deadline of each real notice
+
+    def on(self, ref: Ref, subject: Marked) -> Marks:
+        return self._rehearsed.get(ref) or marks_on(subject)
+
+    async def put(self, finding: Finding, manifest: Manifest, marks: Marks) -> None:
+        if not self._policy.enforcing:
+            self._rehearsed[finding.ref] = marks
+            return
+        values = {key: mark.encode() if mark else None for key, mark in zip(MARK_KEYS, marks, strict=True)}
+        await self._kit.writer.annotate(SUBJECTS[finding.kind], manifest, values)
+        self._export(finding, marks)
+
+    async def review(self) -> None:
+        for ref in self.deadlines.keys() - self._usage.marked:
+            del self.deadlines[ref]
+        for ref in [*(self._usage.marked | self._rehearsed.keys())]:
+            try:
+                await self._review(ref)
+            except Exception as error:  # one odd object must not stop all other work
+                log.warning("cannot withdraw the marks on %s/%s: %s", ref.namespace, ref.name, error)
+
+    async def _review(self, ref: Ref) -> None:
+        subject, finding = self._store.get(*ref), self._kit.diagnose(self._store, ref)
+        if subject is None or finding is None:
+            self._rehearsed.pop(ref, None)
+            return
+        marks = self.on(ref, subject)
+        kept = self._still_standing(marks, finding)
+        self._export(finding, kept)
+        if kept == marks or (subject.deleted is not None and self._policy.enforcing):
+            return
+        manifest = await self._kit.reader.same(SUBJECTS[finding.kind], ref.namespace, ref.name, subject.uid)
+        # The watch may not have shown a newer mark yet.
+        if manifest and all(annotations_of(manifest).get(k) == subject.annotations.get(k) for k in MARK_KEYS):
+            await self.put(finding, manifest, kept)
+            if marks.notice and not kept.notice and self._policy.enforcing:
+                await self._kit.journal.announce(finding, "NoticeWithdrawn", "It will not be removed.")
+
+    def _still_standing(self, marks: Marks, finding: Finding) -> Marks:
+        pods = self._store.index(FINISHED_PODS, finding.namespace).get(finding.name, {})
+        created = () if finding.workspace else (pod.created for pod in pods.values())
+        last_use = latest(
+            self._store.get(*finding.ref).created, self._usage.last_use.get(finding.uid), *created
+        )
+        try:
+            rule_for(self._policy, finding, self._store, self._kit.clock())
+        except Refusal as refusal:
+            if refusal.reason is not Reason.SOURCE_DOWN and finding.state is not State.UNKNOWN:
+                return Marks()
+            # Being unable to see restarts no wait, but a use that was seen does.
+            return Marks(*(mark if mark and mark.made >= (last_use or 0) else None for mark in marks))
+        return standing(marks, finding, last_use, self._kit.clock())
+
+    def _export(self, finding: Finding, marks: Marks) -> None:
+        if marks.deadline and self._policy.enforcing:
+            self.deadlines[finding.ref] = (finding.uid, marks.deadline)
+        else:
+            self.deadlines.pop(finding.ref, None)
