@@ -22,7 +22,7 @@ from claimwatch.monitor.survey import new_store
 from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.server.webhook import Webhook
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.worker import Remediator
+from claimwatch.remediate.worker import Worker
 from tests.lab.wait import eventually
 from tests.remediate import process
 
@@ -77,7 +77,7 @@ class Replica:
         self._log = io.StringIO()
         self.client, self.kit = toolkit(site, site.kubeconfig, lambda: policy.enforcing, self._log)
         self._monitor = Monitor(new_store(self.kit.diagnoser), self.kit.diagnoser, site.clock)
-        self.remediator = Remediator(self.kit, policy, self._monitor)
+        self.worker = Worker(self.kit, policy, self._monitor)
         self._monitor.start()
 
     @property
@@ -101,7 +101,7 @@ class Replica:
         with tempfile.NamedTemporaryFile("w") as token_file:
             print(process.TOKEN, file=token_file, flush=True)
             webhook = Webhook(
-                self.remediator, Path(token_file.name), is_ready=lambda: True, is_leader=lambda: True
+                self.worker, Path(token_file.name), is_ready=lambda: True, is_leader=lambda: True
             )
             async with test_utils.TestClient(test_utils.TestServer(webhook.application())) as alertmanager:
                 headers = {"Authorization": f"Bearer {process.TOKEN}"}
@@ -111,9 +111,9 @@ class Replica:
     async def handle(self, *objects):
         if objects:
             await self._post(process.group(*map(process.alert_for, objects)))
-        await self.remediator.work()
-        while self.remediator.queue:
-            await self.remediator.work()
+        await self.worker.work()
+        while self.worker.queue:
+            await self.worker.work()
 
     def alert(self, *objects, look=True):
         """One round of work, with an alert for each object. Returns its decisions as outcome/reason."""

@@ -39,7 +39,7 @@ def test_bytes_and_notices_count_against_the_budget(site):
         ["refused/budget"],
         ["refused/too_large"],
     ]
-    assert replica.remediator.brakes.exhausted(replica.remediator.policy.rules[0])
+    assert replica.worker.brakes.exhausted(replica.worker.policy.rules[0])
 
 
 def test_a_budget_that_cannot_be_read_stops_all_work(site):
@@ -130,6 +130,6 @@ def test_a_dry_run_decides_as_enforcing_does_and_writes_only_events(site):
     assert {each["decision"] for each in dry.decisions} == {"dry_run", "refused"}
 
     enforcing = story(site.replica(*rules))
-    enforcing.remediator.queue.clear()
+    enforcing.worker.queue.clear()
     enforcing.work_until(lambda: enforcing.outcomes.count("acted/removed") == 5)
     assert decisions(dry) == decisions(enforcing)

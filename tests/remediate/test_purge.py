@@ -104,7 +104,7 @@ def test_a_restore_that_gets_in_first_wins(site, due):
     replica, record = site.replica(policies.orphans()), site.records()[0]
 
     async def begin_restore():
-        await replica.kit.ledger.save(replica.kit.ledger.known[record.id], stage=Stage.RESTORING)
+        await replica.kit.records.save(replica.kit.records.known[record.id], stage=Stage.RESTORING)
 
     replica.client.before["PATCH secrets"] = begin_restore
     assert replica.alert() == []
@@ -158,17 +158,17 @@ def test_a_rule_that_only_has_the_same_name_does_not_purge(site, due):
 
 
 def test_a_late_purge_is_counted_unless_a_hold_explains_it_and_so_is_a_volume_with_no_record(site, due):
-    def caretaker(rule):
+    def reconciler(rule):
         replica = site.replica(rule)
         replica.alert()
-        return replica.remediator.caretaker
+        return replica.worker.reconciler
 
-    assert caretaker(policies.orphans(name="renamed")).overdue_records() == 0
+    assert reconciler(policies.orphans(name="renamed")).overdue_records() == 0
     site.clock.advance("1d")
-    assert caretaker(policies.orphans(name="renamed")).overdue_records() == 1
+    assert reconciler(policies.orphans(name="renamed")).overdue_records() == 1
     site.annotate(site.volume(due), {KEEP: "true"})
-    held = caretaker(policies.orphans())
+    held = reconciler(policies.orphans())
     assert held.overdue_records() == 0
 
     site.api.delete(site.api.get("Secret", site.records()[0].id, site.state))
-    assert caretaker(policies.orphans()).unrecorded_volumes() == held.unrecorded_volumes() + 1
+    assert reconciler(policies.orphans()).unrecorded_volumes() == held.unrecorded_volumes() + 1

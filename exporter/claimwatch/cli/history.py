@@ -18,7 +18,7 @@ from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.state.history import rows, table
-from claimwatch.remediate.state.records import Ledger
+from claimwatch.remediate.state.records import RecordStore
 from claimwatch.remediate.state.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
@@ -56,15 +56,15 @@ def history(
     """List what the remediator has done, and what can still be undone."""
     set_up_logging(log_level)
 
-    async def read() -> Ledger:
+    async def read() -> RecordStore:
         async with toolkit(kubeconfig, context, state_namespace, writing=False) as kit:
-            await kit.ledger.refresh()
-            return kit.ledger
+            await kit.records.refresh()
+            return kit.records
 
-    ledger = asyncio.run(read())
-    for name, problem in ledger.unreadable.items():
+    records = asyncio.run(read())
+    for name, problem in records.unreadable.items():
         log.warning("record %s is left out: %s", name, problem)
-    shown = rows(each for each in ledger.known.values() if not namespaces or each.namespace in namespaces)
+    shown = rows(each for each in records.known.values() if not namespaces or each.namespace in namespaces)
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode({"records": shown})))
     else:

@@ -17,8 +17,8 @@ from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Action, Hint, Stage, UndoRecord
-from claimwatch.remediate.verify.recheck import Judge
+from claimwatch.remediate.undo_record import Action, Stage, Target, UndoRecord
+from claimwatch.remediate.verify.recheck import Recheck
 
 log = logging.getLogger(__name__)
 HISTORY = 30 * 86400  # how long a settled record stays
@@ -30,12 +30,14 @@ _OVERDUE_AFTER = 86400
 _MOST_STEPS = 8  # in one go, so that an object which keeps changing cannot hold up the rest
 
 
-class Caretaker:
-    def __init__(self, kit: Toolkit, policy: Policy, judge: Judge, brakes: Brakes, watched: Store) -> None:
+class Reconciler:
+    def __init__(
+        self, kit: Toolkit, policy: Policy, recheck: Recheck, brakes: Brakes, watched: Store
+    ) -> None:
         self._kit = kit
         self._policy = policy
         self._watched = watched
-        self._removal = Removal(kit, judge, brakes)
+        self._removal = Removal(kit, recheck, brakes)
         self._finalizers = Finalizers(kit, brakes)
         self._purge = Purge(kit, policy, brakes)
         self._restore = Restore(kit, log.info)
@@ -46,7 +48,7 @@ class Caretaker:
     @property
     def busy(self) -> bool:
         """Some record waits on the cluster, and is worth another look soon."""
-        return any(self._in_motion(record) for record in self._kit.ledger.known.values())
+        return any(self._in_motion(record) for record in self._kit.records.known.values())
 
     def overdue_records(self) -> int:
         """Those that have stood still for a day with something left to settle. They need a person."""
@@ -56,7 +58,7 @@ class Caretaker:
             return (record.keep_until or 0) if purge_follows else record.changed
 
         open_records = (
-            r for r in self._kit.ledger.known.values() if not r.settled and r.id not in self._held
+            r for r in self._kit.records.known.values() if not r.settled and r.id not in self._held
         )
         return sum(self._kit.clock() > expected_by(record) + _OVERDUE_AFTER for record in open_records)
 
@@ -65,22 +67,22 @@ class Caretaker:
         if self._listed == -math.inf:
             return 0
         marks = (volume.annotations.get(QUARANTINED) for volume in self._watched.every(VOLUMES.plural))
-        return sum(mark is not None and mark not in self._kit.ledger.known for mark in marks)
+        return sum(mark is not None and mark not in self._kit.records.known for mark in marks)
 
     def forget_listing(self) -> None:
         self._listed = -math.inf
 
-    async def tend(self) -> None:
-        ledger, now = self._kit.ledger, self._kit.clock()
+    async def reconcile(self) -> None:
+        records, now = self._kit.records, self._kit.clock()
         if not 0 <= now - self._listed < RELIST_EVERY:
-            reported = set(ledger.unreadable)
-            await ledger.refresh()
+            reported = set(records.unreadable)
+            await records.refresh()
             self._listed = now
-            self._not_before = {key: at for key, at in self._not_before.items() if key in ledger.known}
-            for name in ledger.unreadable.keys() - reported:
-                refusal = Refusal(Reason.BAD_RECORD, f"it is left as it is: {ledger.unreadable[name]}")
-                self._kit.journal.refused(Hint("Secret", ledger.namespace, name, ""), PURGE, "", refusal)
-        for record in sorted(ledger.known.values(), key=lambda each: each.created):
+            self._not_before = {key: at for key, at in self._not_before.items() if key in records.known}
+            for name in records.unreadable.keys() - reported:
+                refusal = Refusal(Reason.BAD_RECORD, f"it is left as it is: {records.unreadable[name]}")
+                self._kit.decisions.refused(Target("Secret", records.namespace, name, ""), PURGE, "", refusal)
+        for record in sorted(records.known.values(), key=lambda each: each.created):
             if now >= self._not_before.get(record.id, 0) and self._needs_work(record):
                 await self.carry_on(record)
 
@@ -98,16 +100,16 @@ class Caretaker:
             log.debug("record %s waits: %s", record.id, waiting)
         except Exception as error:
             refusal = as_refusal(error)
-            kit.journal.refused(record, action, record.rule, refusal)
+            kit.decisions.refused(record, action, record.rule, refusal)
             delay = _REFUSED_PURGE_DELAY if refusal is error and action == PURGE else max(delay, _RETRY_DELAY)
             if refusal.reason is Reason.HELD:
                 self._held.add(record.id)
         self._not_before[record.id] = kit.clock() + max(delay, 0)
 
     async def _take_steps(self, start: UndoRecord) -> None:
-        ledger = self._kit.ledger
+        records = self._kit.records
         for _ in range(_MOST_STEPS):
-            record = await ledger.reread(start)
+            record = await records.reread(start)
             if record is None or not self._needs_work(record):
                 return
             try:
@@ -115,12 +117,12 @@ class Caretaker:
             except Conflict as conflict:
                 log.debug("record %s: %s", record.id, conflict)
             except (Waiting, CannotRestore) as obstacle:
-                current = ledger.known[record.id]
+                current = records.known[record.id]
                 if not current.race_lost and current.note != str(obstacle):
-                    await ledger.save(current, note=str(obstacle))
+                    await records.save(current, note=str(obstacle))
                 raise
             if not self._policy.enforcing:
-                self._not_before[record.id] = math.inf  # its purge has been rehearsed
+                self._not_before[record.id] = math.inf  # its purge has been simulated
                 return
         raise Refusal(Reason.CHANGED, "it keeps changing")
 
@@ -154,13 +156,13 @@ class Caretaker:
         return late and (marked or bool(snapshot and snapshot.deleted is None))
 
     async def _step(self, record: UndoRecord) -> None:
-        ledger = self._kit.ledger
+        records = self._kit.records
         if is_due(record, self._kit.clock()):
             await self._purge.run(record)
         elif record.settled and self._left_something(record):
-            await ledger.save(record, settled=False, keep_until=None)
+            await records.save(record, settled=False, keep_until=None)
         elif record.settled:
-            await ledger.forget(record)
+            await records.forget(record)
         elif record.stage is Stage.PLANNED:
             await self._removal.secure(record)
         elif record.stage is Stage.SECURED:

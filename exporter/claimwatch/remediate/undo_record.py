@@ -41,7 +41,7 @@ NEXT_STAGES = {
 }
 
 
-class Hint(NamedTuple):
+class Target(NamedTuple):
     kind: str
     namespace: str
     name: str

@@ -1,4 +1,4 @@
-"""The one worker: it takes hints off the queue, oldest garbage first, and decides on each."""
+"""The one worker: it takes targets off the queue, oldest garbage first, and decides on each."""
 
 import asyncio
 import contextlib
@@ -14,18 +14,18 @@ from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.policy.eligibility import ACTIONS, Case, under
-from claimwatch.remediate.policy.halt import take_census
+from claimwatch.remediate.policy.halt import count_matches
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.policy.waits import Marks, Step, new_mark
-from claimwatch.remediate.reconciler import Caretaker
+from claimwatch.remediate.reconciler import Reconciler
 from claimwatch.remediate.refusals import Reason, Refusal, as_refusal
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import Outcome
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Hint
+from claimwatch.remediate.undo_record import Target
 from claimwatch.remediate.verify.notices import Notices
 from claimwatch.remediate.verify.plan import plan
-from claimwatch.remediate.verify.recheck import Judge, Proof
+from claimwatch.remediate.verify.recheck import Proof, Recheck
 from claimwatch.remediate.verify.usage import Usage
 
 # Work that is put off is tried again for this long after its last alert, so that a backlog drains as the
@@ -34,48 +34,48 @@ RETRY_FOR = 3600.0
 CAPACITY = 20_000
 
 
-class HintQueue:
+class AlertQueue:
     def __init__(self, capacity: int = CAPACITY) -> None:
         self._capacity = capacity
-        self._ready: dict[Hint, float] = {}
-        self._put_off: dict[Hint, tuple[float, float]] = {}
+        self._ready: dict[Target, float] = {}
+        self._put_off: dict[Target, tuple[float, float]] = {}
         self.arrived = asyncio.Event()
 
     def __len__(self) -> int:
         return len(self._ready)
 
-    def offer(self, hints: Iterable[Hint], now: float) -> bool:
+    def offer(self, targets: Iterable[Target], now: float) -> bool:
         """Takes them all, or none if they do not fit."""
-        offered = dict.fromkeys(hints, now)
+        offered = dict.fromkeys(targets, now)
         if len(self._ready.keys() | offered.keys()) > self._capacity:
             return False
         self._ready |= offered
         self.arrived.set()
         return True
 
-    def withdraw(self, hints: Iterable[Hint]) -> None:
-        for hint in hints:
-            self._ready.pop(hint, None)
-            self._put_off.pop(hint, None)
+    def withdraw(self, targets: Iterable[Target]) -> None:
+        for target in targets:
+            self._ready.pop(target, None)
+            self._put_off.pop(target, None)
 
-    def in_order(self, now: float, key: Callable[[Hint], Any]) -> list[Hint]:
+    def in_order(self, now: float, key: Callable[[Target], Any]) -> list[Target]:
         """What is waiting, together with what was put off until now. Each stays queued until it is done."""
-        for hint, (until, alerted) in list(self._put_off.items()):
+        for target, (until, alerted) in list(self._put_off.items()):
             if now > alerted + RETRY_FOR:
-                del self._put_off[hint]
+                del self._put_off[target]
             elif now >= until and len(self._ready) < self._capacity:
-                del self._put_off[hint]
-                self._ready.setdefault(hint, alerted)
+                del self._put_off[target]
+                self._ready.setdefault(target, alerted)
         return sorted(self._ready, key=key)
 
-    def __contains__(self, hint: Hint) -> bool:
-        return hint in self._ready
+    def __contains__(self, target: Target) -> bool:
+        return target in self._ready
 
-    def done(self, hint: Hint, retry_at: float | None = None) -> None:
-        alerted = self._ready.pop(hint, None)
-        self._put_off.pop(hint, None)
+    def done(self, target: Target, retry_at: float | None = None) -> None:
+        alerted = self._ready.pop(target, None)
+        self._put_off.pop(target, None)
         if alerted is not None and retry_at is not None and len(self._put_off) < self._capacity:
-            self._put_off[hint] = (retry_at, alerted)
+            self._put_off[target] = (retry_at, alerted)
 
     def clear(self) -> None:
         self._ready.clear()
@@ -95,24 +95,24 @@ _RETRY_AFTER = {
 }
 
 
-class Remediator:
+class Worker:
     def __init__(self, kit: Toolkit, policy: Policy, monitor: Monitor) -> None:
         """Make it before the monitor's store is first filled, so that it sees every change."""
         watched = monitor.store
         self.kit = kit
         self.policy = policy
-        self.queue = HintQueue()
+        self.queue = AlertQueue()
         self.brakes = Brakes(
-            kit.reader, kit.writer if policy.enforcing else None, kit.ledger.namespace, kit.clock
+            kit.reader, kit.writer if policy.enforcing else None, kit.records.namespace, kit.clock
         )
         usage = Usage(watched, kit.clock, self.queue.arrived)
         self.notices = Notices(kit, policy, watched, usage)
         self._watched = watched
         self._monitor = monitor
-        self._judge = Judge(kit, policy, watched, usage, self.notices)
-        self.caretaker = Caretaker(kit, policy, self._judge, self.brakes, watched)
-        self._counted: set[str] = set()  # the rules whose census this round has taken
-        self._rehearsed: dict[str, Ref] = {}  # what a dry run would have removed, by UID
+        self._recheck = Recheck(kit, policy, watched, usage, self.notices)
+        self.reconciler = Reconciler(kit, policy, self._recheck, self.brakes, watched)
+        self._counted: set[str] = set()  # the rules whose matches this round has counted
+        self._simulated: dict[str, Ref] = {}  # what a dry run would have removed, by UID
 
     async def run(self, is_leader: Callable[[], bool]) -> None:
         while True:
@@ -125,12 +125,12 @@ class Remediator:
                 await self.work()
             except Exception as error:
                 # No object is to blame, but nothing is getting done, and an alert should say so.
-                state = Hint("Namespace", "", self.kit.ledger.namespace, "")
-                self.kit.journal.refused(state, "", "", as_refusal(error))
+                state = Target("Namespace", "", self.kit.records.namespace, "")
+                self.kit.decisions.refused(state, "", "", as_refusal(error))
                 await asyncio.sleep(_IDLE_ROUND)
             if not self.queue:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_BUSY_ROUND if self.caretaker.busy else _IDLE_ROUND):
+                    async with asyncio.timeout(_BUSY_ROUND if self.reconciler.busy else _IDLE_ROUND):
                         await self.queue.arrived.wait()
                     await asyncio.sleep(_GATHER)
 
@@ -138,54 +138,54 @@ class Remediator:
         """Another replica is at work, so all that this one knew of the state is out of date."""
         self.queue.clear()
         self.notices.deadlines.clear()
-        self.caretaker.forget_listing()
+        self.reconciler.forget_listing()
 
     async def work(self) -> None:
         """One round. Purges come before new actions, because they share the budget and free the disks."""
         await self.brakes.refresh()
         await self.brakes.lift_acknowledged_halts(self.policy.rules)
         await self.notices.review()
-        await self.caretaker.tend()
+        await self.reconciler.reconcile()
         self._counted.clear()
-        self._rehearsed = {uid: ref for uid, ref in self._rehearsed.items() if self._watched.get(*ref)}
+        self._simulated = {uid: ref for uid, ref in self._simulated.items() if self._watched.get(*ref)}
         findings, ends = self._monitor.findings, time.monotonic() + _LONGEST_ROUND
-        for hint in self.queue.in_order(self.kit.clock(), lambda each: _since(findings.get(each.ref))):
-            if hint in self.queue:
-                self.queue.done(hint, await self._decide(hint))
+        for target in self.queue.in_order(self.kit.clock(), lambda each: _since(findings.get(each.ref))):
+            if target in self.queue:
+                self.queue.done(target, await self._decide(target))
             if time.monotonic() > ends:
                 break
             await asyncio.sleep(0)  # a run of refusals must not keep the webhook waiting
 
-    async def _decide(self, hint: Hint) -> float | None:
+    async def _decide(self, target: Target) -> float | None:
         """Returns when to look at it again, if at all."""
         rule = ""
         try:
-            if hint.uid in self._rehearsed:
+            if target.uid in self._simulated:
                 raise Refusal(Reason.GONE, "it would have been removed already")
-            case, step = self._judge.from_watch(hint)
+            case, step = self._recheck.from_watch(target)
             rule = case.rule.name
-            return await self._take(hint, case, step)
+            return await self._take(target, case, step)
         except Conflict as conflict:
             refusal = Refusal(Reason.CHANGED, str(conflict), until=self.kit.clock() + 1)
         except Exception as error:
             refusal = as_refusal(error)
-        self.kit.journal.refused(hint, ACTIONS[hint.kind], refusal.rule or rule, refusal)
+        self.kit.decisions.refused(target, ACTIONS[target.kind], refusal.rule or rule, refusal)
         delay = _RETRY_AFTER.get(refusal.reason)
         return refusal.until or (self.kit.clock() + delay if delay else None)
 
-    async def _take(self, hint: Hint, case: Case, step: Step) -> float | None:
+    async def _take(self, target: Target, case: Case, step: Step) -> float | None:
         self.brakes.require_unpaused()
         if step is Step.MARK_FIRST_SEEN:
             # It only starts a wait, so the watch's word is enough.
             marks = Marks(first_seen=new_mark(case.finding, self.kit.clock()))
-            await self.notices.put(case.finding, await self._judge.manifest(hint), marks)
+            await self.notices.put(case.finding, await self._recheck.manifest(target), marks)
             due = self.kit.clock() + case.rule.after
             raise Refusal(
                 Reason.TOO_EARLY, f"first seen now; it must stay so until {format_time(due)}", until=due
             )
         await self._halt_if_too_many(case.rule)
         self.brakes.require_room(case.rule, case.bytes)
-        proof = await self._judge.afresh(hint)
+        proof = await self._recheck.afresh(target)
         if (proof.case.rule, proof.step) != (case.rule, step):
             raise Conflict("the watch is behind the cluster")
         with under(case.rule):
@@ -195,11 +195,11 @@ class Remediator:
         if rule.name in self._counted or self.brakes.halted(rule) or self.brakes.acknowledged(rule):
             return
         self._monitor.work()  # a flood of new matches must be counted before the first of them goes
-        census = take_census(
-            rule, self._monitor.findings.values(), self._watched, self.kit.clock(), self._rehearsed
+        matches = count_matches(
+            rule, self._monitor.findings.values(), self._watched, self.kit.clock(), self._simulated
         )
-        if census.halts(rule):
-            await self.brakes.halt(rule, census.describe())
+        if matches.halts(rule):
+            await self.brakes.halt(rule, matches.describe())
         self._counted.add(rule.name)
 
     async def _give_notice(self, proof: Proof) -> float:
@@ -212,12 +212,14 @@ class Remediator:
         message = f"it is {finding.verdict} and will be removed after {format_time(deadline)}"
         message += f"; to keep it, use it or annotate it with {KEEP}=true"
         if self.policy.enforcing:
-            self.kit.journal.decided(finding, rule.action, rule.name, Outcome.NOTICED, "notice", message)
-            await self.kit.journal.announce(
+            self.kit.decisions.decided(finding, rule.action, rule.name, Outcome.NOTICED, "notice", message)
+            await self.kit.decisions.announce(
                 finding, "RemovalNotice", f"Rule {rule.name}: {message}", warning=True
             )
         else:
-            await self._rehearse(proof.case, "notice", f"would give notice until {format_time(deadline)}")
+            await self._report_dry_run(
+                proof.case, "notice", f"would give notice until {format_time(deadline)}"
+            )
         return deadline
 
     async def _remove(self, proof: Proof) -> None:
@@ -225,17 +227,17 @@ class Remediator:
         record = await plan(self.kit, proof)
         await self.brakes.spend(case.rule, case.bytes)
         if self.policy.enforcing:
-            await self.caretaker.carry_on(await self.kit.ledger.open(record))
+            await self.reconciler.carry_on(await self.kit.records.open(record))
         else:
-            self._rehearsed[record.uid] = case.finding.ref
-            await self._rehearse(
+            self._simulated[record.uid] = case.finding.ref
+            await self._report_dry_run(
                 case, "removed", f"would remove it as {record.verdict}, {format_bytes(case.bytes)}"
             )
 
-    async def _rehearse(self, case: Case, reason: str, message: str) -> None:
+    async def _report_dry_run(self, case: Case, reason: str, message: str) -> None:
         rule = case.rule
-        self.kit.journal.decided(case.finding, rule.action, rule.name, Outcome.DRY_RUN, reason, message)
-        await self.kit.journal.announce(case.finding, "DryRun", f"Rule {rule.name}: {message}")
+        self.kit.decisions.decided(case.finding, rule.action, rule.name, Outcome.DRY_RUN, reason, message)
+        await self.kit.decisions.announce(case.finding, "DryRun", f"Rule {rule.name}: {message}")
 
 
 def _since(finding: Finding | None) -> float:

@@ -57,7 +57,7 @@ class Prune:
             survives = claim.shared and await kit.quarantine.give_back(record, claim)
             claims.append(replace(claim, volume=None) if survives else claim)
         if tuple(claims) != record.claims:
-            record = await kit.ledger.save(record, claims=tuple(claims))
+            record = await kit.records.save(record, claims=tuple(claims))
         # Finished pods, such as a backup Job's, would keep a claim from both restore and purge.
         for claim in () if record.race_lost else record.claims:
             current = await kit.reader.same(CLAIMS, record.namespace, claim.name, claim.uid)
@@ -72,8 +72,8 @@ class Prune:
             pods = () if claim.shared else await kit.reader.pods_naming(record.namespace, claim.name)
             if arrived := [pod.name for pod in pods if pod.live]:
                 detail = f"{listed('pod', arrived)} took up claim {claim.name} as the workspace was deleted"
-                record = await kit.ledger.save(record, race_lost=True, note=detail)
-                kit.journal.refused(record, record.action, record.rule, Refusal(Reason.RACE_LOST, detail))
-                await kit.journal.announce(record, "RaceLost", detail, warning=True)
+                record = await kit.records.save(record, race_lost=True, note=detail)
+                kit.decisions.refused(record, record.action, record.rule, Refusal(Reason.RACE_LOST, detail))
+                await kit.decisions.announce(record, "RaceLost", detail, warning=True)
                 break
         return record

@@ -52,15 +52,15 @@ class Purge:
             return record
         # A restore must change this same record first, so only one of the two can go ahead.
         if record.stage is Stage.REMOVED:
-            record = await kit.ledger.save(record, stage=Stage.PURGED, purge_paid=True)
+            record = await kit.records.save(record, stage=Stage.PURGED, purge_paid=True)
         elif not record.purge_paid:
-            record = await kit.ledger.save(record, purge_paid=True)
+            record = await kit.records.save(record, purge_paid=True)
         for claim, volume in volumes:
             if claim.volume and not await kit.quarantine.give_back(record, claim):
                 await kit.writer.end_quarantine(volume, claim.volume.policy)
-        await kit.ledger.require_current(record)
+        await kit.records.require_current(record)
         await discard_snapshot(kit, record)
-        record = await kit.ledger.save(record, settled=True)
+        record = await kit.records.save(record, settled=True)
         await self._report(record, Outcome.ACTED, "purged: its undo window has ended")
         return record
 
@@ -77,7 +77,7 @@ class Purge:
         # The name may have passed to another rule, or the rule been narrowed because it took too much.
         if not rule.names(record.verdict) or not rule.covers_namespace(record.namespace, labels):
             raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
-        guarded = [await kit.ledger.secret(record), namespace, await snapshot_of(kit, record)]
+        guarded = [await kit.records.secret(record), namespace, await snapshot_of(kit, record)]
         guarded += await self._backed_up(record)
         for claim in record.claims:
             if volume := await kit.quarantine.marked_volume(record, claim):
@@ -124,10 +124,10 @@ class Purge:
                 # In case the purge has only stalled: a new version voids its write.
                 if volume := await kit.quarantine.marked_volume(record, claim):
                     await kit.writer.touch(VOLUMES, volume)
-            await kit.ledger.save(record, stage=Stage.REMOVED, purge_paid=False)
+            await kit.records.save(record, stage=Stage.REMOVED, purge_paid=False)
 
     async def _report(self, record: UndoRecord, outcome: Outcome, message: str) -> None:
-        journal = self._kit.journal
-        journal.decided(record, PURGE, record.rule, outcome, "purged", message)
+        decisions = self._kit.decisions
+        decisions.decided(record, PURGE, record.rule, outcome, "purged", message)
         reason = "Purged" if outcome is Outcome.ACTED else "DryRun"
-        await journal.announce(record, reason, f"Rule {record.rule}: {message}")
+        await decisions.announce(record, reason, f"Rule {record.rule}: {message}")

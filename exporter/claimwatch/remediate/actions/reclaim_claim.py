@@ -31,9 +31,9 @@ class Reclaim:
         pods = () if replaced else await kit.reader.pods_naming(record.namespace, record.name)
         if arrived := [pod.name for pod in pods if pod.live and pod.uid != record.hung_pod_uid]:
             detail = f"{listed('pod', arrived)} arrived as the claim was deleted; the claim will be restored"
-            record = await kit.ledger.save(record, stage=Stage.RESTORING, race_lost=True, note=detail)
-            kit.journal.refused(record, record.action, record.rule, Refusal(Reason.RACE_LOST, detail))
-            await kit.journal.announce(record, "RaceLost", detail, warning=True)
+            record = await kit.records.save(record, stage=Stage.RESTORING, race_lost=True, note=detail)
+            kit.decisions.refused(record, record.action, record.rule, Refusal(Reason.RACE_LOST, detail))
+            await kit.decisions.announce(record, "RaceLost", detail, warning=True)
             return record
         await self._finalizers.let_go(record, record.claims[0])
         return record

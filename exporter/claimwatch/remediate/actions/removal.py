@@ -15,7 +15,7 @@ from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import Outcome
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Action, Stage, UndoRecord
-from claimwatch.remediate.verify.recheck import Judge
+from claimwatch.remediate.verify.recheck import Recheck
 from claimwatch.report.table import SHORT_KINDS
 
 # How long an action may take to reach its delete. A first snapshot of a large disk can take an hour.
@@ -36,9 +36,9 @@ class Steps(Protocol):
 
 
 class Removal:
-    def __init__(self, kit: Toolkit, judge: Judge, brakes: Brakes) -> None:
+    def __init__(self, kit: Toolkit, recheck: Recheck, brakes: Brakes) -> None:
         self._kit = kit
-        self._judge = judge
+        self._recheck = recheck
         self._brakes = brakes
         finalizers = Finalizers(kit, brakes)
         self._steps: dict[Action, Steps] = {
@@ -57,7 +57,7 @@ class Removal:
             await self._steps[record.action].back_up(record, overdue=self._overdue(record))
         except Refusal as refusal:
             return await self._abandon(record, refusal)
-        return await self._kit.ledger.save(record, stage=Stage.SECURED, armed=True, note="")
+        return await self._kit.records.save(record, stage=Stage.SECURED, armed=True, note="")
 
     async def remove(self, record: UndoRecord) -> UndoRecord:
         """secured → removed"""
@@ -70,12 +70,12 @@ class Removal:
         if record.stage is not Stage.SECURED:
             return record
         until, note = self._kit.clock() + record.keep_for, record.note if record.race_lost else ""
-        record = await self._kit.ledger.save(record, stage=Stage.REMOVED, keep_until=until, note=note)
+        record = await self._kit.records.save(record, stage=Stage.REMOVED, keep_until=until, note=note)
         undo = f"claimwatch restore {SHORT_KINDS[record.kind]}/{record.name} -n {record.namespace}"
-        undo += f" --state-namespace {self._kit.ledger.namespace}"
+        undo += f" --state-namespace {self._kit.records.namespace}"
         message = f"removed as {record.verdict}; until {format_time(until)}, undo it with: {undo}"
-        self._kit.journal.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)
-        await self._kit.journal.announce(record, "Removed", f"Rule {record.rule}: {message}")
+        self._kit.decisions.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)
+        await self._kit.decisions.announce(record, "Removed", f"Rule {record.rule}: {message}")
         return record
 
     async def roll_back(self, record: UndoRecord) -> UndoRecord:
@@ -85,7 +85,7 @@ class Removal:
         if record.armed and subject and _lives(subject):
             await kit.writer.touch(SUBJECTS[record.kind], subject)
         elif record.armed and await kit.quarantine.is_intact(record):
-            return await kit.ledger.save(record, stage=Stage.SECURED, note="")
+            return await kit.records.save(record, stage=Stage.SECURED, note="")
         stranded = False
         for claim in record.claims:
             if not await kit.quarantine.give_back(record, claim):
@@ -94,17 +94,17 @@ class Removal:
             # Someone else deleted a claim that we had secured. It gets its undo window like any other.
             stage = Stage.ABANDONED if _lives(subject) else Stage.REMOVED
             until = kit.clock() + record.keep_for
-            return await kit.ledger.save(record, stage=stage, armed=False, keep_until=until)
+            return await kit.records.save(record, stage=stage, armed=False, keep_until=until)
         await self._steps[record.action].discard_backup(record)
-        return await kit.ledger.save(record, armed=False, settled=True)
+        return await kit.records.save(record, armed=False, settled=True)
 
     async def _delete(self, record: UndoRecord) -> None:
         # The order matters. The object's version is read first. Whoever abandons this record changes the
         # record, then the object, then the volume: so either a check below fails, or the precondition does.
-        subject = await self._judge.confirm(record)
+        subject = await self._recheck.confirm(record)
         await self._require_wanted(record)
         await self._steps[record.action].require_backup(record)
-        await self._kit.ledger.require_current(record)
+        await self._kit.records.require_current(record)
         if not await self._kit.quarantine.is_intact(record):
             raise Refusal(Reason.VOLUME_UNSAFE, "its volume is no longer in quarantine")
         await self._kit.writer.delete(SUBJECTS[record.kind], subject)
@@ -125,8 +125,8 @@ class Removal:
         return await self._kit.reader.same(SUBJECTS[record.kind], record.namespace, record.name, record.uid)
 
     async def _abandon(self, record: UndoRecord, refusal: Refusal) -> UndoRecord:
-        record = await self._kit.ledger.save(record, stage=Stage.ABANDONED, note=refusal.detail)
-        self._kit.journal.refused(record, record.action, record.rule, refusal)
+        record = await self._kit.records.save(record, stage=Stage.ABANDONED, note=refusal.detail)
+        self._kit.decisions.refused(record, record.action, record.rule, refusal)
         return record
 
 

@@ -11,7 +11,7 @@ from claimwatch.remediate.policy.rules import Rule
 NEVER_HALT_UP_TO = 20
 
 
-class Census(NamedTuple):
+class Matches(NamedTuple):
     in_scope: int
     matching: int
 
@@ -22,9 +22,9 @@ class Census(NamedTuple):
         return f"{self.matching} of the {self.in_scope} objects in its scope matched at once"
 
 
-def take_census(
+def count_matches(
     rule: Rule, findings: Iterable[Finding], store: Store, now: float, ignored: Container[str] = ()
-) -> Census:
+) -> Matches:
     """An object with no clock of its own counts at once: such objects all come due together."""
     in_scope = matching = 0
     for finding in findings:
@@ -35,4 +35,4 @@ def take_census(
             )
             held = finding.workspace is not None and finding.workspace.held
             matching += rule.names(finding.verdict) and not young and not held
-    return Census(in_scope, matching)
+    return Matches(in_scope, matching)

@@ -8,7 +8,7 @@ from claimwatch.model.units import format_bytes, format_duration, format_time
 from claimwatch.model.verdicts import Finding
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.policy.eligibility import ACTIONS, build_case, check_volumes, rule_for, under
-from claimwatch.remediate.policy.halt import take_census
+from claimwatch.remediate.policy.halt import count_matches
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.policy.waits import Step, marks_on, next_step
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -47,8 +47,8 @@ def preview(policy: Policy, survey: Survey) -> Preview:
     findings.sort(key=lambda each: (each.since is None, each.since, each.ref))
     results = {}
     for rule in policy.rules:
-        census = take_census(rule, findings, survey.store, survey.now)
-        results[rule.name] = RulePreview(rule.name, rule.action, *census, census.halts(rule))
+        matches = count_matches(rule, findings, survey.store, survey.now)
+        results[rule.name] = RulePreview(rule.name, rule.action, *matches, matches.halts(rule))
     for finding in findings:
         try:
             rule, entry = _judge(policy, finding, survey.store, survey.now)

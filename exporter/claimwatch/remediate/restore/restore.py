@@ -48,11 +48,11 @@ class Restore:
 
     async def find(self, kind: str, namespace: str, name: str, uid: str | None = None) -> UndoRecord:
         """Of several records for one name, one that is half restored, or else the newest that can be."""
-        ledger = self._kit.ledger
-        await ledger.refresh()
+        records = self._kit.records
+        await records.refresh()
         named = [
             record
-            for record in sorted(ledger.known.values(), key=lambda each: each.created)
+            for record in sorted(records.known.values(), key=lambda each: each.created)
             if (record.kind, record.namespace, record.name) == (kind, namespace, name)
             and uid in (None, record.uid)
         ]
@@ -65,9 +65,9 @@ class Restore:
             raise CannotRestore(
                 f"{subject} cannot be restored: it was {last.stage} at {format_time(last.changed)}"
             )
-        unreadable = f", and {len(ledger.unreadable)} cannot be read" if ledger.unreadable else ""
+        unreadable = f", and {len(records.unreadable)} cannot be read" if records.unreadable else ""
         raise CannotRestore(
-            f"namespace {ledger.namespace} has no record of {subject}{unreadable}: see `claimwatch history`"
+            f"namespace {records.namespace} has no record of {subject}{unreadable}: see `claimwatch history`"
         )
 
     async def begin(self, record: UndoRecord, new_name: str | None) -> UndoRecord:
@@ -94,7 +94,7 @@ class Restore:
                 if record.workspace:
                     claim = await kit.reader.get(CLAIMS, record.namespace, saved.name)
                     self._require_free(record, CLAIMS.kind, claim)
-        return await kit.ledger.save(record, stage=Stage.RESTORING, restore_as=name)
+        return await kit.records.save(record, stage=Stage.RESTORING, restore_as=name)
 
     async def finish(self, record: UndoRecord, patience: float) -> UndoRecord:
         """Advances it until it is restored, or for so many seconds."""
@@ -111,7 +111,7 @@ class Restore:
                     awaited = str(obstacle)
                     log.info("waiting: %s", awaited)
                 await asyncio.sleep(_POLL)
-                record = await self._kit.ledger.reread(record) or record
+                record = await self._kit.records.reread(record) or record
         return record
 
     async def advance(self, record: UndoRecord) -> UndoRecord:
@@ -127,10 +127,10 @@ class Restore:
         # The snapshot outlasts the restore, in case the copy was not what it seemed. The purge deletes it.
         keep_until = max(record.keep_until or 0, hold)
         settled = record.snapshot is None
-        record = await kit.ledger.save(
+        record = await kit.records.save(
             record, stage=Stage.RESTORED, settled=settled, keep_until=keep_until, note=""
         )
-        await kit.journal.announce(record, "Restored", f"Restored as {_name(record)}")
+        await kit.decisions.announce(record, "Restored", f"Restored as {_name(record)}")
         return record
 
     def _require_free(self, record: UndoRecord, kind: str, existing: Manifest | None) -> None:
@@ -157,7 +157,7 @@ class Restore:
         # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
         if record.shared_files and not record.files_back:
             await self._shared.bring_back(record, hold)
-            record = await kit.ledger.save(record, files_back=True)
+            record = await kit.records.save(record, files_back=True)
         owner = reference_to(resource, workspace) | {"controller": True}
         for template in record.templates:
             await self._template(record, template, owner)

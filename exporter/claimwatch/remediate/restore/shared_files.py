@@ -38,7 +38,7 @@ class SharedStorage:
         job = await self._job(record) if record.shared_files else None
         if job and "Complete" in _endings(job) and not is_deleted(job):
             await self._kit.writer.delete(JOBS, job)
-        return await self._kit.ledger.save(record, files_back=False) if record.files_back else record
+        return await self._kit.records.save(record, files_back=False) if record.files_back else record
 
     async def clean_up(self, record: UndoRecord) -> None:
         kit = self._kit

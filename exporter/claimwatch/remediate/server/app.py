@@ -23,7 +23,7 @@ from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.server.leader import Lease
 from claimwatch.remediate.server.webhook import Webhook
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.worker import Remediator
+from claimwatch.remediate.worker import Worker
 from claimwatch.web.server import Address, run_until_stopped
 
 log = logging.getLogger(__name__)
@@ -89,16 +89,16 @@ async def serve(
     )
     monitor = Monitor(new_store(diagnoser), diagnoser)
     watcher = Watcher(Lister(client, monitor.store))
-    remediator = Remediator(kit, policy, monitor)
+    worker = Worker(kit, policy, monitor)
     identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
     lease = Lease(
         kit.reader, Writer(client, lambda: policy.enforcing), state_namespace, identity, time.monotonic
     )
-    webhook = Webhook(remediator, token_file, is_ready=lambda: monitor.ready, is_leader=is_leader)
+    webhook = Webhook(worker, token_file, is_ready=lambda: monitor.ready, is_leader=is_leader)
 
-    await remediator.brakes.refresh()  # a wrong state namespace, or missing rights, stop the start
+    await worker.brakes.refresh()  # a wrong state namespace, or missing rights, stop the start
     log.info("mode is %s, with %s", policy.mode, counted(len(policy.rules), "rule"))
-    work = [watcher.run, lambda: monitor.run(watcher), lambda: remediator.run(is_leader)]
+    work = [watcher.run, lambda: monitor.run(watcher), lambda: worker.run(is_leader)]
     work += [hold_lease] if policy.enforcing else []
     work += [certificate.keep_current] if certificate else []
     await run_until_stopped(

@@ -10,7 +10,7 @@ from claimwatch.model.claims import CLAIMS
 from claimwatch.remediate.refusals import FAILURES, Reason
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
 from claimwatch.remediate.undo_record import Action, Stage
-from claimwatch.remediate.worker import Remediator
+from claimwatch.remediate.worker import Worker
 
 _PREFIX = "claimwatch_remediation_"
 Samples = Mapping[tuple[str, ...], float]
@@ -29,15 +29,15 @@ def _family(kind: type[CounterMetricFamily | GaugeMetricFamily]) -> Callable[...
 _counter, _gauge = _family(CounterMetricFamily), _family(GaugeMetricFamily)
 
 
-class Telemetry(Collector):
-    def __init__(self, remediator: Remediator, is_leader: Callable[[], bool], replies: Counter[int]) -> None:
-        self._remediator = remediator
+class WorkerMetrics(Collector):
+    def __init__(self, worker: Worker, is_leader: Callable[[], bool], replies: Counter[int]) -> None:
+        self._worker = worker
         self._is_leader = is_leader
         self._replies = replies
 
     def collect(self) -> Iterator[Metric]:
-        remediator = self._remediator
-        decisions = remediator.kit.journal.counts
+        worker = self._worker
+        decisions = worker.kit.decisions.counts
         labels = ("action", "rule", "outcome", "reason")
         yield _counter(
             "decisions", "Decisions, refusals too.", self._expected_decisions() | decisions, labels
@@ -46,12 +46,10 @@ class Telemetry(Collector):
         yield _counter("races_lost", "Times that a pod took up a claim just as it was deleted.", lost)
         replies = {(str(code),): self._replies[code] for code in {200, 400, 401, 503, *self._replies}}
         yield _counter("webhook_requests", "Requests to the webhook, by status.", replies, ["code"])
-        yield _gauge("enforcing", "1 if the policy's mode is enforce.", remediator.policy.enforcing)
+        yield _gauge("enforcing", "1 if the policy's mode is enforce.", worker.policy.enforcing)
         yield _gauge("leader", "1 if this replica does the work.", self._is_leader())
-        yield _gauge(
-            "paused", "1 while the pause switch is on.", self._is_leader() and remediator.brakes.paused
-        )
-        yield _gauge("queue_length", "Alerts that await a decision.", len(remediator.queue))
+        yield _gauge("paused", "1 while the pause switch is on.", self._is_leader() and worker.brakes.paused)
+        yield _gauge("queue_length", "Alerts that await a decision.", len(worker.queue))
         if self._is_leader():
             yield from self._brakes()
             yield from self._records()
@@ -65,14 +63,14 @@ class Telemetry(Collector):
             ("", "", Outcome.FAILED, Reason.API_ERROR): 0,
             (PURGE, "", Outcome.FAILED, Reason.BAD_RECORD): 0,
         }
-        for rule in self._remediator.policy.rules:
+        for rule in self._worker.policy.rules:
             zeros |= {(rule.action, rule.name, *each): 0 for each in expected}
             zeros[PURGE, rule.name, Outcome.ACTED, "purged"] = 0
             zeros[PURGE, rule.name, Outcome.FAILED, Reason.API_ERROR] = 0
         return zeros
 
     def _brakes(self) -> Iterator[Metric]:
-        brakes, rules = self._remediator.brakes, self._remediator.policy.rules
+        brakes, rules = self._worker.brakes, self._worker.policy.rules
         for name, help_text, read in (
             ("halted", "1 while a rule awaits an acknowledgement.", brakes.halted),
             ("budget_exhausted", "1 while a rule's budget is holding work back.", brakes.exhausted),
@@ -81,25 +79,25 @@ class Telemetry(Collector):
             yield _gauge(name, help_text, {(rule.name,): read(rule) for rule in rules}, ["rule"])
 
     def _records(self) -> Iterator[Metric]:
-        records = self._remediator.kit.ledger.known.values()
+        records = self._worker.kit.records.known.values()
         counts = Counter((record.action, record.stage) for record in records)
         samples = {(action, stage): counts[action, stage] for action in Action for stage in Stage}
         yield _gauge("records", "Undo records.", samples, ["action", "state"])
         size = sum(record.quarantined_bytes for record in records)
         yield _gauge("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
-        caretaker = self._remediator.caretaker
+        reconciler = self._worker.reconciler
         yield _gauge(
-            "overdue_records", "Records that are a day late in settling.", caretaker.overdue_records()
+            "overdue_records", "Records that are a day late in settling.", reconciler.overdue_records()
         )
         yield _gauge(
-            "unrecorded_volumes", "Quarantined volumes with no record.", caretaker.unrecorded_volumes()
+            "unrecorded_volumes", "Quarantined volumes with no record.", reconciler.unrecorded_volumes()
         )
 
     def _deadlines(self) -> Iterator[Metric]:
         for noun, label in (("claim", "persistentvolumeclaim"), ("workspace", "workspace")):
             samples = {
                 (ref.namespace, ref.name, uid): deadline
-                for ref, (uid, deadline) in self._remediator.notices.deadlines.items()
+                for ref, (uid, deadline) in self._worker.notices.deadlines.items()
                 if (ref.resource == CLAIMS.plural) == (noun == "claim")
             }
             name = f"{noun}_notice_deadline_timestamp_seconds"

@@ -15,9 +15,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Proce
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import is_object_name
 from claimwatch.model.units import format_bytes
-from claimwatch.remediate.server.metrics import Telemetry
-from claimwatch.remediate.undo_record import Hint
-from claimwatch.remediate.worker import Remediator
+from claimwatch.remediate.server.metrics import WorkerMetrics
+from claimwatch.remediate.undo_record import Target
+from claimwatch.remediate.worker import Worker
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_ALERTS = 10_000
@@ -49,8 +49,8 @@ class _Payload(msgspec.Struct):
 
 
 class Group(msgspec.Struct):
-    firing: list[Hint] = []
-    resolved: list[Hint] = []
+    firing: list[Target] = []
+    resolved: list[Target] = []
     problems: list[str] = []
 
 
@@ -69,13 +69,13 @@ def read_group(body: bytes) -> Group:
             alert = msgspec.json.decode(raw, type=_Alert)
             if alert.status not in ("firing", "resolved"):
                 raise ValueError("status is neither firing nor resolved")
-            (group.firing if alert.status == "firing" else group.resolved).append(_hint(alert.labels))
+            (group.firing if alert.status == "firing" else group.resolved).append(_target(alert.labels))
         except (ValueError, RecursionError) as error:
             group.problems.append(f"alert {index}: {error}")
     return group
 
 
-def _hint(labels: _Labels) -> Hint:
+def _target(labels: _Labels) -> Target:
     named = [label for label in _KIND_BY_LABEL if getattr(labels, label)]
     if len(named) != 1:
         raise ValueError("needs exactly one of the labels persistentvolumeclaim and workspace")
@@ -83,7 +83,7 @@ def _hint(labels: _Labels) -> Hint:
         value = getattr(labels, label)
         if not (_UID.fullmatch(value) if label == "uid" else is_object_name(value)):
             raise ValueError(f"label {label} is {'not valid in Kubernetes' if value else 'missing'}")
-    return Hint(_KIND_BY_LABEL[named[0]], labels.namespace, getattr(labels, named[0]), labels.uid)
+    return Target(_KIND_BY_LABEL[named[0]], labels.namespace, getattr(labels, named[0]), labels.uid)
 
 
 log = logging.getLogger(__name__)
@@ -108,19 +108,19 @@ def read_token(path: Path) -> bytes:
 class Webhook:
     def __init__(
         self,
-        remediator: Remediator,
+        worker: Worker,
         token_file: Path,
         *,
         is_ready: Callable[[], bool],
         is_leader: Callable[[], bool],
     ) -> None:
-        self._remediator = remediator
+        self._worker = worker
         self._token_file = token_file
         self._is_ready = is_ready
         self._is_leader = is_leader
         self._replies: Counter[int] = Counter()
         self._registry = CollectorRegistry()
-        self._registry.register(Telemetry(remediator, is_leader, self._replies))
+        self._registry.register(WorkerMetrics(worker, is_leader, self._replies))
         ProcessCollector(registry=self._registry)
 
     def application(self) -> web.Application:
@@ -170,9 +170,9 @@ class Webhook:
             return _error(503, "the cluster has not been read yet")
         if not self._is_leader():
             return _error(503, "this replica does not hold the lease")
-        queue = self._remediator.queue
+        queue = self._worker.queue
         queue.withdraw(group.resolved)
-        if not queue.offer(group.firing, self._remediator.kit.clock()):
+        if not queue.offer(group.firing, self._worker.kit.clock()):
             return _error(503, "the queue is full")
         if group.problems:
             log.warning("%d alerts name no object; the first is %s", len(group.problems), group.problems[0])

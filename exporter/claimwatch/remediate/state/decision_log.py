@@ -25,7 +25,7 @@ class Outcome(StrEnum):
     FAILED = auto()
 
 
-class Journal:
+class DecisionLog:
     def __init__(self, stream: TextIO, writer: Writer, clock: Callable[[], float]) -> None:
         self._stream = stream
         self._writer = writer

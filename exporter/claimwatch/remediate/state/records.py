@@ -21,7 +21,7 @@ _KEY = "record.json"
 _LARGEST_RECORD = 1_000_000
 
 
-class Ledger:
+class RecordStore:
     def __init__(self, reader: Reader, writer: Writer, namespace: str, clock: Callable[[], float]) -> None:
         self._reader = reader
         self._writer = writer

@@ -10,9 +10,9 @@ from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.writes import Writer
-from claimwatch.remediate.state.decision_log import Journal
+from claimwatch.remediate.state.decision_log import DecisionLog
 from claimwatch.remediate.state.quarantine import Quarantine
-from claimwatch.remediate.state.records import Ledger
+from claimwatch.remediate.state.records import RecordStore
 
 
 class Toolkit:
@@ -30,9 +30,9 @@ class Toolkit:
         self.clock = clock
         self.reader = Reader(client, diagnoser)
         self.writer = Writer(client, may_write)
-        self.ledger = Ledger(self.reader, self.writer, state_namespace, clock)
+        self.records = RecordStore(self.reader, self.writer, state_namespace, clock)
         self.quarantine = Quarantine(self.reader, self.writer)
-        self.journal = Journal(decisions, self.writer, clock)
+        self.decisions = DecisionLog(decisions, self.writer, clock)
 
     def diagnose(self, store: Store, ref: Ref) -> Finding | None:
         return Survey(store, self.diagnoser, self.clock()).finding(ref)

@@ -23,15 +23,15 @@ class Notices:
         self._policy = policy
         self._store = store
         self._usage = usage
-        self._rehearsed: dict[Ref, Marks] = {}  # a dry run keeps its marks here
+        self._simulated: dict[Ref, Marks] = {}  # a dry run keeps its marks here
         self.deadlines: dict[Ref, tuple[str, float]] = {}  # the UID and deadline of each real notice
 
     def on(self, ref: Ref, subject: Marked) -> Marks:
-        return self._rehearsed.get(ref) or marks_on(subject)
+        return self._simulated.get(ref) or marks_on(subject)
 
     async def put(self, finding: Finding, manifest: Manifest, marks: Marks) -> None:
         if not self._policy.enforcing:
-            self._rehearsed[finding.ref] = marks
+            self._simulated[finding.ref] = marks
             return
         values = {key: mark.encode() if mark else None for key, mark in zip(MARK_KEYS, marks, strict=True)}
         await self._kit.writer.annotate(SUBJECTS[finding.kind], manifest, values)
@@ -40,7 +40,7 @@ class Notices:
     async def review(self) -> None:
         for ref in self.deadlines.keys() - self._usage.marked:
             del self.deadlines[ref]
-        for ref in [*(self._usage.marked | self._rehearsed.keys())]:
+        for ref in [*(self._usage.marked | self._simulated.keys())]:
             try:
                 await self._review(ref)
             except Exception as error:  # one odd object must not stop all other work
@@ -49,7 +49,7 @@ class Notices:
     async def _review(self, ref: Ref) -> None:
         subject, finding = self._store.get(*ref), self._kit.diagnose(self._store, ref)
         if subject is None or finding is None:
-            self._rehearsed.pop(ref, None)
+            self._simulated.pop(ref, None)
             return
         marks = self.on(ref, subject)
         kept = self._still_standing(marks, finding)
@@ -61,7 +61,7 @@ class Notices:
         if manifest and all(annotations_of(manifest).get(k) == subject.annotations.get(k) for k in MARK_KEYS):
             await self.put(finding, manifest, kept)
             if marks.notice and not kept.notice and self._policy.enforcing:
-                await self._kit.journal.announce(finding, "NoticeWithdrawn", "It will not be removed.")
+                await self._kit.decisions.announce(finding, "NoticeWithdrawn", "It will not be removed.")
 
     def _still_standing(self, marks: Marks, finding: Finding) -> Marks:
         pods = self._store.index(FINISHED_PODS, finding.namespace).get(finding.name, {})

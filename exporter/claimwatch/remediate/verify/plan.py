@@ -20,7 +20,7 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
     if case.hung_pod and case.hung_pod.node and not await kit.reader.may_patch_pods(finding.namespace):
         detail = f"pod {case.hung_pod.name} holds the claim; see the chart's remediator.allowPodPatch"
         raise Refusal(Reason.POD_PATCH_FORBIDDEN, detail)
-    record_id = await kit.ledger.next_id(finding.uid)
+    record_id = await kit.records.next_id(finding.uid)
     workspace = subject if isinstance(subject, DevWorkspace) else None
     templates = await kit.reader.list(TEMPLATES, finding.namespace) if workspace else []
     files = None

@@ -1,4 +1,4 @@
-"""From a hint to a case. The watch may refuse one, but only a fresh reading can allow it."""
+"""From a target to a case. The watch may refuse one, but only a fresh reading can allow it."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.waits import Step, next_step
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Hint, UndoRecord
+from claimwatch.remediate.undo_record import Target, UndoRecord
 from claimwatch.remediate.verify.notices import Notices
 from claimwatch.remediate.verify.usage import Usage
 
@@ -24,7 +24,7 @@ class Proof(NamedTuple):
     store: Store
 
 
-class Judge:
+class Recheck:
     def __init__(self, kit: Toolkit, policy: Policy, watched: Store, usage: Usage, notices: Notices) -> None:
         self._kit = kit
         self._policy = policy
@@ -32,16 +32,16 @@ class Judge:
         self._usage = usage
         self._notices = notices
 
-    def from_watch(self, hint: Hint) -> tuple[Case, Step]:
-        case = self._case(hint, self._watched)
+    def from_watch(self, target: Target) -> tuple[Case, Step]:
+        case = self._case(target, self._watched)
         check_volumes(case, self._watched, self._kit.clock())
         return case, self._step(case)
 
-    async def afresh(self, hint: Hint, own_record: str | None = None) -> Proof:
+    async def afresh(self, target: Target, own_record: str | None = None) -> Proof:
         reader = self._kit.reader
-        manifest = await self.manifest(hint)
-        store = await reader.survey(hint.namespace)
-        case = self._case(hint, store)
+        manifest = await self.manifest(target)
+        store = await reader.survey(target.namespace)
+        case = self._case(target, store)
         await reader.add_volumes(store, [claim.volume for claim in case.claims if claim.volume])
         check_volumes(case, store, self._kit.clock(), own_record)
         if case.finding.workspace:
@@ -51,8 +51,8 @@ class Judge:
 
     async def confirm(self, record: UndoRecord) -> Manifest:
         """The object, if all that led to the record still holds. Securing it may have taken a while."""
-        hint = Hint(record.kind, record.namespace, record.name, record.uid)
-        case, step, manifest, _ = await self.afresh(hint, record.id)
+        target = Target(record.kind, record.namespace, record.name, record.uid)
+        case, step, manifest, _ = await self.afresh(target, record.id)
         spell = (case.rule.name, case.finding.verdict, case.finding.since, step)
         if spell != (record.rule, record.verdict, record.since, Step.REMOVE):
             raise Refusal(Reason.VERDICT_CHANGED, "it was used, or its rule changed, after it was secured")
@@ -69,18 +69,18 @@ class Judge:
             raise Refusal(Reason.NEEDS_SNAPSHOT, "its rule no longer says discard_data")
         return manifest
 
-    async def manifest(self, hint: Hint) -> Manifest:
-        manifest = await self._kit.reader.get(SUBJECTS[hint.kind], hint.namespace, hint.name)
-        if manifest is None or uid_of(manifest) != hint.uid:
-            raise _not_there(hint, namesake=manifest is not None)
+    async def manifest(self, target: Target) -> Manifest:
+        manifest = await self._kit.reader.get(SUBJECTS[target.kind], target.namespace, target.name)
+        if manifest is None or uid_of(manifest) != target.uid:
+            raise _not_there(target, namesake=manifest is not None)
         return manifest
 
-    def _case(self, hint: Hint, store: Store) -> Case:
-        finding, now = self._kit.diagnose(store, hint.ref), self._kit.clock()
-        if finding is None and (blind := store.blind_spot(hint.ref.resource, hint.namespace)):
+    def _case(self, target: Target, store: Store) -> Case:
+        finding, now = self._kit.diagnose(store, target.ref), self._kit.clock()
+        if finding is None and (blind := store.blind_spot(target.ref.resource, target.namespace)):
             raise Refusal(Reason.SOURCE_DOWN, blind)
-        if finding is None or finding.uid != hint.uid:
-            raise _not_there(hint, namesake=finding is not None)
+        if finding is None or finding.uid != target.uid:
+            raise _not_there(target, namesake=finding is not None)
         return build_case(rule_for(self._policy, finding, store, now), finding, store, now)
 
     def _step(self, case: Case) -> Step:
@@ -89,10 +89,10 @@ class Judge:
             return next_step(case, marks, self._usage.last_use.get(case.finding.uid), self._kit.clock())
 
 
-def _not_there(hint: Hint, *, namesake: bool) -> Refusal:
+def _not_there(target: Target, *, namesake: bool) -> Refusal:
     if namesake:
         return Refusal(Reason.UID_CHANGED, "the alert is about an earlier object of this name")
-    return Refusal(Reason.GONE, f"there is no such {hint.kind}")
+    return Refusal(Reason.GONE, f"there is no such {target.kind}")
 
 
 async def require_no_descendant_claim(reader: Reader, store: Store, workspace: Marked) -> None:
