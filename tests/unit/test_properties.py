@@ -109,23 +109,6 @@ def test_any_sequence_of_events_ends_as_a_fresh_scan_does(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_head_start_changes_no_finding_in_whatever_order_objects_are_listed(seed):
-    chance = random.Random(seed)
-    objects = list({key(obj): altered(obj, chance) for obj in mixture(chance)}.values())
-    chance.shuffle(objects)
-    watched, down = Watched(down=SOURCES, still_listing=True), chance.sample(SOURCES, chance.randint(0, 1))
-    for obj in objects:
-        watched.put(obj)
-        assert {each.state for each in watched.after().monitor.findings.values()} <= {"in_use", "bound"}
-    for source in set(SOURCES) - set(down):
-        watched.set_up(source, True)
-    watched.monitor.listed()
-    plain = Watched(objects, down=down)
-    assert dict(watched.after().monitor.findings.items()) == dict(plain.monitor.findings.items())
-    assert totals(watched) == totals(plain)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
 def test_a_new_user_or_a_lost_source_never_makes_garbage(seed):
     chance = random.Random(seed)
     world = World()

@@ -85,7 +85,7 @@ class World(Builder):
 class Watched:
     """A monitor and its metrics, fed by hand and on a clock that the test moves."""
 
-    def __init__(self, objects=(), *, down=(), confirmation=None, still_listing=False, **exposition):
+    def __init__(self, objects=(), *, down=(), confirmation=None, **exposition):
         self.now = NOW
         survey = survey_of(
             copy.deepcopy(list(objects)), down=down, owner_keys=exposition.get("owner_keys", ())
@@ -93,7 +93,7 @@ class Watched:
         self.store = survey.store
         self.monitor = Monitor(self.store, survey.diagnoser, lambda: self.now, confirmation)
         self.exposition = Exposition(self.monitor, **exposition)
-        self.monitor.start(still_listing=still_listing)
+        self.monitor.start()
         self.monitor.work()
 
     def put(self, obj, *, deleted=False):

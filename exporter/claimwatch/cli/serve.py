@@ -42,7 +42,7 @@ async def _serve(source: Source, listen: Address, page: bool, max_series: int, w
             work = [
                 watcher.run,
                 lambda: _announce_sync(watcher, lister),
-                lambda: monitor.run(watcher),
+                lambda: monitor.run(watcher.synced),
                 lambda: confirmation.run(monitor.recheck),
             ]
         else:

@@ -15,7 +15,7 @@ from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import EVENTS
 from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.nodes import NODES
-from claimwatch.model.pods import LIVE_PODS, PODS
+from claimwatch.model.pods import PODS
 from claimwatch.model.records import Link, Record, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
@@ -25,17 +25,6 @@ from claimwatch.model.volumes import ATTACHMENTS, VOLUMES, Attachment, Volume
 from claimwatch.model.workloads import WORKLOADS
 
 DEFAULT_STALE_AFTER = 30 * 86400
-
-
-def is_plainly_healthy(records: Records, subject: Ref) -> bool:
-    """A bound volume, or a bound claim with a live pod. No record that is yet to be listed can alter that."""
-    record = records.get(*subject)
-    if not isinstance(record, (Claim, Volume)) or record.phase != "Bound" or record.deleted is not None:
-        return False
-    if isinstance(record, Volume):
-        return True
-    pods = records.index(LIVE_PODS, record.namespace).get(record.name)
-    return pods is not None and any(pod.deleted is None for pod in pods.values())
 
 
 class Diagnoser:

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
-from claimwatch.cluster.watch.watcher import Watcher
-from claimwatch.diagnose.diagnoser import Diagnoser, is_plainly_healthy
+from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.pods import Pod
@@ -54,7 +53,6 @@ class Monitor:
         self._dependencies = Dependencies()
         # In order, so that neighbours in the scrape change together and few of its blocks are open at once.
         self._dirty: dict[Ref, None] = {}
-        self._put_off: dict[Ref, None] | None = None  # during the first lists, what must wait for them
         self._visibility: dict[str, set[str]] = {}  # resources, and where they came into or went out of sight
         self._wake = asyncio.Event()
 
@@ -62,20 +60,11 @@ class Monitor:
     def now(self) -> float:
         return self._clock()
 
-    def start(self, *, still_listing: bool = False) -> None:
-        """Begin to follow the store, with everything in it still to be diagnosed.
-
-        With `still_listing`, only what is plainly healthy is diagnosed until `listed` is called.
-        """
-        self._put_off = {} if still_listing else None
+    def start(self) -> None:
+        """Begin to follow the store, with everything in it still to be diagnosed."""
         self.store.on_change.append(self._changed)
         self.store.on_visibility.append(self._visibility_changed)
         self._mark(self.store.refs(self.diagnoser.subjects))
-
-    def listed(self) -> None:
-        """The first lists are over, so an absence now means something."""
-        self._mark(self._put_off or ())
-        self._put_off = None
 
     def work(self, seconds: float = float("inf")) -> bool:
         """Diagnose what is out of date, for so long at most. True if nothing is left."""
@@ -85,34 +74,18 @@ class Monitor:
             self._mark(self._dependencies.relying_on(self._visibility))
             self._visibility = {}
         while self._dirty and time.monotonic() < deadline:
-            subject = self._dirty.popitem()[0]
-            if self._put_off is not None:
-                if not is_plainly_healthy(self.store, subject):
-                    self._put_off[subject] = None
-                    continue
-                self._put_off.pop(subject, None)
-            self.finding(subject)
-        self.ready |= not self._dirty and self._put_off is None
+            self.finding(self._dirty.popitem()[0])
+        self.ready |= not self._dirty
         if self.ready:
             for listener in self.on_settled:
                 listener()
         return not self._dirty
 
-    async def run(self, watcher: Watcher | None = None) -> None:
-        """Without a watcher, the store is taken to be complete."""
-        if watcher:
-            await watcher.claims_listed.wait()
-            self.start(still_listing=True)
-            async with asyncio.TaskGroup() as group:
-                head_start = group.create_task(self._follow())
-                await watcher.synced.wait()
-                head_start.cancel()
-            self.listed()
-        else:
-            self.start()
-        await self._follow()
-
-    async def _follow(self) -> None:
+    async def run(self, synced: asyncio.Event | None = None) -> None:
+        """An absence means nothing until the first lists are over, so diagnosis waits for `synced`."""
+        if synced:
+            await synced.wait()
+        self.start()
         while True:
             while not self.work(_SLICE):
                 await asyncio.sleep(0)

@@ -22,7 +22,6 @@ class Watcher:
         self._faults: set[str] = set()
         self._logging: asyncio.TimerHandle | None = None
         self._errors_before: list[int] | None = None
-        self.claims_listed = asyncio.Event()  # or refused
         self.synced = asyncio.Event()
         self.reflectors = [
             Reflector(lister, stream, watch_timeout, self._review)
@@ -63,7 +62,6 @@ class Watcher:
     def _has_synced(self) -> bool:
         if not all(each.settled for each in self.reflectors if each.stream.resource == CLAIMS.plural):
             return False
-        self.claims_listed.set()
         errors = [each.activity.errors.total() for each in self.reflectors]
         self._errors_before = self._errors_before or errors
         # One broken source, such as a CRD whose conversion webhook is down, must not hide all the others.

@@ -98,7 +98,7 @@ async def serve(
 
     await worker.brakes.refresh()  # a wrong state namespace, or missing rights, stop the start
     log.info("mode is %s, with %s", policy.mode, counted(len(policy.rules), "rule"))
-    work = [watcher.run, lambda: monitor.run(watcher), lambda: worker.run(is_leader)]
+    work = [watcher.run, lambda: monitor.run(watcher.synced), lambda: worker.run(is_leader)]
     work += [hold_lease] if policy.enforcing else []
     work += [certificate.keep_current] if certificate else []
     await run_until_stopped(
