@@ -1,4 +1,4 @@
-"""Renders deploy/manifests from the chart, for those who do not use Helm."""
+"""Writes the chart's list of sources, and renders deploy/manifests for those who do not use Helm."""
 
 import re
 import subprocess
@@ -7,10 +7,13 @@ from pathlib import Path
 
 import yaml
 
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.platforms import PLATFORMS
 from tests.lab import tools
 
 HERE = Path(__file__).parent
 CHART = HERE / "chart"
+SOURCES = CHART / "files/sources.yaml"
 EXAMPLES = HERE / "examples"
 MANIFESTS = HERE / "manifests"
 PLACEHOLDER_IMAGE = "registry.example.com/claimwatch"
@@ -30,6 +33,21 @@ def helm(*arguments: object, stdin: str | None = None) -> str:
     if result.returncode:
         raise ChartError(result.stderr.strip())
     return result.stdout
+
+
+def sources() -> str:
+    """What is watched, by scope and group. The chart makes its read rules from this."""
+    resources = Diagnoser(PLATFORMS).resources.values()
+    scopes: dict[str, dict[str, list[str]]] = {"cluster": {}, "namespaced": {}}
+    for each in resources:
+        scopes["namespaced" if each.is_scoped else "cluster"].setdefault(each.group, []).append(each.plural)
+    content: dict[str, object] = {
+        scope: [{"group": group, "resources": plurals} for group, plurals in groups.items()]
+        for scope, groups in scopes.items()
+    }
+    content["optionalGroups"] = sorted({each.group for each in resources if each.custom})
+    header = "# Generated from the watched kinds by `python -m deploy.generate`.\n"
+    return header + yaml.safe_dump(content, default_flow_style=None, width=110)
 
 
 def _manifest(namespace: str, example: str | None = None, kinds: tuple[str, ...] = ()) -> str:
@@ -57,6 +75,7 @@ def manifests() -> dict[str, str]:
 
 
 def main() -> None:
+    SOURCES.write_text(sources(), encoding="utf-8")
     try:
         rendered = manifests()
     except (ChartError, tools.MissingTool) as error:

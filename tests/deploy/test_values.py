@@ -28,6 +28,7 @@ COMPONENTS = ("exporter", "remediator")
         ({"namespaces": ["a", "a"]}, "namespaces"),
         ({"staleAfter": "30 days"}, 'staleAfter is "30 days", which is not a duration such as'),
         ({"staleAfter": "0d"}, "staleAfter must be longer than zero"),
+        ({"rbac": {"excludeGroups": ["apps"]}}, 'excludeGroups has "apps": it takes .*tekton.dev'),
         ({"runAsUser": 0}, "runAsUser"),
         ({"resources": {"limits": {"memory": "512MB"}}}, "memory"),
         ({"serviceMonitor": {"interval": "5s"}}, "scrapeTimeout is longer than serviceMonitor.interval"),
@@ -53,6 +54,10 @@ def test_helm_lint_accepts_every_example():
     examples = [f"--values={path}" for path in EXAMPLES.glob("*.yaml") if path.stem != "namespace-only"]
     output = helm("lint", "--strict", CHART, f"--set=image.repository={PLACEHOLDER_IMAGE}", *examples)
     assert "0 chart(s) failed" in output
+
+
+def test_the_charts_sources_are_current():
+    assert generate.SOURCES.read_text() == generate.sources()
 
 
 def test_the_plain_manifests_are_current():

@@ -12,7 +12,7 @@ from claimwatch.model.verdicts import Clock, State
 from tests.unit.world import CASES, DAY, NOW, Watched, World, case_objects, survey_of
 
 GROUPS = [case_objects(path.stem) for path in sorted(CASES.glob("*.yaml"))]
-SOURCES = list(survey_of([]).store.resources)
+SOURCES = list(survey_of([]).store.sources())
 GARBAGE = (State.UNUSED, State.ORPHANED)
 SEEDS = range(100)
 

@@ -41,6 +41,10 @@ def case_objects(name):
     return parse_yaml((CASES / f"{name}.yaml").read_text(), name)[0]["items"]
 
 
+def stream_of(store, source):
+    return next(Stream(key) for key, name in store.source_names.items() if name == source)
+
+
 def survey_of(objects, *, down=(), now=NOW, **settings):
     diagnoser = Diagnoser(PLATFORMS, **settings)
     store = new_store(diagnoser)
@@ -48,7 +52,7 @@ def survey_of(objects, *, down=(), now=NOW, **settings):
     loader.add(msgspec.Raw(msgspec.json.encode(list(objects))), "test")
     loader.finish()
     for resource in down:
-        store.set_health(Stream(resource), Health(Status.FORBIDDEN, "no right"))
+        store.set_health(stream_of(store, resource), Health(Status.FORBIDDEN, "no right"))
     return Survey(store, diagnoser, now)
 
 
@@ -99,10 +103,10 @@ class Watched:
     def put(self, obj, *, deleted=False):
         resource = next(each for each in self.store.resources.values() if each.kind == obj["kind"])
         decoded = decode(resource, json.dumps(obj).encode())
-        self.store.put(resource.plural, decoded.namespace, decoded.name, None if deleted else decoded.record)
+        self.store.put(resource.key, decoded.namespace, decoded.name, None if deleted else decoded.record)
 
     def set_up(self, resource, up):
-        self.store.set_health(Stream(resource), Health(Status.OK if up else Status.STALE))
+        self.store.set_health(stream_of(self.store, resource), Health(Status.OK if up else Status.STALE))
 
     def after(self, seconds=0):
         self.now += seconds

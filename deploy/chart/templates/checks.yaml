@@ -25,6 +25,13 @@
 {{- fail "serviceAccount.create is false, so serviceAccount.name must name the account to use" -}}
 {{- end -}}
 
+{{- $optional := (.Files.Get "files/sources.yaml" | fromYaml).optionalGroups -}}
+{{- range .Values.rbac.excludeGroups -}}
+{{- if not (has . $optional) -}}
+{{- fail (printf "rbac.excludeGroups has %q: it takes %s" . (join ", " $optional)) -}}
+{{- end -}}
+{{- end -}}
+
 {{- with .Values.remediator -}}
 {{- if .enabled -}}
 {{- if not .existingSecret -}}

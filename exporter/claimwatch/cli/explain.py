@@ -22,14 +22,14 @@ from claimwatch.report.table import summary, table
 
 
 def _locate(resource: Resource[Record], name: str, survey: Survey) -> Ref:
-    refs = survey.store.refs([resource.plural])
+    refs = survey.store.refs([resource.key])
     found = [each for each in refs if each.name == name]
     if len(found) > 1:
         where = listed("namespace", [each.namespace for each in found])
         raise ClaimwatchError(f"{resource.kind} {name} exists in {where}; choose one with -n")
     if found:
         return found[0]
-    if not (health := survey.store.health(resource.plural)).up:
+    if not (health := survey.store.health(resource.key)).up:
         raise ClaimwatchError(f"cannot look for {resource.kind} {name}: {health.describe(resource.plural)}")
     near = difflib.get_close_matches(name, [each.name for each in refs[:5000]], n=1)
     hint = f"did you mean {near[0]}?" if near else "`claimwatch scan --all` lists what there is"
@@ -40,7 +40,7 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
     record = survey.store.get(*subject)
     name = printable(explanation.title(kind, subject))
     scope = survey.diagnoser.namespaces
-    outside = subject.resource == NAMESPACES.plural and scope and subject.name not in scope
+    outside = subject.resource == NAMESPACES.key and scope and subject.name not in scope
     if (
         outside
         or record is None
@@ -49,7 +49,7 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
     ):
         raise ClaimwatchError(f"{name} cannot be read, or lies outside the namespaces given with -n")
     lines = [f"{name} is not being deleted, so nothing is blocked."]
-    if subject.resource == NAMESPACES.plural:
+    if subject.resource == NAMESPACES.key:
         inside = [each for each in survey.findings if each.namespace == subject.name]
         if shown := sorted(Filter().apply(inside), key=worst_first):
             lines += ["", *table(shown, survey.now, None), ""]

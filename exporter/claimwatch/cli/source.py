@@ -79,10 +79,10 @@ class Source:
         self.diagnoser.namespaces = self.diagnoser.namespaces or loader.covered
 
     def _warn_if_incomplete(self, loader: FileLoader) -> None:
-        missing = [PODS.plural] if loader.lacks(PODS.plural) and not loader.lacks(CLAIMS.plural) else []
+        missing = [PODS.plural] if loader.lacks(PODS.key) and not loader.lacks(CLAIMS.key) else []
         for platform in PLATFORMS:
-            unseen = platform.resources and all(loader.lacks(each.plural) for each in platform.resources)
-            if unseen and any(map(platform.recognises, self.store.every(CLAIMS.plural))):
+            unseen = platform.resources and all(loader.lacks(each.key) for each in platform.resources)
+            if unseen and any(map(platform.recognises, self.store.every(CLAIMS.key))):
                 missing.append(platform.resources[0].plural)
         if missing:
             log.warning(
@@ -97,13 +97,13 @@ class Source:
                 await Lister(client, self.store, sink, report).read(
                     streams_of(self.store.resources.values(), self.namespaces)
                 )
-        claims = self.store.health(CLAIMS.plural)
+        claims = self.store.health(CLAIMS.key)
         if claims.status is Status.FORBIDDEN:
             other_way = "" if self.namespaces else ", or name your namespaces with -n"
             raise ClaimwatchError(f"listing claims is forbidden; {claims.detail}{other_way}")
-        if self.store.health(NAMESPACES.plural).up:
+        if self.store.health(NAMESPACES.key).up:
             for name in self.namespaces:
-                if not self.store.get(NAMESPACES.plural, "", name):
+                if not self.store.get(NAMESPACES.key, "", name):
                     log.warning("namespace %s does not exist; check its spelling and --context", name)
 
     def survey(self, sink: Sink | None = None) -> Survey:

@@ -7,19 +7,9 @@ import click
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 
-_SHORT_NAMES = {
-    "persistentvolumeclaims": ("pvc", "pvcs", "claim"),
-    "persistentvolumes": ("pv", "pvs", "volume"),
-    "devworkspaces": ("dw",),
-    "namespaces": ("ns",),
-    "volumesnapshots": ("vs",),
-    "volumeattachments": ("va",),
-    "workspaces": ("ws",),
-}
-
 
 def _spellings(resource: Resource[Record]) -> list[str]:
-    names = (*_SHORT_NAMES.get(resource.plural, ()), resource.kind.lower(), resource.plural)
+    names = (resource.shown_as, *resource.aliases, resource.kind.lower(), resource.plural)
     suffixes = ("", f".{resource.group}", f".{resource.version}.{resource.group}")
     return [name + suffix for name in names for suffix in suffixes]
 
@@ -34,5 +24,5 @@ def parse_object(
     for resource in resources:
         if parts[0].lower() in _spellings(resource):
             return resource, parts[1]
-    kinds = ", ".join(_spellings(resource)[0] for resource in resources)
+    kinds = ", ".join(resource.shown_as for resource in resources)
     raise click.UsageError(f"{parts[0]!r} is not a kind that this command takes; use one of: {kinds}")

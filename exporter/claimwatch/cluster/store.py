@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from claimwatch.model.records import Index, Link, Odd, Record
-from claimwatch.model.resources import Health, Resource, Status
+from claimwatch.model.resources import Health, Resource, Status, source_names
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Ref
 
@@ -50,13 +50,17 @@ def complaints(sources: Mapping[str, Health]) -> dict[str, str]:
 
 class Store:
     def __init__(self, resources: Iterable[Resource[Record]], links: Callable[[Record], list[Link]]) -> None:
-        self.resources = {resource.plural: resource for resource in resources}
+        self.resources = {resource.key: resource for resource in resources}
+        self.source_names = source_names(self.resources.values())
+        self._by_plural: dict[str, tuple[str, ...]] = {}
+        for key, resource in self.resources.items():
+            self._by_plural[resource.plural] = (*self._by_plural.get(resource.plural, ()), key)
         self._links = links
-        self._tables: dict[str, dict[str, dict[str, Record]]] = {plural: {} for plural in self.resources}
-        self._odd: dict[str, dict[str, dict[str, Odd]]] = {plural: {} for plural in self.resources}
+        self._tables: dict[str, dict[str, dict[str, Record]]] = {key: {} for key in self.resources}
+        self._odd: dict[str, dict[str, dict[str, Odd]]] = {key: {} for key in self.resources}
         self._indexes: dict[Index[Any], dict[str, dict[str, dict[str, Record]]]] = defaultdict(dict)
-        self._streams: dict[str, dict[str, dict[str, Health]]] = {plural: {} for plural in self.resources}
-        self._scopes: dict[str, dict[str, Health]] = {plural: {} for plural in self.resources}
+        self._streams: dict[str, dict[str, dict[str, Health]]] = {key: {} for key in self.resources}
+        self._scopes: dict[str, dict[str, Health]] = {key: {} for key in self.resources}
         self.on_change: list[Callable[[Change], None]] = []
         # A resource's blind spots have changed, in a namespace or, with '', anywhere.
         self.on_visibility: list[Callable[[str, str], None]] = []
@@ -88,6 +92,10 @@ class Store:
             for records in (self.every(resource), self.odd(resource))
             for record in records
         ]
+
+    def keys_of(self, name: str) -> tuple[str, ...]:
+        """The resources that a key or a bare plural may mean."""
+        return self._by_plural.get(name) or (name,)
 
     def index(self, index: Index[Any], namespace: str) -> Mapping[str, Mapping[str, Any]]:
         return self._indexes[index].get(namespace, _NOTHING)
@@ -141,7 +149,8 @@ class Store:
         return worst(self._scopes[resource].values())
 
     def sources(self) -> dict[str, Health]:
-        return {resource: self.health(resource) for resource in self.resources}
+        """By their public names."""
+        return {name: self.health(key) for key, name in self.source_names.items()}
 
     def blind_spot(self, resource: str, namespace: str) -> str | None:
         """Why a record that is not here may exist all the same. The namespace '' asks about all of them."""
@@ -149,9 +158,9 @@ class Store:
         health = scopes.get("") or scopes.get(namespace)
         if health is None:
             where = f"namespace {namespace}" if namespace else "every namespace"
-            return f"source {resource} is not read in {where}"
+            return f"source {self.source_names[resource]} is not read in {where}"
         if not health.up:
-            return health.describe(resource)
+            return health.describe(self.source_names[resource])
         odd = next(self.odd(resource, namespace or None), None) if self._odd[resource] else None
         return self._describe_odd(resource, odd) if odd else None
 

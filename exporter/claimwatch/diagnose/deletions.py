@@ -90,7 +90,7 @@ def _blocked(record: Attachment | Namespace, cause: Cause, evidence: list[str], 
 
 def deleted_attachment(attachment: Attachment) -> Verdict:
     task = f"volume {attachment.volume} from node {attachment.node}"
-    node = Ref(NODES.plural, "", attachment.node)
+    node = Ref(NODES.key, "", attachment.node)
     if attachment.detach_error is not None:
         evidence = f"{attachment.attacher} fails to detach {task}: {attachment.detach_error}"
         return _blocked(attachment, Cause.DETACH_FAILED, [evidence], node)

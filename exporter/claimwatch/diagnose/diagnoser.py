@@ -11,10 +11,8 @@ from claimwatch.diagnose.view import Records, View, ref
 from claimwatch.diagnose.volumes import diagnose_volume
 from claimwatch.diagnose.workspaces import claims_of, diagnose_workspace, is_stale, workspace_facts
 from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.classes import CLASSES
-from claimwatch.model.events import EVENTS
+from claimwatch.model.kinds import WATCHED
 from claimwatch.model.namespaces import NAMESPACES, Namespace
-from claimwatch.model.nodes import NODES
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Link, Record, Workspace
 from claimwatch.model.resources import Resource
@@ -41,18 +39,16 @@ class Diagnoser:
         self.stale_after = stale_after
         self.namespaces = frozenset(namespaces)
         claim_annotations = CLAIMS.annotations.union(*(each.claim_annotations for each in platforms))
-        resources: tuple[Resource[Record], ...] = (
-            with_fields(CLAIMS, annotations=claim_annotations),
-            with_fields(PODS, flags=frozenset().union(*(each.pod_flags for each in platforms))),
-            with_fields(NAMESPACES, annotations=frozenset(owner_keys)),
-            *(VOLUMES, CLASSES, ATTACHMENTS, SNAPSHOTS, NODES, EVENTS, *WORKLOADS),
-            *(resource for platform in platforms for resource in platform.resources),
-        )
-        self.resources = {resource.plural: resource for resource in resources}
-        self.workspace_platforms = {each.plural: owner for owner in platforms for each in owner.workspaces}
+        watched = (*WATCHED, *(resource for platform in platforms for resource in platform.resources))
+        self.resources = {resource.key: resource for resource in watched} | {
+            CLAIMS.key: with_fields(CLAIMS, annotations=claim_annotations),
+            PODS.key: with_fields(PODS, flags=frozenset().union(*(each.pod_flags for each in platforms))),
+            NAMESPACES.key: with_fields(NAMESPACES, annotations=frozenset(owner_keys)),
+        }
+        self.workspace_platforms = {each.key: owner for owner in platforms for each in owner.workspaces}
         # The other subjects get a verdict only once they are deleted.
-        self.always_judged = frozenset({CLAIMS.plural, VOLUMES.plural, *self.workspace_platforms})
-        self.subjects = self.always_judged | {SNAPSHOTS.plural, ATTACHMENTS.plural, NAMESPACES.plural}
+        self.always_judged = frozenset({CLAIMS.key, VOLUMES.key, *self.workspace_platforms})
+        self.subjects = self.always_judged | {SNAPSHOTS.key, ATTACHMENTS.key, NAMESPACES.key}
         # These speak through what they name. Any other owner may have a use that we cannot see.
         owners = (PODS, *WORKLOADS, *(each for platform in platforms for each in platform.resources))
         self._watched_owners = frozenset((each.group, each.kind) for each in owners)
@@ -66,7 +62,7 @@ class Diagnoser:
         return links
 
     def view(self, records: Records, subject: Ref, now: float) -> View:
-        found_by_name = subject.resource in (CLAIMS.plural, VOLUMES.plural)
+        found_by_name = subject.resource in (CLAIMS.key, VOLUMES.key)
         return View(records, now, subject if found_by_name else None)
 
     def diagnose(self, records: Records, subject: Ref, view: View) -> Finding | None:

@@ -24,7 +24,9 @@ class Records(Protocol):
 
     def get_odd(self, resource: str, namespace: str, name: str) -> Odd | None: ...
 
-    def every(self, resource: str) -> Iterable[Any]: ...
+    def every(self, resource: str, namespace: str | None = None) -> Iterable[Any]: ...
+
+    def keys_of(self, name: str) -> tuple[str, ...]: ...
 
     def index(self, index: Index[Any], namespace: str) -> Mapping[str, Mapping[str, Any]]: ...
 
@@ -60,45 +62,49 @@ class View:
         if self._consulted.setdefault(resource, namespace) != namespace:
             self._consulted[resource] = ""
 
+    def _consult_index(self, index: Index[Any], namespace: str) -> None:
+        for key in self._records.keys_of(index.resource):
+            self._consult(key, namespace)
+
     def get(self, resource: Resource[R], namespace: str, name: str) -> R | None:
-        self._consult(resource.plural, namespace)
-        self.reads.add((resource.plural, namespace, name))
-        record: R | None = self._records.get(resource.plural, namespace, name)
+        self._consult(resource.key, namespace)
+        self.reads.add((resource.key, namespace, name))
+        record: R | None = self._records.get(resource.key, namespace, name)
         return record
 
     def every(self, resource: Resource[R]) -> Iterable[R]:
         """All records of a small resource."""
-        self._consult(resource.plural, "")
-        self.reads.add(resource.plural)
-        return self._records.every(resource.plural)
+        self._consult(resource.key, "")
+        self.reads.add(resource.key)
+        return self._records.every(resource.key)
 
     def linked(self, index: Index[R], namespace: str, value: str) -> Mapping[str, R]:
         """The records under an index entry, by name."""
-        self._consult(index.resource, namespace)
+        self._consult_index(index, namespace)
         if value != self._name or namespace != self._namespace:
             self.reads.add((index, namespace, value))
         return self._records.index(index, namespace).get(value, _NOTHING)
 
     def witness(self, index: Index[R], namespace: str, value: str) -> R | None:
         """Any one record under an index entry. Others may come and go without a new diagnosis."""
-        self._consult(index.resource, namespace)
+        self._consult_index(index, namespace)
         self.reads.add((index, namespace, value, EXISTS))
         return first(self._records.index(index, namespace).get(value, _NOTHING))
 
     def values(self, index: Index[R], namespace: str, *, as_hint: bool = False) -> Collection[str]:
         """The values under which an index has entries. A hint refines a verdict but is not needed for it."""
         if not as_hint:
-            self._consult(index.resource, namespace)
+            self._consult_index(index, namespace)
         self.reads.add((index, namespace))
         return self._records.index(index, namespace).keys()
 
     def sees(self, resource: Resource[Record], namespace: str) -> bool:
-        self.relied_on += (resource.plural,)
-        return self._records.blind_spot(resource.plural, namespace) is None
+        self.relied_on += (resource.key,)
+        return self._records.blind_spot(resource.key, namespace) is None
 
     def unless_blind(self, verdict: Verdict, *needed: Resource[Record], namespace: str = "") -> Verdict:
         """Keep a verdict that rests on an absence only if the sources `needed` are complete."""
-        scope = {each.plural: namespace or self._consulted.get(each.plural, "") for each in needed}
+        scope = {each.key: namespace or self._consulted.get(each.key, "") for each in needed}
         return self._unless_blind(verdict, scope)
 
     def unless_any_blind(self, verdict: Verdict) -> Verdict:
@@ -132,7 +138,7 @@ def first(records: Mapping[str, R]) -> R | None:
 
 
 def ref(resource: Resource[Record], record: Record) -> Ref:
-    return Ref(resource.plural, record.namespace, record.name)
+    return Ref(resource.key, record.namespace, record.name)
 
 
 def refs(resource: Resource[Record], records: Mapping[str, Record]) -> tuple[Ref, ...]:

@@ -99,5 +99,5 @@ def diagnose_volume(volume: Volume, view: View) -> Verdict:
         return Verdict(State.AVAILABLE, None, ("no claim is bound to it",), volume.phase_changed)
     claim = volume.claim
     evidence = f"it is bound to claim {claim.namespace}/{claim.name}" if claim else "it is Bound"
-    related = (Ref(CLAIMS.plural, claim.namespace, claim.name),) if claim else ()
+    related = (Ref(CLAIMS.key, claim.namespace, claim.name),) if claim else ()
     return Verdict(State.BOUND, None, (evidence,), volume.phase_changed, related=related)

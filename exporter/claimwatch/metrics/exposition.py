@@ -49,7 +49,7 @@ class Exposition:
         monitor.on_settled.append(self._settle)
         if owner_keys:
             monitor.store.on_change.append(self._record_changed)
-            for namespace in monitor.store.every(NAMESPACES.plural):
+            for namespace in monitor.store.every(NAMESPACES.key):
                 self._show_owner(namespace.name, namespace)
 
     def render(self, *, open_metrics: bool = False, compressed: bool = False) -> list[bytes]:
@@ -117,7 +117,7 @@ class Exposition:
             self._backlog.set()
 
     def _record_changed(self, change: Change) -> None:
-        if change.ref.resource == NAMESPACES.plural:
+        if change.ref.resource == NAMESPACES.key:
             self._show_owner(change.ref.name, change.new if isinstance(change.new, Namespace) else None)
 
     def _show_owner(self, name: str, namespace: Namespace | None) -> None:

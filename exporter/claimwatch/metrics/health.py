@@ -34,7 +34,7 @@ class OwnHealth:
         events: Counter[tuple[str, ...]] = Counter()
         errors: Counter[tuple[str, ...]] = Counter()
         for reflector in self._reflectors:
-            key, activity = (reflector.stream.resource,), reflector.activity
+            key, activity = (store.source_names[reflector.stream.resource],), reflector.activity
             synced[key] = min(synced[key], activity.last_sync or 0)
             lists[key] += activity.lists
             events[key] += activity.events
@@ -45,7 +45,10 @@ class OwnHealth:
         yield (catalogue.SOURCE_LISTS, lists)
         yield (catalogue.SOURCE_ERRORS, errors)
         yield (catalogue.WATCH_EVENTS, events)
-        yield (catalogue.ODD_OBJECTS, {(name,): sum(1 for _ in store.odd(name)) for name in sources})
+        yield (
+            catalogue.ODD_OBJECTS,
+            {(name,): sum(1 for _ in store.odd(key)) for key, name in store.source_names.items()},
+        )
         yield (catalogue.DIAGNOSES, {(): self._monitor.diagnoses})
         yield (catalogue.SERIES_DROPPED, {(): self._cap.dropped})
         yield (catalogue.BUILD_INFO, {(__version__,): 1})

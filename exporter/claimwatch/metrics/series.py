@@ -15,13 +15,13 @@ def shares(finding: Finding) -> list[Sample]:
     resource, namespace, _ = finding.ref
     size = finding.bytes or 0
     labels: tuple[str, ...] = (finding.storage_class, finding.state, finding.cause or "")
-    if resource == CLAIMS.plural:
+    if resource == CLAIMS.key:
         labels = (namespace, *labels)
         samples: list[Sample] = [(catalogue.CLAIMS, labels, 1), (catalogue.CLAIMS_BYTES, labels, size)]
         if finding.only_stale_workspaces:
             samples.append((catalogue.STALE_WORKSPACE_BYTES, labels[:2], size))
         return samples
-    if resource == VOLUMES.plural:
+    if resource == VOLUMES.key:
         return [(catalogue.VOLUMES, labels, 1), (catalogue.VOLUMES_BYTES, labels, size)]
     if finding.platform:
         return [(catalogue.WORKSPACES, (namespace, finding.platform, finding.state), 1)]
@@ -49,11 +49,11 @@ def own_samples(finding: Finding) -> list[Sample]:
         (catalogue.DELETION_BLOCKED, (finding.kind, *identity, blocker.finalizer, blocker.cause), since)
         for blocker in finding.blockers
     ]
-    if resource == CLAIMS.plural:
+    if resource == CLAIMS.key:
         samples.append((catalogue.CLAIM_SINCE, (*identity, finding.storage_class, platform, *verdict), since))
         if finding.bytes is not None:
             samples.append((catalogue.CLAIM_BYTES, identity, finding.bytes))
-    elif resource == VOLUMES.plural:
+    elif resource == VOLUMES.key:
         samples.append((catalogue.VOLUME_SINCE, (*identity[1:], finding.storage_class, *verdict), since))
     elif platform:
         samples.append((catalogue.WORKSPACE_SINCE, (*identity, platform, *verdict), since))

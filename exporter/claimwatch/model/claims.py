@@ -117,10 +117,12 @@ class ClaimShape(Shape):
 CLAIMS: Resource[Claim] = Resource(
     plural="persistentvolumeclaims",
     kind="PersistentVolumeClaim",
+    short_name="pvc",
+    aliases=("pvcs", "claim"),
     shape=ClaimShape,
     marked=True,
     annotations=HOLD_ANNOTATIONS | {BETA_CLASS, BIND_COMPLETED, SELECTED_NODE},
 )
-DELETED_CLAIMS: Index[Claim] = Index(CLAIMS.plural)  # all under ''
-PENDING_CLONES: Index[Claim] = Index(CLAIMS.plural)  # by the claim that they copy
-PENDING_RESTORES: Index[Claim] = Index(CLAIMS.plural)  # by the snapshot that they restore
+DELETED_CLAIMS: Index[Claim] = Index(CLAIMS.key)  # all under ''
+PENDING_CLONES: Index[Claim] = Index(CLAIMS.key)  # by the claim that they copy
+PENDING_RESTORES: Index[Claim] = Index(CLAIMS.key)  # by the snapshot that they restore

@@ -80,4 +80,4 @@ EVENTS: Resource[Event] = Resource(
         for reason, kind in _SUBJECT_KINDS.items()
     },
 )
-EVENTS_BY_SUBJECT: Index[Event] = Index(EVENTS.plural)
+EVENTS_BY_SUBJECT: Index[Event] = Index(EVENTS.key)

@@ -34,5 +34,10 @@ class NamespaceShape(Shape):
 
 
 NAMESPACES: Resource[Namespace] = Resource(
-    plural="namespaces", kind="Namespace", shape=NamespaceShape, namespaced=False, marked=True
+    plural="namespaces",
+    kind="Namespace",
+    short_name="ns",
+    shape=NamespaceShape,
+    namespaced=False,
+    marked=True,
 )

@@ -88,5 +88,5 @@ class PodShape(Shape):
 
 
 PODS: Resource[Pod] = Resource(plural="pods", kind="Pod", shape=PodShape)
-LIVE_PODS: Index[Pod] = Index(PODS.plural)  # by the claims that they name
-FINISHED_PODS: Index[Pod] = Index(PODS.plural)
+LIVE_PODS: Index[Pod] = Index(PODS.key)  # by the claims that they name
+FINISHED_PODS: Index[Pod] = Index(PODS.key)

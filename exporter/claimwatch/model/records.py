@@ -33,6 +33,7 @@ class Index(Generic[R_co]):
     __slots__ = ("resource",)
 
     def __init__(self, resource: str) -> None:
+        """`resource` is its key. A bare plural stands for every resource that has it."""
         self.resource = resource
 
 

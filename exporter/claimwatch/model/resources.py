@@ -1,11 +1,12 @@
 """How a kind of object is found, and how well it can be read at the moment."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
-from claimwatch.model.records import R_co
+from claimwatch.model.records import R_co, Record
 from claimwatch.model.shapes import Shape
 
 OUR_PREFIX = "claimwatch.io/"
@@ -13,11 +14,13 @@ OUR_PREFIX = "claimwatch.io/"
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Resource(Generic[R_co]):
-    plural: str  # also the source's name in metrics and JSON
+    plural: str
     kind: str
     shape: type[Shape]
     group: str = ""
     version: str = "v1"
+    short_name: str = ""  # shown in place of the kind, so kubectl must know it too
+    aliases: tuple[str, ...] = ()  # other names that commands take
     namespaced: bool = True
     custom: bool = False  # may be installed or removed at any time
     everywhere: bool = False  # read in all namespaces even when claimwatch is limited to some
@@ -37,6 +40,15 @@ class Resource(Generic[R_co]):
         """The name that kubectl and RBAC know, whatever else is installed."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
+    @cached_property
+    def key(self) -> str:
+        """What it is filed under. Groups reuse each other's plurals, so the plural alone will not do."""
+        return self.qualified
+
+    @property
+    def shown_as(self) -> str:
+        return self.short_name or self.kind.lower()
+
     @property
     def is_scoped(self) -> bool:
         """A limit to some namespaces applies to it."""
@@ -47,6 +59,14 @@ class Resource(Generic[R_co]):
         root = ("apis", self.group, self.version) if self.group else ("api", self.version)
         scope = ("namespaces", namespace) if namespace and self.namespaced else ()
         return (*root, *scope, self.plural, *([name] if name else []))
+
+
+def source_names(resources: Iterable[Resource[Record]]) -> dict[str, str]:
+    """Each key's name in metrics, JSON and dumps: the plural, with the group if that is taken."""
+    keys: dict[str, str] = {}
+    for resource in resources:
+        keys[resource.qualified if resource.plural in keys else resource.plural] = resource.key
+    return {key: name for name, key in keys.items()}
 
 
 class Status(StrEnum):

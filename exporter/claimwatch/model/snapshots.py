@@ -60,8 +60,9 @@ SNAPSHOTS: Resource[Snapshot] = Resource(
     plural="volumesnapshots",
     kind="VolumeSnapshot",
     group="snapshot.storage.k8s.io",
+    aliases=("vs",),
     shape=SnapshotShape,
     custom=True,
 )
-DELETED_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.plural)  # all under ''
-UNREADY_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.plural)  # by the claim that they read
+DELETED_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # all under ''
+UNREADY_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # by the claim that they read

@@ -97,7 +97,7 @@ class Clock(StrEnum):
 
 
 class Ref(NamedTuple):
-    """An object, by the plural of its resource. Cluster-scoped objects have the namespace ''."""
+    """An object, by the key of its resource. Cluster-scoped objects have the namespace ''."""
 
     resource: str
     namespace: str

@@ -120,6 +120,8 @@ class AttachmentShape(Shape):
 VOLUMES: Resource[Volume] = Resource(
     plural="persistentvolumes",
     kind="PersistentVolume",
+    short_name="pv",
+    aliases=("pvs", "volume"),
     shape=VolumeShape,
     namespaced=False,
     marked=True,
@@ -129,7 +131,8 @@ ATTACHMENTS: Resource[Attachment] = Resource(
     plural="volumeattachments",
     kind="VolumeAttachment",
     group="storage.k8s.io",
+    aliases=("va",),
     shape=AttachmentShape,
     namespaced=False,
 )
-ATTACHMENTS_BY_VOLUME: Index[Attachment] = Index(ATTACHMENTS.plural)
+ATTACHMENTS_BY_VOLUME: Index[Attachment] = Index(ATTACHMENTS.key)

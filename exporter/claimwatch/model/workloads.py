@@ -122,5 +122,5 @@ WORKLOADS = (
     _resource("batch", "CronJob", CronJobShape),
     _resource("batch", "Job", JobShape),
 )
-WORKLOADS_BY_CLAIM: dict[str, Index[Workload]] = {each.plural: Index(each.plural) for each in WORKLOADS}
-STATEFULSETS_BY_PREFIX: Index[Workload] = Index(STATEFULSETS.plural)
+WORKLOADS_BY_CLAIM: dict[str, Index[Workload]] = {each.plural: Index(each.key) for each in WORKLOADS}
+STATEFULSETS_BY_PREFIX: Index[Workload] = Index(STATEFULSETS.key)

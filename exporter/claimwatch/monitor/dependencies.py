@@ -63,7 +63,7 @@ class Dependencies:
                 yield readers
         # Every claim and volume reads the entries under its own name, so those reads are not stored.
         for _, namespace, name in change.links:
-            yield Ref(CLAIMS.plural if namespace else VOLUMES.plural, namespace, name)
+            yield Ref(CLAIMS.key if namespace else VOLUMES.key, namespace, name)
 
     def relying_on(self, resources: Mapping[str, Set[str]]) -> list[Ref]:
         """`resources` gives the namespaces in which each has changed, where '' is all of them."""

@@ -163,5 +163,5 @@ class Monitor:
 
     def _note_use(self, pod: Pod) -> None:
         for name in pod.claims + pod.ephemeral_claims:
-            if finding := self.findings.get(Ref(CLAIMS.plural, pod.namespace, name)):
+            if finding := self.findings.get(Ref(CLAIMS.key, pod.namespace, name)):
                 self.clocks.last_used[finding.ref] = self.now

@@ -184,6 +184,7 @@ DEVWORKSPACES: Resource[DevWorkspace] = Resource(
     kind="DevWorkspace",
     group="workspace.devfile.io",
     version="v1alpha2",
+    short_name="dw",
     shape=_WorkspaceShape,
     custom=True,
     marked=True,
@@ -198,14 +199,14 @@ CONFIGS: Resource[OperatorConfig] = Resource(
     custom=True,
     everywhere=True,
 )
-IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)  # all under ''
-SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
-_WITH_SHARED_FILES: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)  # by config too
-BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.plural)
-_GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.plural)  # all under ''
-_CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.plural)
-_CLAIMS_BY_WORKSPACE: Index[Claim] = Index(CLAIMS.plural)  # by its id or its UID
-_AUTOMOUNTED_CLAIMS: Index[Claim] = Index(CLAIMS.plural)  # by the workspace's name, or '' for any
+IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # all under ''
+SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.key)
+_WITH_SHARED_FILES: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # by config too
+BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.key)
+_GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.key)  # all under ''
+_CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.key)
+_CLAIMS_BY_WORKSPACE: Index[Claim] = Index(CLAIMS.key)  # by its id or its UID
+_AUTOMOUNTED_CLAIMS: Index[Claim] = Index(CLAIMS.key)  # by the workspace's name, or '' for any
 
 
 class GlobalConfig(NamedTuple):

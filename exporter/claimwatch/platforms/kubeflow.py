@@ -99,12 +99,13 @@ WORKSPACES: Resource[Notebook] = Resource(
     kind="Workspace",
     group="kubeflow.org",
     version="v1beta1",
+    aliases=("ws",),
     shape=_WorkspaceShape,
     custom=True,
     marked=True,
     annotations=HOLD_ANNOTATIONS,
 )
-_BY_CLAIM: dict[str, Index[Notebook]] = {each.plural: Index(each.plural) for each in (NOTEBOOKS, WORKSPACES)}
+_BY_CLAIM: dict[str, Index[Notebook]] = {each.plural: Index(each.key) for each in (NOTEBOOKS, WORKSPACES)}
 
 
 class Kubeflow(Platform):

@@ -242,7 +242,7 @@ RUNS: dict[str, Resource[Run]] = {
         (_CustomRunShape, "CustomRun", "v1beta1"),
     )
 }
-_INDEXES = {plural: _Indexes(*(Index(plural) for _ in _Indexes._fields)) for plural in RUNS}
+_INDEXES = {plural: _Indexes(*(Index(runs.key) for _ in _Indexes._fields)) for plural, runs in RUNS.items()}
 _BY_KIND = {(resource.group, resource.kind): resource for resource in RUNS.values()}
 
 

@@ -66,7 +66,7 @@ class Reconciler:
         """Volumes in quarantine whose record is not here, so that nothing will restore or purge them."""
         if self._listed == -math.inf:
             return 0
-        marks = (volume.annotations.get(QUARANTINED) for volume in self._watched.every(VOLUMES.plural))
+        marks = (volume.annotations.get(QUARANTINED) for volume in self._watched.every(VOLUMES.key))
         return sum(mark is not None and mark not in self._kit.records.known for mark in marks)
 
     def forget_listing(self) -> None:
@@ -148,8 +148,8 @@ class Reconciler:
         if record.stage is not Stage.ABANDONED:
             return False
         get = self._watched.get
-        volumes = (get(VOLUMES.plural, "", claim.volume.name) for claim in record.claims if claim.volume)
-        snapshot = record.snapshot and get(SNAPSHOTS.plural, record.namespace, record.snapshot)
+        volumes = (get(VOLUMES.key, "", claim.volume.name) for claim in record.claims if claim.volume)
+        snapshot = record.snapshot and get(SNAPSHOTS.key, record.namespace, record.snapshot)
         marked = any(volume and volume.annotations.get(QUARANTINED) == record.id for volume in volumes)
         # The delay lets the watch catch up with the rollback itself.
         late = self._kit.clock() > record.changed + RELIST_EVERY

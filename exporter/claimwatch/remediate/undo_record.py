@@ -49,7 +49,7 @@ class Target(NamedTuple):
 
     @property
     def ref(self) -> Ref:
-        return Ref(SUBJECTS[self.kind].plural, self.namespace, self.name)
+        return Ref(SUBJECTS[self.kind].key, self.namespace, self.name)
 
 
 class UnreadableRecord(ClaimwatchError):

@@ -95,6 +95,6 @@ VERDICTS = frozenset({*CLAIM_ADVICE, *VOLUME_ADVICE, *WORKSPACE_ADVICE, *OTHER_A
 def advice(finding: Finding) -> str:
     if finding.state is State.STALE and finding.workspace and finding.workspace.held:
         return "Nothing to do: a hold on it, one of its claims or its namespace asks to keep it."
-    by_resource = {CLAIMS.plural: CLAIM_ADVICE, VOLUMES.plural: VOLUME_ADVICE}
+    by_resource = {CLAIMS.key: CLAIM_ADVICE, VOLUMES.key: VOLUME_ADVICE}
     table = by_resource.get(finding.ref.resource, WORKSPACE_ADVICE if finding.platform else OTHER_ADVICE)
     return table[finding.verdict]

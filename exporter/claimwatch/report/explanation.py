@@ -53,7 +53,7 @@ def title(kind: str, subject: Ref) -> str:
 
 def _owner_link(owner: Owner, namespace: str, source: Findings, path: tuple[Ref, ...]) -> ChainLink:
     for resource in source.store.resources.values():
-        subject = Ref(resource.plural, namespace, owner.name)
+        subject = Ref(resource.key, namespace, owner.name)
         record = source.store.get(*subject)
         if record and (resource.group, resource.kind, record.uid) == (owner.group, owner.kind, owner.uid):
             return _chain(subject, source, path)
@@ -97,7 +97,7 @@ def _claim_destroys(claim: Claim, source: Findings) -> str:
     volume = volume_of(claim, source)
     if volume is None and claim.phase == "Pending":
         return "No data: it has no volume yet. It can bind at any moment, though."
-    if volume is None and claim.phase == "Lost" and not source.store.blind_spot(VOLUMES.plural, ""):
+    if volume is None and claim.phase == "Lost" and not source.store.blind_spot(VOLUMES.key, ""):
         return "No data, since it has no volume; but it may be the last record of which volume it had."
     if volume is None:
         return "Assume all of its files: its volume cannot be read, and may have the policy Delete."
@@ -118,16 +118,16 @@ def destroys(subject: Ref, source: Findings) -> str:
         return f"Either all files on {_disk(record)} or, as no finalizer guards it, the only record of it."
     if isinstance(record, Workspace):
         platform = source.diagnoser.workspace_platforms[subject.resource]
-        claims = list(source.store.every(CLAIMS.plural, record.namespace))
+        claims = list(source.store.every(CLAIMS.key, record.namespace))
         owned = [claim.name for claim in claims if any(owner.uid == record.uid for owner in claim.owners)]
         also = f" It owns {listed('claim', owned)}, which Kubernetes then deletes whole." if owned else ""
         return platform.deletion_destroys(record, View(source.store, source.now)) + also
     if isinstance(record, Snapshot):
         return "The snapshot's data, unless its VolumeSnapshotContent has the policy Retain."
     if isinstance(record, Namespace):
-        if source.store.blind_spot(CLAIMS.plural, record.name):
+        if source.store.blind_spot(CLAIMS.key, record.name):
             return "Everything in it. Not all of its claims can be read."
-        claims = list(source.store.every(CLAIMS.plural, record.name))
+        claims = list(source.store.every(CLAIMS.key, record.name))
         size = format_bytes(sum(claim.bytes or 0 for claim in claims))
         storage = f"{counted(len(claims), 'claim')} ({size})"
         return f"Everything in it, with {storage} and each disk whose policy is Delete."

@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 
 PAGE_ROWS = 100
 SECTIONS = {
-    CLAIMS.plural: "claims",
-    VOLUMES.plural: "volumes",
-    NAMESPACES.plural: "namespaces",
-    SNAPSHOTS.plural: "snapshots",
-    ATTACHMENTS.plural: "attachments",
+    CLAIMS.key: "claims",
+    VOLUMES.key: "volumes",
+    NAMESPACES.key: "namespaces",
+    SNAPSHOTS.key: "snapshots",
+    ATTACHMENTS.key: "attachments",
 }
 WORKSPACE_SECTION = "workspaces"
 
@@ -75,7 +75,7 @@ def _warnings(monitor: Monitor) -> list[str]:
         health.describe(name) for name, health in sources.items() if not health.up and not health.detail
     ]
     for resource in store.resources.values():
-        if odd := list(store.odd(resource.plural)):
+        if odd := list(store.odd(resource.key)):
             example = f"{odd[0].namespace}/{odd[0].name}: {odd[0].problem}".lstrip("/")
             lines.append(f"{counted(len(odd), resource.kind)} cannot be read, such as {example}")
     return lines

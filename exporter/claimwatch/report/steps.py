@@ -30,7 +30,7 @@ class Step(NamedTuple):
 
 
 def volume_of(claim: Claim, source: Findings) -> Volume | None:
-    volume: Volume | None = source.store.get(VOLUMES.plural, "", claim.volume)
+    volume: Volume | None = source.store.get(VOLUMES.key, "", claim.volume)
     return volume if volume and volume.claim and volume.claim.is_for(claim) else None
 
 
@@ -48,7 +48,7 @@ class Steps:
 
     def _retain(self, name: str) -> Step:
         purpose = "make the disk outlive its claim; set the policy back once you are sure"
-        return self._on(purpose, "patch", Ref(VOLUMES.plural, "", name), "--type=merge", "--patch", _RETAIN)
+        return self._on(purpose, "patch", Ref(VOLUMES.key, "", name), "--type=merge", "--patch", _RETAIN)
 
     def _protect_disk(self, claim: Claim) -> Iterator[Step]:
         volume = volume_of(claim, self._source)
@@ -66,8 +66,8 @@ class Steps:
         """It takes all of its ephemeral claims with it."""
         store = self._source.store
         names = store.get(*pod).ephemeral_claims
-        claims = [claim for name in names if (claim := store.get(CLAIMS.plural, pod.namespace, name))]
-        findings = (self._source.finding(Ref(CLAIMS.plural, pod.namespace, each.name)) for each in claims)
+        claims = [claim for name in names if (claim := store.get(CLAIMS.key, pod.namespace, name))]
+        findings = (self._source.finding(Ref(CLAIMS.key, pod.namespace, each.name)) for each in claims)
         if all(finding and finding.cause is Cause.POD_FINISHED for finding in findings):
             purpose = f"delete the pod, its logs and {listed('claim', [each.name for each in claims])}"
             yield self._guarded(self._on(purpose, "delete", pod), *claims)
@@ -110,9 +110,9 @@ class Steps:
             and finding.state is not State.ORPHANED
             and finding.cause is not Cause.FINISHED_PODS
         ):
-            what = "the pod" if finding.related[0].resource == PODS.plural else "what it depends on"
+            what = "the pod" if finding.related[0].resource == PODS.key else "what it depends on"
             yield self._on(f"look at {what}", "describe", finding.related[0])
-        if finding.ref.resource == CLAIMS.plural and record:
+        if finding.ref.resource == CLAIMS.key and record:
             yield from self._for_claim(finding, record)
         elif finding.cause is Cause.STILL_BOUND and record.policy != "Retain":
             yield self._retain(finding.name)

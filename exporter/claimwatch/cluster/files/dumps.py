@@ -40,7 +40,7 @@ class DumpWriter:
             body = msgspec.json.encode(decoded.shape)
             if not body.isascii():  # escaped, it is inert in a terminal too
                 body = json.dumps(json.loads(body), separators=(",", ":")).encode()
-            self._items[resource.plural, decoded.namespace, decoded.name] = b"%s,%s" % (head[:-1], body[1:])
+            self._items[resource.key, decoded.namespace, decoded.name] = b"%s,%s" % (head[:-1], body[1:])
 
     def write(self, stream: BinaryIO, store: Store, namespaces: Iterable[str], now: float) -> None:
         header = Header(
@@ -48,7 +48,7 @@ class DumpWriter:
             taken=format_time(now),
             namespaces=sorted(namespaces),
             sources={name: SourceEntry(*health) for name, health in store.sources().items()},
-            odd={name: odd for name in store.resources if (odd := list(store.odd(name)))},
+            odd={name: odd for key, name in store.source_names.items() if (odd := list(store.odd(key)))},
         )
         # A list that had to start again may have shown objects that are gone.
         items = (item for key, item in sorted(self._items.items()) if store.get(*key))

@@ -72,11 +72,13 @@ class FileLoader:
         self._namespaces = frozenset(namespaces)
         self._sink = sink
         self._progress = progress
-        self._by_kind = {resource.kind: resource for resource in store.resources.values()}
+        self._by_kind: dict[str, dict[str, Resource[Record]]] = {}  # then by group
+        for resource in store.resources.values():
+            self._by_kind.setdefault(resource.kind, {})[resource.group] = resource
         kinds = ("List", *self._by_kind, *(f"{kind}List" for kind in self._by_kind))
         self._spellings = {kind.lower(): kind for kind in kinds}
         self._seen = dict.fromkeys(store.resources, 0)
-        self._healths: dict[str, list[Health]] = {plural: [] for plural in store.resources}
+        self._healths: dict[str, list[Health]] = {key: [] for key in store.resources}
         self._headers: list[Header] = []
 
     @property
@@ -145,8 +147,8 @@ class FileLoader:
 
     def _resource(self, kind: str, api_version: str | None) -> Resource[Record] | None:
         """None for another project's kind of the same name. Their groups always hold a dot."""
-        resource, group = self._by_kind.get(kind), (api_version or "").rpartition("/")[0].lower()
-        return resource if resource and (group == resource.group or "." not in group) else None
+        groups, group = self._by_kind.get(kind, {}), (api_version or "").rpartition("/")[0].lower()
+        return groups.get(group) or (None if "." in group else next(iter(groups.values()), None))
 
     def _add_items(self, envelope: _Envelope, name: str) -> None:
         if envelope.claimwatch:
@@ -154,9 +156,7 @@ class FileLoader:
         paging = msgspec.json.decode(envelope.metadata or b"null", type=_Paging | None)
         resource = self._resource((envelope.kind or "").removesuffix("List"), envelope.api_version)
         if resource and paging and paging.continue_:
-            self._healths[resource.plural].append(
-                Health(Status.STALE, f"{name} is only one page of the list")
-            )
+            self._healths[resource.key].append(Health(Status.STALE, f"{name} is only one page of the list"))
         for item in _ITEMS.decode(envelope.items or b"null") or ():
             self.add(item, name, envelope)
 
@@ -166,11 +166,12 @@ class FileLoader:
             raise ClaimwatchError(f"{name} is a dump of format {version}, not {FORMAT}; upgrade claimwatch")
         header = msgspec.json.decode(raw, type=Header, strict=False)
         self._headers.append(header)
-        for plural, resource in self._store.resources.items():
-            entry = header.sources.get(plural)
+        for key, resource in self._store.resources.items():
+            source = self._store.source_names[key]
+            entry = header.sources.get(source)
             unread = Health(Status.UNLISTED, f"{name} was made without it")
-            self._healths[plural].append(Health(entry.status, entry.detail) if entry else unread)
-            for record in header.odd.get(plural, ()):
+            self._healths[key].append(Health(entry.status, entry.detail) if entry else unread)
+            for record in header.odd.get(source, ()):
                 self._put(resource, Decoded(record.namespace, record.name, "", record, None))
 
     def _add_object(self, resource: Resource[Record], raw: Raw, api_version: str) -> None:
@@ -181,22 +182,22 @@ class FileLoader:
             self._put(resource, odd(resource, raw, problem))
 
     def _put(self, resource: Resource[Record], decoded: Decoded) -> None:
-        count = self._seen[resource.plural] = self._seen[resource.plural] + 1
+        count = self._seen[resource.key] = self._seen[resource.key] + 1
         if self._progress and count % _PROGRESS_EVERY == 0:
             self._progress(resource.plural, count)
         if self._namespaces and resource.is_scoped and decoded.namespace not in self._namespaces:
             return
-        self._store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
+        self._store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
         if self._sink:
             self._sink(resource, decoded)
 
     def finish(self) -> None:
         """Settle each source's health. Outside a dump, a kind that is missing is empty."""
-        for plural, resource in self._store.resources.items():
-            empty = resource.custom and not self._seen[plural] and not self._healths[plural]
-            health = worst(self._healths[plural] or [Health(Status.ABSENT if empty else Status.OK)])
+        for key, resource in self._store.resources.items():
+            empty = resource.custom and not self._seen[key] and not self._healths[key]
+            health = worst(self._healths[key] or [Health(Status.ABSENT if empty else Status.OK)])
             for namespace in (self.covered if resource.is_scoped else None) or ("",):
-                self._store.set_health(Stream(plural, namespace), health)
+                self._store.set_health(Stream(key, namespace), health)
 
     def lacks(self, resource: str) -> bool:
         """No file has such an object, and no dump says that there is none."""

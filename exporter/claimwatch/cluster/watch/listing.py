@@ -31,7 +31,7 @@ def backoff(failures: int, error: ClaimwatchError) -> float:
 
 def streams_of(resources: Iterable[Resource[Record]], namespaces: Collection[str]) -> list[Stream]:
     return [
-        Stream(resource.plural, namespace, selector)
+        Stream(resource.key, namespace, selector)
         for resource in resources
         for namespace in (sorted(namespaces) if resource.is_scoped else None) or ("",)
         for selector in resource.selectors or ("",)
@@ -78,7 +78,7 @@ class Lister:
         async with self._turn:
             for count, item in enumerate(items, 1):
                 decoded = decode(resource, item)
-                self.store.put(resource.plural, decoded.namespace, decoded.name, decoded.record)
+                self.store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
                 if decoded.namespace in leftovers:
                     leftovers[decoded.namespace].discard(decoded.name)
                 if self.sink:
@@ -124,7 +124,7 @@ class Lister:
                 if error.status == 403:
                     return forbidden(self.store.resources[stream.resource], stream.namespace)
                 # Without claims there is no report, and an unreachable cluster should say so at once.
-                essential = stream.resource == CLAIMS.plural
+                essential = stream.resource == CLAIMS.key
                 retry = (error.is_transient or error.status == 410) and not (essential and not error.status)
                 if retry and failures < _ONE_SHOT_ATTEMPTS:
                     await asyncio.sleep(backoff(failures, error))
@@ -144,7 +144,7 @@ class Lister:
             tasks = {
                 stream: asyncio.create_task(self._read_with_retries(stream))
                 for stream in streams
-                if (stream.resource == CLAIMS.plural) is claims
+                if (stream.resource == CLAIMS.key) is claims
             }
             try:
                 healths = await asyncio.gather(*tasks.values())

@@ -60,7 +60,7 @@ class Watcher:
         self._faults = set(faults)
 
     def _has_synced(self) -> bool:
-        if not all(each.settled for each in self.reflectors if each.stream.resource == CLAIMS.plural):
+        if not all(each.settled for each in self.reflectors if each.stream.resource == CLAIMS.key):
             return False
         errors = [each.activity.errors.total() for each in self.reflectors]
         self._errors_before = self._errors_before or errors

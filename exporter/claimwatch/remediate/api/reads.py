@@ -60,9 +60,7 @@ class Reader:
         Nodes, classes and events only ever explain a fault, and the store knows that it has not read them.
         """
         store = new_store(self._diagnoser)
-        wanted = [
-            each for each in store.resources.values() if each.namespaced and each.plural != EVENTS.plural
-        ]
+        wanted = [each for each in store.resources.values() if each.namespaced and each.key != EVENTS.key]
         streams = [*streams_of(wanted, [namespace]), _named(NAMESPACES, namespace)]
         await Lister(self._client, store).read(streams)
         return store
@@ -72,10 +70,10 @@ class Reader:
 
     async def pods_naming(self, namespace: str, claim: str) -> tuple[Pod, ...]:
         store = new_store(self._diagnoser)
-        await Lister(self._client, store).list(Stream(PODS.plural, namespace))
-        if odd := next(store.odd(PODS.plural), None):
+        await Lister(self._client, store).list(Stream(PODS.key, namespace))
+        if odd := next(store.odd(PODS.key), None):
             raise ClaimwatchError(f"pod {namespace}/{odd.name} cannot be read: {odd.problem}")
-        return tuple(pod for pod in store.every(PODS.plural) if claim in pod.claims + pod.ephemeral_claims)
+        return tuple(pod for pod in store.every(PODS.key) if claim in pod.claims + pod.ephemeral_claims)
 
     async def may_patch_pods(self, namespace: str) -> bool:
         """A POST, but only a question: nothing is stored."""
@@ -87,4 +85,4 @@ class Reader:
 
 
 def _named(resource: Resource[Record], name: str) -> Stream:
-    return Stream(resource.plural, "", f"metadata.name={name}")
+    return Stream(resource.key, "", f"metadata.name={name}")

@@ -64,7 +64,7 @@ def under(rule: Rule) -> Iterator[None]:
 
 
 def rules_covering(rules: Iterable[Rule], finding: Finding, store: Store) -> list[Rule]:
-    subject, namespace = store.get(*finding.ref), store.get(NAMESPACES.plural, "", finding.namespace)
+    subject, namespace = store.get(*finding.ref), store.get(NAMESPACES.key, "", finding.namespace)
     return [
         rule
         for rule in rules
@@ -78,7 +78,7 @@ def rule_for(policy: Policy, finding: Finding, store: Store, now: float) -> Rule
     """The first rule that covers the object and names its verdict, unless the object is held."""
     covering = rules_covering(policy.rules, finding, store)
     if not covering:
-        if blind := store.blind_spot(NAMESPACES.plural, ""):
+        if blind := store.blind_spot(NAMESPACES.key, ""):
             raise Refusal(Reason.SOURCE_DOWN, blind)
         raise Refusal(Reason.NO_RULE, "no rule covers it")
     rule = next((rule for rule in covering if rule.names(finding.verdict)), None)
@@ -90,8 +90,8 @@ def rule_for(policy: Policy, finding: Finding, store: Store, now: float) -> Rule
         if rule is None:
             raise Refusal(Reason.VERDICT_CHANGED, f"it is {finding.verdict}, which no rule for it names")
         names = finding.workspace.claims if finding.workspace else ()
-        claims = (store.get(CLAIMS.plural, finding.namespace, name) for name in names)
-        namespace = store.get(NAMESPACES.plural, "", finding.namespace)
+        claims = (store.get(CLAIMS.key, finding.namespace, name) for name in names)
+        namespace = store.get(NAMESPACES.key, "", finding.namespace)
         _require_no_hold((store.get(*finding.ref), *claims, namespace), now)
     return rule
 

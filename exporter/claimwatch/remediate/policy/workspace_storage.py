@@ -50,7 +50,7 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
         raise _unknown(f"its storage type is {workspace.storage_type!r}")
     if not _DIRECTORY.fullmatch(workspace.id):
         raise _unknown("its id cannot be the name of a directory")
-    claims: list[Claim] = list(store.every(CLAIMS.plural, namespace))
+    claims: list[Claim] = list(store.every(CLAIMS.key, namespace))
     owned = _owned(workspace, claims)
     # The finalizer shows that it once ran on shared storage, whatever its type says now.
     cleans_up = STORAGE_FINALIZER in workspace.finalizers

@@ -98,7 +98,7 @@ class WorkerMetrics(Collector):
             samples = {
                 (ref.namespace, ref.name, uid): deadline
                 for ref, (uid, deadline) in self._worker.notices.deadlines.items()
-                if (ref.resource == CLAIMS.plural) == (noun == "claim")
+                if (ref.resource == CLAIMS.key) == (noun == "claim")
             }
             name = f"{noun}_notice_deadline_timestamp_seconds"
             yield _gauge(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])

@@ -25,7 +25,7 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
     templates = await kit.reader.list(TEMPLATES, finding.namespace) if workspace else []
     files = None
     if workspace and case.storage.files_on:
-        if rule.snapshot_class and proof.store.health(SNAPSHOTS.plural).status is not Status.OK:
+        if rule.snapshot_class and proof.store.health(SNAPSHOTS.key).status is not Status.OK:
             raise Refusal(Reason.SNAPSHOT_FAILED, "VolumeSnapshots are not installed, or cannot be read")
         snapshot = record_id if rule.snapshot_class else None
         files = SharedFiles(case.storage.files_on.name, workspace.id, snapshot, rule.snapshot_class)
@@ -55,7 +55,7 @@ async def _saved(kit: Toolkit, proof: Proof, claim: Claim) -> SavedClaim:
     manifest = await kit.reader.same(CLAIMS, claim.namespace, claim.name, claim.uid)
     if manifest is None:
         raise Refusal(Reason.GONE, f"claim {claim.name} has gone")
-    volume = proof.store.get(VOLUMES.plural, "", claim.volume)
+    volume = proof.store.get(VOLUMES.key, "", claim.volume)
     return SavedClaim(
         name=claim.name,
         uid=claim.uid,

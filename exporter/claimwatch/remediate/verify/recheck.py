@@ -99,7 +99,7 @@ async def require_no_descendant_claim(reader: Reader, store: Store, workspace: M
     """Every other claim's chain of owners must be shown to end somewhere else."""
     readable = {(each.group, each.kind): each for each in store.resources.values() if each.namespaced}
     cleared: set[str] = set()
-    for claim in list(store.every(CLAIMS.plural, workspace.namespace)):
+    for claim in list(store.every(CLAIMS.key, workspace.namespace)):
         owners: list[Owner] = [owner for owner in claim.owners if owner.uid != workspace.uid]
         while owners:
             owner = owners.pop()

@@ -27,7 +27,7 @@ class Usage:
         for record in (change.old, change.new):
             if isinstance(record, Pod) and record.live and record.deleted is None:
                 for name in record.claims:
-                    ref = Ref(CLAIMS.plural, record.namespace, name)
+                    ref = Ref(CLAIMS.key, record.namespace, name)
                     self._used(ref, self._store.get(*ref))
             elif isinstance(record, DevWorkspace) and record.running:
                 self._used(change.ref, record)
