@@ -26,6 +26,7 @@ generate: tools
 	$(BIN)/python -m alerts.generate
 	$(BIN)/python -m dashboards.generate
 	$(BIN)/python -m deploy.generate
+	$(BIN)/python -m docs.generate
 
 bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)

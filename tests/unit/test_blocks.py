@@ -4,7 +4,9 @@ import random
 import pytest
 
 from claimwatch.metrics.blocks import Page
-from claimwatch.metrics.catalogue import CLAIMS, VOLUMES
+from claimwatch.metrics.catalogue import TOTALS
+
+CLAIMS, VOLUMES = TOTALS[0], TOTALS[2]
 
 
 def line(key, value):

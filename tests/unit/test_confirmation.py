@@ -42,7 +42,7 @@ async def test_the_verdict_waits_for_the_renewed_watches(scene, world, pod_was_h
     scene.watched.put(claim)
     assert await scene.verdict(claim) == "unknown/source_down"
     ((resources, namespaces),) = scene.renewed
-    assert resources >= {"pods", "deployments", "pipelineruns"}
+    assert resources >= {"pods", "deployments.apps", "pipelineruns.tekton.dev"}
     assert namespaces == {"a"}
     if pod_was_held_up:
         scene.watched.put(world.pod("a/app", "data"))

@@ -9,10 +9,11 @@ from claimwatch.cli.dump import dump
 from claimwatch.cli.explain import explain
 from claimwatch.cli.scan import scan
 from claimwatch.cli.serve import serve
+from claimwatch.diagnose.subjects import VERDICTS
 from claimwatch.metrics.catalogue import CATALOGUE
 from claimwatch.model.verdicts import Cause
 from claimwatch.platforms import PLATFORMS
-from claimwatch.report.advice import VERDICTS
+from docs import generate
 from tests.unit import world as world_module
 
 ROOT = Path(__file__).parents[2]
@@ -21,6 +22,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 def doc(name):
     return (ROOT / "docs" / f"{name}.md").read_text()
+
+
+def test_the_generated_tables_are_current():
+    assert [page.name for page, text in generate.pages().items() if page.read_text() != text] == []
 
 
 def test_metrics_and_their_labels():

@@ -9,6 +9,7 @@ from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import source_options
 from claimwatch.cli.source import Source
 from claimwatch.cli.spelling import parse_object
+from claimwatch.diagnose.subjects import subject_of
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Record
@@ -45,7 +46,7 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
         outside
         or record is None
         or record.deleted is not None
-        or subject.resource in survey.diagnoser.always_judged
+        or subject_of(survey.store.resources[subject.resource]).always_judged
     ):
         raise ClaimwatchError(f"{name} cannot be read, or lies outside the namespaces given with -n")
     lines = [f"{name} is not being deleted, so nothing is blocked."]
@@ -67,10 +68,7 @@ def explain(words: tuple[str, ...], log_level: str, **options: Any) -> None:
     """
     set_up_logging(log_level)
     source = Source(**options)
-    subjects = [
-        each for plural, each in source.store.resources.items() if plural in source.diagnoser.subjects
-    ]
-    resource, name = parse_object(words, subjects)
+    resource, name = parse_object(words, source.diagnoser.subjects.values())
     survey = source.survey()
     subject = _locate(resource, name, survey)
     if finding := survey.finding(subject):

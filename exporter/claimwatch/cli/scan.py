@@ -12,9 +12,9 @@ from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import Parsed, option, source_options
 from claimwatch.cli.progress import progress
 from claimwatch.cli.source import Source
+from claimwatch.diagnose.subjects import VERDICTS
 from claimwatch.model.text import printable
 from claimwatch.model.verdicts import State
-from claimwatch.report.advice import VERDICTS
 from claimwatch.report.formats import json_report, write_csv
 from claimwatch.report.selection import Filter, worst_first
 from claimwatch.report.table import summary, table

@@ -31,3 +31,9 @@ def terminating(record: Deletable, order: Sequence[Cause], wait_of: Callable[[st
         related=tuple(dict.fromkeys(each for _, wait in waits for each in wait.related)),
         blockers=tuple(Blocker(finalizer, wait.cause) for finalizer, wait in waits),
     )
+
+
+def held_up_by(record: Deletable, cause: Cause, evidence: list[str], *related: Ref) -> Verdict:
+    """For a kind whose finalizers all wait for the same thing."""
+    blockers = tuple(Blocker(finalizer, cause) for finalizer in dict.fromkeys(record.finalizers))
+    return Verdict(State.TERMINATING, cause, tuple(evidence), record.deleted, None, related, blockers)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from claimwatch.diagnose.subject import Entry
 from claimwatch.diagnose.view import View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, SELECTED_NODE, Claim
 from claimwatch.model.classes import CLASSES, StorageClass
@@ -20,6 +21,59 @@ from claimwatch.model.volumes import VOLUMES, Volume
 
 # The volume controller reports a missing class as ProvisioningFailed, and that event outlives the fault.
 _CLASS_NOT_FOUND = "storageclass.storage.k8s.io "
+
+PENDING_VERDICTS = {
+    "pending/volume_unavailable": Entry(
+        "The volume that it names is missing, does not fit, or is reserved for another claim",
+        "Create the volume, or make the claim again without volumeName. A volume reserved for another"
+        " claim holds that claim's data.",
+    ),
+    "pending/no_default_class": Entry(
+        "It names no class, and there is no default",
+        "Mark a StorageClass as the default, or name one in the claim.",
+    ),
+    "pending/class_missing": Entry(
+        "Its class does not exist", "Create the StorageClass, or make the claim again with one that exists."
+    ),
+    "pending/no_matching_volume": Entry(
+        "It needs a static volume and has none. With late binding, only once a pod wants it",
+        "Create a volume of its class, size and access modes, or use a class that provisions.",
+    ),
+    "pending/source_unavailable": Entry(
+        "The snapshot or claim that it copies is missing, unready or deleted",
+        "Make its source ready, or make the claim again from another source.",
+    ),
+    "pending/node_gone": Entry(
+        "The node selected for it does not exist",
+        "Remove the selected-node annotation, so that the scheduler picks another node.",
+    ),
+    "pending/provisioning_failed": Entry(
+        "The driver has reported an error",
+        "Fix what the driver reports. It keeps retrying, so the claim needs no change.",
+    ),
+    "pending/scheduler_bypassed": Entry(
+        "It binds late, and its pod was given a `nodeName`, so no node is ever selected",
+        "Give the pod a nodeSelector in place of nodeName.",
+    ),
+    "pending/pod_unschedulable": Entry(
+        "It binds late, and its pod has no node",
+        "The claim is only waiting. Fix what keeps the pod from being scheduled.",
+    ),
+    "waiting/first_consumer": Entry(
+        "It binds late, and no ungated live pod wants it. Healthy for any length of time",
+        "Nothing to do: it binds when a pod needs it.",
+    ),
+    "pending/populating": Entry(
+        "A volume populator is responsible for it",
+        "Wait: filling can take hours. If nothing moves, check the populator's logs.",
+    ),
+    "pending/provisioning": Entry(
+        "The driver is at work", "Wait. If it takes more than a few minutes, check the driver's logs."
+    ),
+    "pending/provisioner_silent": Entry(
+        "No driver has reacted", "Check that the CSI driver's controller is installed and running."
+    ),
+}
 
 
 def latest_event(subject: Record, reason: str, view: View) -> Event | None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from claimwatch.metrics.catalogue import Metric
 from claimwatch.metrics.gzip_pieces import Joiner, Packer, Piece, gzip_member
+from claimwatch.model.metrics import Metric
 
 _BLOCK_ENTRIES = 32
 _BLOCKS_A_TURN = 64

@@ -8,11 +8,14 @@ from prometheus_client.openmetrics import exposition as openmetrics
 
 from claimwatch.cluster.store import Change
 from claimwatch.cluster.watch.reflector import Reflector
+from claimwatch.diagnose.subjects import subject_of
+from claimwatch.diagnose.subjects.workspaces import WORKSPACE_CLAIM
 from claimwatch.metrics.blocks import Page
 from claimwatch.metrics.cap import Cap
-from claimwatch.metrics.catalogue import FINDING_METRICS, NAMESPACE_OWNER, WORKSPACE_CLAIM, Metric
+from claimwatch.metrics.catalogue import NAMESPACE_OWNER, PER_OBJECT, TOTALS
 from claimwatch.metrics.health import OwnHealth
-from claimwatch.metrics.series import Sample, own_samples, shares
+from claimwatch.metrics.series import own_samples
+from claimwatch.model.metrics import Metric, Sample
 from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.shapes import shared
 from claimwatch.model.verdicts import Finding, Ref
@@ -36,7 +39,7 @@ class Exposition:
     ) -> None:
         self._monitor = monitor
         self._owner_keys = owner_keys
-        self._page = Page(FINDING_METRICS)
+        self._page = Page(TOTALS + PER_OBJECT)
         self._cap = Cap(max_series)
         self._backlog = asyncio.Event()
         self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
@@ -78,7 +81,7 @@ class Exposition:
             self._show(finding.ref, before, after)
 
     def _count(self, finding: Finding, sign: int) -> None:
-        for metric, labels, value in shares(finding):
+        for metric, labels, value in subject_of(finding.resource).totals(finding):
             key = (metric, labels)
             members, total = self._totals.get(key, (0, 0))
             self._totals[key] = (members + sign, total + sign * value)

@@ -7,7 +7,7 @@ from claimwatch import __version__
 from claimwatch.cluster.watch.reflector import Reflector
 from claimwatch.metrics import catalogue
 from claimwatch.metrics.cap import Cap
-from claimwatch.metrics.catalogue import Metric
+from claimwatch.model.metrics import Metric
 from claimwatch.monitor.monitor import Monitor
 
 

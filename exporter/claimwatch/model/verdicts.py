@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+
 
 class State(StrEnum):
     """Worst first: reports, the page and the series cap all use this order."""
@@ -129,7 +132,7 @@ class WorkspaceFacts(Struct, frozen=True, gc=False):
 
 class Finding(Struct, frozen=True, gc=False, kw_only=True):
     ref: Ref
-    kind: str
+    resource: Resource[Record]
     uid: str
     state: State
     cause: Cause | None
@@ -145,6 +148,10 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     workspace: WorkspaceFacts | None = None
 
     @property
+    def kind(self) -> str:
+        return self.resource.kind
+
+    @property
     def namespace(self) -> str:
         return self.ref.namespace
 
@@ -155,3 +162,8 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     @property
     def verdict(self) -> str:
         return f"{self.state}/{self.cause}" if self.cause else str(self.state)
+
+    @property
+    def verdict_labels(self) -> tuple[str, str, str]:
+        """The values of `state`, `cause` and `clock` in a metric."""
+        return self.state, self.cause or "", self.clock or ""

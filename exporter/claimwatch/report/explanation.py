@@ -5,19 +5,13 @@ from dataclasses import dataclass, field
 
 import click
 
-from claimwatch.diagnose.view import View
-from claimwatch.diagnose.volumes import DISK_GUARDS
-from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.namespaces import Namespace
-from claimwatch.model.records import Owner, Workspace
-from claimwatch.model.snapshots import Snapshot
-from claimwatch.model.text import counted, listed, printable
-from claimwatch.model.units import format_bytes, format_time
+from claimwatch.diagnose.subjects import advice, subject_of
+from claimwatch.model.records import Owner
+from claimwatch.model.text import printable
+from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State
-from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.monitor.survey import Findings
-from claimwatch.report.advice import advice
-from claimwatch.report.steps import Step, Steps, volume_of
+from claimwatch.report.steps import Step, Steps
 from claimwatch.report.table import age, tone
 
 _DEEPEST = 6
@@ -89,49 +83,11 @@ def _root(link: ChainLink, finding: Finding) -> Finding:
     return finding
 
 
-def _disk(volume: Volume) -> str:
-    return f"the {format_bytes(volume.bytes)} disk" if volume.bytes else "the disk"
-
-
-def _claim_destroys(claim: Claim, source: Findings) -> str:
-    volume = volume_of(claim, source)
-    if volume is None and claim.phase == "Pending":
-        return "No data: it has no volume yet. It can bind at any moment, though."
-    if volume is None and claim.phase == "Lost" and not source.store.blind_spot(VOLUMES.key, ""):
-        return "No data, since it has no volume; but it may be the last record of which volume it had."
-    if volume is None:
-        return "Assume all of its files: its volume cannot be read, and may have the policy Delete."
-    if volume.policy == "Retain":
-        return f"No data: volume {volume.name} has the policy Retain, so {_disk(volume)} stays."
-    return f"All files on {_disk(volume)}, for good: volume {volume.name} has the policy {volume.policy}."
-
-
 def destroys(subject: Ref, source: Findings) -> str:
-    record = source.store.get(*subject)
-    if isinstance(record, Claim):
-        return _claim_destroys(record, source)
-    if isinstance(record, Volume):
-        if record.policy == "Retain":
-            return f"Kubernetes' only record of {_disk(record)}, which stays and goes on costing money."
-        if any(finalizer in DISK_GUARDS for finalizer in record.finalizers):
-            return f"All files on {_disk(record)}, for good, once no claim is bound to it."
-        return f"Either all files on {_disk(record)} or, as no finalizer guards it, the only record of it."
-    if isinstance(record, Workspace):
-        platform = source.diagnoser.workspace_platforms[subject.resource]
-        claims = list(source.store.every(CLAIMS.key, record.namespace))
-        owned = [claim.name for claim in claims if any(owner.uid == record.uid for owner in claim.owners)]
-        also = f" It owns {listed('claim', owned)}, which Kubernetes then deletes whole." if owned else ""
-        return platform.deletion_destroys(record, View(source.store, source.now)) + also
-    if isinstance(record, Snapshot):
-        return "The snapshot's data, unless its VolumeSnapshotContent has the policy Retain."
-    if isinstance(record, Namespace):
-        if source.store.blind_spot(CLAIMS.key, record.name):
-            return "Everything in it. Not all of its claims can be read."
-        claims = list(source.store.every(CLAIMS.key, record.name))
-        size = format_bytes(sum(claim.bytes or 0 for claim in claims))
-        storage = f"{counted(len(claims), 'claim')} ({size})"
-        return f"Everything in it, with {storage} and each disk whose policy is Delete."
-    return "No data by itself." if record else "That is not known, since the object cannot be read."
+    record, resource = source.store.get(*subject), source.store.resources[subject.resource]
+    if record is None:
+        return "That is not known, since the object cannot be read."
+    return subject_of(resource).destroys(resource, record, source.store, source.now, source.diagnoser.context)
 
 
 def explain(finding: Finding, source: Findings, cluster_flags: tuple[str, ...] = ()) -> Explanation:

@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TextIO
 
+from claimwatch.diagnose.subjects import advice
 from claimwatch.model.resources import Health
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Finding
-from claimwatch.report.advice import advice
 
 FIELDS = tuple("kind namespace name uid state cause since clock bytes platform evidence advice".split())  # noqa: SIM905
 

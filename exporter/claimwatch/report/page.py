@@ -9,13 +9,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from claimwatch.cluster.store import complaints
-from claimwatch.model.claims import CLAIMS
-from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.snapshots import SNAPSHOTS
+from claimwatch.diagnose.subjects import subject_of
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.model.verdicts import Cause, Finding, State
-from claimwatch.model.volumes import ATTACHMENTS, VOLUMES
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import table
 from claimwatch.report.explanation import explain, title
@@ -25,21 +22,13 @@ if TYPE_CHECKING:
     import jinja2
 
 PAGE_ROWS = 100
-SECTIONS = {
-    CLAIMS.key: "claims",
-    VOLUMES.key: "volumes",
-    NAMESPACES.key: "namespaces",
-    SNAPSHOTS.key: "snapshots",
-    ATTACHMENTS.key: "attachments",
-}
-WORKSPACE_SECTION = "workspaces"
 
 
 def address(finding: Finding) -> str:
     """Relative to the root, so that the page works behind a proxy that adds a prefix."""
-    section = SECTIONS.get(finding.ref.resource, WORKSPACE_SECTION)
-    path = "/".join(quote(part, safe="") for part in (section, finding.namespace, finding.name) if part)
-    return f"{path}?{urlencode({'kind': finding.kind})}" if section == WORKSPACE_SECTION else path
+    subject = subject_of(finding.resource)
+    path = "/".join(quote(part, safe="") for part in (subject.route, finding.namespace, finding.name) if part)
+    return path if subject.resources == (finding.resource,) else f"{path}?{urlencode({'kind': finding.kind})}"
 
 
 @cache
@@ -113,7 +102,7 @@ def findings_page(monitor: Monitor, wanted: Filter, order: str, number: int) -> 
         link=link,
         states=list(State),
         causes=sorted(Cause),
-        kinds=sorted(monitor.store.resources[plural].kind for plural in monitor.diagnoser.subjects),
+        kinds=sorted(resource.kind for resource in monitor.diagnoser.subjects.values()),
     )
 
 

@@ -5,12 +5,13 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from claimwatch.diagnose.subjects.volumes import volume_of
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION, SELECTED_NODE, Claim
 from claimwatch.model.holds import KEEP
 from claimwatch.model.pods import PODS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
-from claimwatch.model.volumes import VOLUMES, Volume
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import Findings
 from claimwatch.report.selection import needs_attention
 
@@ -27,11 +28,6 @@ _CLUSTER_CHECKS = {
 class Step(NamedTuple):
     purpose: str
     command: str
-
-
-def volume_of(claim: Claim, source: Findings) -> Volume | None:
-    volume: Volume | None = source.store.get(VOLUMES.key, "", claim.volume)
-    return volume if volume and volume.claim and volume.claim.is_for(claim) else None
 
 
 class Steps:
@@ -51,7 +47,7 @@ class Steps:
         return self._on(purpose, "patch", Ref(VOLUMES.key, "", name), "--type=merge", "--patch", _RETAIN)
 
     def _protect_disk(self, claim: Claim) -> Iterator[Step]:
-        volume = volume_of(claim, self._source)
+        volume = volume_of(claim, self._source.store)
         # A volume that we cannot see may well have the policy Delete.
         if volume.policy != "Retain" if volume else claim.phase == "Bound" and claim.volume:
             yield self._retain(claim.volume)

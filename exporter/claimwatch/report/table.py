@@ -10,12 +10,6 @@ from claimwatch.model.units import format_bytes, format_duration
 from claimwatch.model.verdicts import NEEDS_ATTENTION, Clock, Finding, State
 from claimwatch.report.selection import needs_attention, totals
 
-SHORT_KINDS = {
-    "PersistentVolumeClaim": "pvc",
-    "PersistentVolume": "pv",
-    "DevWorkspace": "dw",
-    "Namespace": "ns",
-}
 _HEADINGS = ("VERDICT", "NAMESPACE", "OBJECT", "FOR", "SIZE")
 _BROKEN = (State.LOST, State.PENDING, State.TERMINATING)
 
@@ -27,7 +21,7 @@ def tone(state: State) -> str:
 
 
 def short_name(finding: Finding) -> str:
-    return f"{SHORT_KINDS.get(finding.kind, finding.kind.lower())}/{finding.name}"
+    return f"{finding.resource.shown_as}/{finding.name}"
 
 
 def age(finding: Finding, now: float) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from claimwatch.diagnose.subjects import subject_of
 from claimwatch.model.verdicts import Cause, Ref, State
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import page
@@ -53,11 +54,11 @@ class FindingsRoutes:
 
     def routes(self) -> list[web.RouteDef]:
         routes = [web.get("/", self._list), web.get("/api/v1/findings", self._json)]
-        sections = {section: [plural] for plural, section in page.SECTIONS.items()}
-        sections[page.WORKSPACE_SECTION] = list(self._monitor.diagnoser.workspace_platforms)
-        for section, plurals in sections.items():
-            scope = "/{namespace}" if self._monitor.store.resources[plurals[0]].namespaced else ""
-            routes.append(web.get(f"/{section}{scope}/{{name}}", partial(self._object, plurals)))
+        paths: dict[str, list[str]] = {}
+        for key, resource in self._monitor.diagnoser.subjects.items():
+            scope = "/{namespace}" if resource.namespaced else ""
+            paths.setdefault(f"/{subject_of(resource).route}{scope}/{{name}}", []).append(key)
+        routes += [web.get(path, partial(self._object, keys)) for path, keys in paths.items()]
         return routes
 
     async def _list(self, request: web.Request) -> web.Response:
@@ -80,13 +81,13 @@ class FindingsRoutes:
         response = web.StreamResponse(headers={**_HEADERS, "Content-Type": "application/json"})
         return await send(request, response, pieces)
 
-    async def _object(self, plurals: list[str], request: web.Request) -> web.Response:
+    async def _object(self, keys: list[str], request: web.Request) -> web.Response:
         require_sync(self._monitor)
         namespace, name = request.match_info.get("namespace", ""), request.match_info["name"]
         root = "../../" if namespace else "../"
         platform, kind = request.query.get("platform"), request.query.get("kind")
-        for plural in plurals:
-            finding = self._monitor.finding(Ref(plural, namespace, name))
+        for key in keys:
+            finding = self._monitor.finding(Ref(key, namespace, name))
             if finding and platform in (None, "", finding.platform) and kind in (None, "", finding.kind):
                 return _html(page.object_page(self._monitor, finding, root))
         return _html(page.missing_page(self._monitor, f"{namespace}/{name}".lstrip("/"), root), 404)

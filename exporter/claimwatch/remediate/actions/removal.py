@@ -16,7 +16,6 @@ from claimwatch.remediate.state.decision_log import Outcome
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Action, Stage, UndoRecord
 from claimwatch.remediate.verify.recheck import Recheck
-from claimwatch.report.table import SHORT_KINDS
 
 # How long an action may take to reach its delete. A first snapshot of a large disk can take an hour.
 PATIENCE = 2 * 3600
@@ -71,7 +70,7 @@ class Removal:
             return record
         until, note = self._kit.clock() + record.keep_for, record.note if record.race_lost else ""
         record = await self._kit.records.save(record, stage=Stage.REMOVED, keep_until=until, note=note)
-        undo = f"claimwatch restore {SHORT_KINDS[record.kind]}/{record.name} -n {record.namespace}"
+        undo = f"claimwatch restore {SUBJECTS[record.kind].shown_as}/{record.name} -n {record.namespace}"
         undo += f" --state-namespace {self._kit.records.namespace}"
         message = f"removed as {record.verdict}; until {format_time(until)}, undo it with: {undo}"
         self._kit.decisions.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_bytes, format_time
+from claimwatch.remediate.manifests import SUBJECTS
 from claimwatch.remediate.undo_record import Stage, UndoRecord
-from claimwatch.report.table import SHORT_KINDS
 
 _HEADINGS = ("STARTED", "NAMESPACE", "OBJECT", "VERDICT", "RULE", "STATE", "SIZE", "UNDO UNTIL", "NOTE")
 
@@ -66,5 +66,5 @@ def table(shown: Sequence[Row]) -> list[str]:
 
 
 def _cells(row: Row) -> tuple[str, ...]:
-    subject = (row.started, row.namespace, f"{SHORT_KINDS[row.kind]}/{row.name}", row.verdict, row.rule)
+    subject = (row.started, row.namespace, f"{SUBJECTS[row.kind].shown_as}/{row.name}", row.verdict, row.rule)
     return (*subject, row.state, format_bytes(row.bytes), row.undo_until or "-", row.note or "")

@@ -1,0 +1,54 @@
+"""Fills in the tables of verdicts and metrics from the code."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from claimwatch.diagnose.subjects import SUBJECTS
+from claimwatch.metrics import catalogue
+from claimwatch.model.metrics import Metric
+
+HERE = Path(__file__).parent
+_BLOCK = re.compile(r"(<!-- generated: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(cells)} |\n" for cells in (headings, *rows)]
+    return "".join(["\n", lines[0], "|---" * len(headings) + "|\n", *lines[1:], "\n"])
+
+
+def _metrics(metrics: Iterable[Metric]) -> str:
+    rows = (
+        (f"`{each.name}`", " ".join(f"`{label}`" for label in each.labels), each.help.removesuffix("."))
+        for each in metrics
+    )
+    return _table(("Metric", "Labels", "Meaning"), rows)
+
+
+def _tables() -> dict[str, str]:
+    tables = {
+        "totals": _metrics(catalogue.TOTALS),
+        "per object": _metrics(catalogue.PER_OBJECT),
+        "health": _metrics(catalogue.HEALTH),
+    }
+    others = []
+    for subject in SUBJECTS:
+        rows = [(f"`{verdict}`", entry.meaning) for verdict, entry in subject.verdicts.items()]
+        if subject.route in ("claims", "volumes", "workspaces"):
+            tables[subject.route] = _table(("Verdict", "Meaning"), rows)
+        else:
+            others += [(", ".join(each.kind for each in subject.resources), *row) for row in rows]
+    return tables | {"other kinds": _table(("Kind", "Verdict", "Meaning"), others)}
+
+
+def pages() -> dict[Path, str]:
+    tables = _tables()
+    return {
+        page: _BLOCK.sub(lambda block: block[1] + tables[block[2]] + block[3], page.read_text("utf-8"))
+        for page in (HERE / "verdicts.md", HERE / "metrics.md")
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")

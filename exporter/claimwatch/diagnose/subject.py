@@ -1,0 +1,79 @@
+"""The interface behind which each kind of subject keeps its verdicts, advice, route and series."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from claimwatch.diagnose.platform import Platform
+from claimwatch.diagnose.view import Records, View
+from claimwatch.model.metrics import Metric, Sample
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.verdicts import Finding, Verdict
+
+NOTHING = "Nothing to do."
+ASK_OWNER = "Ask its owner. Mark it with claimwatch.io/keep if it is wanted."
+FOREIGN_FINALIZER = (
+    "Find the controller that owns the finalizer and get it running. Removing it skips the work it guards."
+)
+SOURCE_DOWN = "unknown/source_down"  # any subject can have it
+_REPAIR_SOURCE = (
+    "Conclude nothing from this. Repair the source that the evidence names, and the verdict returns."
+)
+
+
+class Entry(NamedTuple):
+    """What people are told of a verdict."""
+
+    meaning: str  # its row in docs/verdicts.md
+    advice: str
+
+
+class Context(NamedTuple):
+    """What a diagnosis needs besides the cluster."""
+
+    platforms: Sequence[Platform]
+    stale_after: float
+    workspace_platforms: Mapping[str, Platform]  # by the key of the workspace's resource
+    watched_owners: Container[tuple[str, str]]  # of (group, kind)
+
+
+class Subject:
+    """A kind of object that gets verdicts. Override what applies."""
+
+    route: str  # the first segment of an object's page, and its table in docs/verdicts.md
+    resources: tuple[Resource[Record], ...] = ()
+    verdicts: Mapping[str, Entry]  # in the order in which they are tried
+    always_judged = False  # otherwise an object has a verdict only while something is wrong with it
+    total_metrics: tuple[Metric, ...] = ()
+    object_metrics: tuple[Metric, ...] = ()
+
+    def verdict(self, resource: Resource[Any], record: Any, view: View, context: Context) -> Verdict | None:
+        raise NotImplementedError
+
+    def details(
+        self, resource: Resource[Any], record: Any, verdict: Verdict, view: View, context: Context
+    ) -> dict[str, Any]:
+        """The fields of its finding that the verdict does not give."""
+        return {}
+
+    def namespace_of(self, record: Any, view: View) -> str | None:
+        """The namespace under whose `-n` it is shown."""
+        namespace: str = record.namespace
+        return namespace
+
+    def advice(self, finding: Finding) -> str:
+        return _REPAIR_SOURCE if finding.verdict == SOURCE_DOWN else self.verdicts[finding.verdict].advice
+
+    def destroys(
+        self, resource: Resource[Any], record: Any, records: Records, now: float, context: Context
+    ) -> str:
+        """What is lost by deleting it, as a sentence."""
+        return "No data by itself."
+
+    def totals(self, finding: Finding) -> list[Sample]:
+        """Its share of `total_metrics`."""
+        return []
+
+    def series(self, finding: Finding) -> list[Sample]:
+        """Its own samples of `object_metrics`. Healthy objects are not asked."""
+        return []

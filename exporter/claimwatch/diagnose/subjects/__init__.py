@@ -1,0 +1,28 @@
+"""One file for each kind of object that gets verdicts."""
+
+from claimwatch.diagnose.subject import SOURCE_DOWN, Subject
+from claimwatch.diagnose.subjects import attachments, claims, namespaces, snapshots, volumes, workspaces
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.verdicts import Finding
+
+_WORKSPACES = workspaces.Workspaces()
+SUBJECTS: tuple[Subject, ...] = (
+    claims.Claims(),
+    volumes.Volumes(),
+    _WORKSPACES,
+    attachments.Attachments(),
+    snapshots.Snapshots(),
+    namespaces.Namespaces(),
+)
+VERDICTS = frozenset({SOURCE_DOWN}).union(*(subject.verdicts for subject in SUBJECTS))
+_BY_RESOURCE = {resource.key: subject for subject in SUBJECTS for resource in subject.resources}
+
+
+def subject_of(resource: Resource[Record]) -> Subject:
+    """For a resource that gets verdicts. One that no subject names is a platform's workspace."""
+    return _BY_RESOURCE.get(resource.key, _WORKSPACES)
+
+
+def advice(finding: Finding) -> str:
+    return subject_of(finding.resource).advice(finding)

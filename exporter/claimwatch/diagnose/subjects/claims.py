@@ -1,0 +1,246 @@
+"""Claims: the order in which the questions are asked, and what is said of each answer."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from claimwatch.diagnose import parked
+from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
+from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
+from claimwatch.diagnose.platform import Opinion, Platform
+from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.subjects.volumes import disk_of, volume_of
+from claimwatch.diagnose.subjects.workspaces import only_stale_workspaces
+from claimwatch.diagnose.view import Records, View, ref, refs
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, PODS, Pod
+from claimwatch.model.resources import Resource
+from claimwatch.model.text import listed
+from claimwatch.model.verdicts import Cause, Finding, State, Verdict
+from claimwatch.model.volumes import VOLUMES
+
+Kinds = Container[tuple[str, str]]  # of (group, kind)
+_PARKED_ORDER = (Cause.RUN_ACTIVE, Cause.WORKSPACE, Cause.HOME)
+
+_VERDICTS = {
+    **DELETED_VERDICTS,
+    "lost/misbound": Entry(
+        "Lost, and its volume belongs to something else",
+        "Its volume belongs to another claim. Find out whose data is on it before you change either.",
+    ),
+    "lost/volume_missing": Entry(
+        "Lost, and its volume is gone",
+        "If the disk still exists, create a volume of the same name for it. Otherwise restore a backup.",
+    ),
+    "orphaned/run_finished": Entry(
+        "Tekton made it for a run that has ended",
+        "Delete it unless someone still needs the run's files. The run and its logs can stay.",
+    ),
+    "orphaned/run_deleted": Entry(
+        "Tekton's affinity assistant made it for a run that no longer exists",
+        "Delete it: its run is gone, and Tekton will not come back for it.",
+    ),
+    "orphaned/failed_start": Entry(
+        "Gitpod made it for a start that failed before anyone could work",
+        "Delete it: nobody ever worked in it. A hung pod then needs Gitpod's finalizer removed.",
+    ),
+    "orphaned/snapshotted": Entry(
+        "Gitpod has a ready snapshot of it, and its pod is gone",
+        "Delete the claim and keep the snapshot, which is the user's workspace.",
+    ),
+    **PENDING_VERDICTS,
+    "in_use/pod": Entry("A live pod names it, whether or not the pod is scheduled", NOTHING),
+    "parked/held": Entry("It has a [hold](#holds)", "Nothing to do: someone asked to keep it."),
+    "parked/run_active": Entry(
+        "A Tekton run that has not ended made it, owns it, names it or may name it",
+        "Nothing to do until the run ends.",
+    ),
+    "parked/workspace": Entry(
+        "It holds files of an existing workspace, or its Gitpod pod is still stopping",
+        "Keep it: it holds a workspace's files. Judge the workspace, not the claim.",
+    ),
+    "parked/home": Entry(
+        "It is a JupyterHub or Coder home",
+        "Keep it. Remove the user or workspace through its platform, if at all.",
+    ),
+    "parked/template": Entry(
+        "A Deployment, StatefulSet (at any ordinal), DaemonSet, CronJob, unfinished Job or ownerless"
+        " ReplicaSet would mount it",
+        "Keep it for as long as the workload may run again.",
+    ),
+    "parked/source": Entry(
+        "A Pending clone, or an unfinished snapshot with no error, is reading it",
+        "Keep it until the copy has finished.",
+    ),
+    "parked/owner": Entry(
+        "Its owner is of a kind that claimwatch does not watch", "Manage it through its owner."
+    ),
+    "unused/pod_finished": Entry(
+        "It is the ephemeral volume of a pod that has finished",
+        "It goes with the pod, as do the logs and any other ephemeral claim. Delete the pod once none"
+        " of those is wanted.",
+    ),
+    "unused/dangling": Entry(
+        "The DevWorkspace Operator made it, and no workspace maps to it",
+        "It may hold work from a workspace that was deleted or changed its storage. " + ASK_OWNER,
+    ),
+    "unused/not_backed_up": Entry(
+        "It is Gitpod's, and nothing proves its data safe",
+        "It may be the only copy of someone's work. Take a snapshot before anything else.",
+    ),
+    "unused/unreferenced": Entry(
+        "Nothing that claimwatch watches refers to it", "That is no proof that it is garbage. " + ASK_OWNER
+    ),
+}
+_COUNT = metric("claims", "namespace storageclass state cause", "Number of claims.")
+_TOTAL_BYTES = metric("claims_bytes", "namespace storageclass state cause", "Size of claims.")
+_STALE_BYTES = metric(
+    "stale_workspace_bytes",
+    "namespace storageclass",
+    "Size of the parked claims whose every workspace is stale, each counted once.",
+)
+_SINCE = metric(
+    "claim_since_timestamp_seconds",
+    "namespace persistentvolumeclaim uid storageclass platform state cause clock",
+    "When the claim's state began. Healthy claims are left out.",
+)
+_BYTES = metric(
+    "claim_bytes", "namespace persistentvolumeclaim uid", "Size of the claim. Healthy claims are left out."
+)
+
+
+def _lost(claim: Claim, view: View) -> Verdict:
+    volume = view.get(VOLUMES, "", claim.volume)
+    if volume is None:
+        evidence = f"it is Lost: volume {claim.volume or '(none named)'} does not exist"
+        return view.unless_blind(Verdict(State.LOST, Cause.VOLUME_MISSING, (evidence,)), VOLUMES)
+    holder = f"claim {volume.claim.namespace}/{volume.claim.name}" if volume.claim else "no claim"
+    evidence = f"it is Lost: volume {volume.name} is reserved for {holder}"
+    return Verdict(State.LOST, Cause.MISBOUND, (evidence,), related=(ref(VOLUMES, volume),))
+
+
+def _in_use(pods: Mapping[str, Pod]) -> Verdict:
+    return Verdict(
+        State.IN_USE, Cause.POD, (f"it is used by {listed('pod', pods)}",), related=refs(PODS, pods)
+    )
+
+
+def _opinions(claim: Claim, view: View, platforms: Sequence[Platform]) -> list[Opinion]:
+    return [
+        Opinion(replace(opinion.verdict, platform=platform.name), opinion.ignored_pod)
+        for platform in platforms
+        if (opinion := platform.opinion(claim, view))
+    ]
+
+
+def _reason_to_keep(claim: Claim, view: View, opinions: list[Opinion], watched: Kinds) -> Verdict | None:
+    claimed = (opinion.verdict for opinion in opinions if opinion.verdict.state is State.PARKED)
+    return (
+        parked.held(claim, view)
+        or min(claimed, key=lambda verdict: _PARKED_ORDER.index(verdict.cause), default=None)
+        or parked.named_by_template(claim, view)
+        or parked.being_copied(claim, view)
+        or parked.owned_by_stranger(claim, watched)
+    )
+
+
+def _unused(claim: Claim, view: View, opinions: list[Opinion]) -> Verdict:
+    finished = view.linked(FINISHED_PODS, claim.namespace, claim.name)
+    for owner in claim.owners:
+        if (pod := finished.get(owner.name)) and pod.owns(claim):
+            evidence = f"it is an ephemeral volume of pod {pod.name}, which has finished ({pod.phase})"
+            return Verdict(State.UNUSED, Cause.POD_FINISHED, (evidence,), related=(ref(PODS, pod),))
+    for opinion in opinions:
+        if opinion.verdict.state is State.UNUSED:
+            return opinion.verdict
+    lines = ["no live pod, workload, workspace or run names it, and it has no hold"]
+    if finished:
+        lines.append(f"it was used by {listed('finished pod', finished)}")
+    lines += [f"{owner.kind} {owner.name} is listed as its owner" for owner in claim.owners]
+    return Verdict(State.UNUSED, Cause.UNREFERENCED, tuple(lines), related=refs(PODS, finished))
+
+
+def _idle_clock(verdict: Verdict, claim: Claim) -> Verdict:
+    """The later moment wins: idle time may be understated, never overstated."""
+    if claim.unused_since is None:
+        return verdict
+    return replace(verdict, since=max(claim.unused_since, verdict.since or 0))
+
+
+def _verdict(claim: Claim, view: View, platforms: Sequence[Platform], watched: Kinds) -> Verdict:
+    if claim.deleted is not None:
+        return deleted_claim(claim, view)
+    if claim.phase == "Lost":
+        return _lost(claim, view)
+    pending = claim.phase == "Pending"
+    pods = view.linked(LIVE_PODS, claim.namespace, claim.name)
+    # No proof can set aside a pod that is not deleted. Most claims end here.
+    if any(pod.deleted is None for pod in pods.values()):
+        return pending_claim(claim, view) if pending else _in_use(pods)
+
+    opinions = _opinions(claim, view, platforms)
+    keep = _reason_to_keep(claim, view, opinions, watched)
+    for proof, ignored_pod in opinions:
+        if proof.state is State.ORPHANED and not keep and all(name == ignored_pod for name in pods):
+            return view.unless_any_blind(_idle_clock(proof, claim))
+    if pending:
+        return pending_claim(claim, view)
+    if pods:
+        return _in_use(pods)
+    if keep:
+        return _idle_clock(keep, claim)
+    return view.unless_any_blind(_idle_clock(_unused(claim, view, opinions), claim))
+
+
+class Claims(Subject):
+    route = "claims"
+    resources = (CLAIMS,)
+    verdicts = _VERDICTS
+    always_judged = True
+    total_metrics = (_COUNT, _TOTAL_BYTES, _STALE_BYTES)
+    object_metrics = (_SINCE, _BYTES)
+
+    def verdict(self, resource: Resource[Any], record: Claim, view: View, context: Context) -> Verdict:
+        return _verdict(record, view, context.platforms, context.watched_owners)
+
+    def details(
+        self, resource: Resource[Any], record: Claim, verdict: Verdict, view: View, context: Context
+    ) -> dict[str, Any]:
+        recognising = (each.name for each in context.platforms if each.recognises(record))
+        return {
+            "bytes": record.bytes,
+            "storage_class": record.storage_class or "",
+            "platform": verdict.platform or next(recognising, None),
+            "only_stale_workspaces": verdict.state is State.PARKED
+            and only_stale_workspaces(record, view, context),
+        }
+
+    def destroys(
+        self, resource: Resource[Any], record: Claim, records: Records, now: float, context: Context
+    ) -> str:
+        volume = volume_of(record, records)
+        if volume is None and record.phase == "Pending":
+            return "No data: it has no volume yet. It can bind at any moment, though."
+        if volume is None and record.phase == "Lost" and not records.blind_spot(VOLUMES.key, ""):
+            return "No data, since it has no volume; but it may be the last record of which volume it had."
+        if volume is None:
+            return "Assume all of its files: its volume cannot be read, and may have the policy Delete."
+        if volume.policy == "Retain":
+            return f"No data: volume {volume.name} has the policy Retain, so {disk_of(volume)} stays."
+        return (
+            f"All files on {disk_of(volume)}, for good: volume {volume.name} has the policy {volume.policy}."
+        )
+
+    def totals(self, finding: Finding) -> list[Sample]:
+        labels = (finding.namespace, finding.storage_class, finding.state, finding.cause or "")
+        size = finding.bytes or 0
+        stale = [(_STALE_BYTES, labels[:2], size)] if finding.only_stale_workspaces else []
+        return [(_COUNT, labels, 1), (_TOTAL_BYTES, labels, size), *stale]
+
+    def series(self, finding: Finding) -> list[Sample]:
+        identity = (finding.namespace, finding.name, finding.uid)
+        labels = (*identity, finding.storage_class, finding.platform or "", *finding.verdict_labels)
+        size = [] if finding.bytes is None else [(_BYTES, identity, finding.bytes)]
+        return [(_SINCE, labels, finding.since or 0), *size]

@@ -1,0 +1,70 @@
+"""Namespaces, while they are being deleted."""
+
+from typing import Any
+
+from claimwatch.diagnose.finalizers import held_up_by
+from claimwatch.diagnose.subject import Context, Entry, Subject
+from claimwatch.diagnose.view import Records, View, refs
+from claimwatch.model.claims import CLAIMS, DELETED_CLAIMS
+from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.resources import Resource
+from claimwatch.model.snapshots import DELETED_SNAPSHOTS, SNAPSHOTS
+from claimwatch.model.text import counted, listed
+from claimwatch.model.units import format_bytes
+from claimwatch.model.verdicts import Cause, Verdict
+
+_VERDICTS = {
+    "terminating/discovery_failed": Entry(
+        "An API group cannot be discovered",
+        "Repair or remove the unavailable APIService. Storage is not the cause.",
+    ),
+    "terminating/storage": Entry(
+        "Claims or snapshots remain",
+        "Deal with the claims and snapshots that remain, and the namespace follows.",
+    ),
+    "terminating/content": Entry(
+        "Something else remains",
+        "Deal with the objects that remain, and the namespace follows. Storage is not the cause.",
+    ),
+}
+
+
+class Namespaces(Subject):
+    route = "namespaces"
+    resources = (NAMESPACES,)
+    verdicts = _VERDICTS
+
+    def verdict(
+        self, resource: Resource[Any], record: Namespace, view: View, context: Context
+    ) -> Verdict | None:
+        if record.deleted is None:
+            return None
+        problems = [f"{kind}: {message}" for kind, message in record.problems.items()]
+        if "NamespaceDeletionDiscoveryFailure" in record.problems:
+            return held_up_by(record, Cause.DISCOVERY_FAILED, problems)
+        claims = view.linked(DELETED_CLAIMS, record.name, "")
+        snapshots = view.linked(DELETED_SNAPSHOTS, record.name, "")
+        left = [
+            f"it waits for {listed(noun, each)}"
+            for noun, each in (("claim", claims), ("snapshot", snapshots))
+            if each
+        ]
+        remaining = record.problems.get("NamespaceContentRemaining", "")
+        if left or f"{CLAIMS.plural}." in remaining or f"{SNAPSHOTS.plural}." in remaining:
+            related = refs(CLAIMS, claims) + refs(SNAPSHOTS, snapshots)
+            return held_up_by(record, Cause.STORAGE, left + problems, *related)
+        verdict = held_up_by(record, Cause.CONTENT, problems or ["no claim or snapshot is left in it"])
+        return view.unless_blind(verdict, CLAIMS, SNAPSHOTS)
+
+    def namespace_of(self, record: Namespace, view: View) -> str:
+        return record.name
+
+    def destroys(
+        self, resource: Resource[Any], record: Namespace, records: Records, now: float, context: Context
+    ) -> str:
+        if records.blind_spot(CLAIMS.key, record.name):
+            return "Everything in it. Not all of its claims can be read."
+        claims = list(records.every(CLAIMS.key, record.name))
+        size = format_bytes(sum(claim.bytes or 0 for claim in claims))
+        storage = f"{counted(len(claims), 'claim')} ({size})"
+        return f"Everything in it, with {storage} and each disk whose policy is Delete."

@@ -1,0 +1,210 @@
+"""Volumes."""
+
+from typing import Any
+
+from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
+from claimwatch.diagnose.pending import latest_event
+from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.view import Records, View, first, ref, refs
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
+from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.resources import Resource
+from claimwatch.model.units import format_bytes
+from claimwatch.model.verdicts import Blocker, Cause, Finding, Ref, State, Verdict
+from claimwatch.model.volumes import ATTACHMENTS, ATTACHMENTS_BY_VOLUME, QUARANTINED, VOLUMES, Volume
+
+PV_PROTECTION = "kubernetes.io/pv-protection"
+DISK_GUARDS = ("external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller")
+_ORDER = (Cause.PROVISIONER, Cause.ATTACHER, Cause.FOREIGN_FINALIZER, Cause.CONTROLLER)
+
+_VERDICTS = {
+    "terminating/will_leak": Entry(
+        "Deleted while Bound with policy `Delete`, and no finalizer guards the disk",
+        "Note the disk's handle now: once the claim goes, you must delete the disk by hand.",
+    ),
+    "terminating/still_bound": Entry(
+        "Deleted, and its claim exists",
+        "It goes when its claim does. Set it to Retain if the data is wanted.",
+    ),
+    "terminating/attached": Entry(
+        "Deleted, and a VolumeAttachment names it",
+        "Get the volume detached. Removing a finalizer would leave the disk attached.",
+    ),
+    "terminating/provisioner": Entry(
+        "Deleted, and the provisioner has not destroyed the disk",
+        "Check the CSI provisioner. Removing its finalizer would leak the disk.",
+    ),
+    "terminating/attacher": Entry(
+        "Deleted, and the attacher's finalizer stays", "Check that the driver's attacher is running."
+    ),
+    "terminating/foreign_finalizer": Entry(
+        "Deleted, with a finalizer that claimwatch does not know", FOREIGN_FINALIZER
+    ),
+    "terminating/controller": Entry(
+        "Deleted, and only `pv-protection` stays",
+        "No claim holds it, so check that kube-controller-manager is running.",
+    ),
+    "released/quarantined": Entry(
+        "The [remediator](remediation.md) keeps it for undo",
+        "Nothing to do: it is purged after its undo window. `claimwatch restore` brings it back.",
+    ),
+    "released/retained": Entry(
+        "Its claim is gone, and its policy is `Retain`",
+        "It was kept on purpose. Bind it again, or delete it and its disk once nobody needs it.",
+    ),
+    "released/attached": Entry(
+        "Its claim is gone, and it is still attached",
+        "Get the volume detached, and the provisioner will delete the disk.",
+    ),
+    "released/delete_failed": Entry(
+        "Its phase is Failed, or the provisioner has reported an error",
+        "Fix what the provisioner reports. Deleting the volume object could leak the disk.",
+    ),
+    "released/delete_pending": Entry(
+        "Its claim is gone, and the provisioner has said nothing",
+        "Check that the CSI driver's controller is running.",
+    ),
+    "available": Entry("No claim is bound to it", NOTHING),
+    "bound": Entry("A claim is bound to it", NOTHING),
+}
+_COUNT = metric("volumes", "storageclass state cause", "Number of volumes.")
+_TOTAL_BYTES = metric("volumes_bytes", "storageclass state cause", "Size of volumes.")
+_SINCE = metric(
+    "volume_since_timestamp_seconds",
+    "persistentvolume uid storageclass state cause clock",
+    "When the volume's state began. Healthy volumes are left out.",
+)
+
+
+def _claim_of(volume: Volume, view: View) -> Claim | None:
+    if volume.claim is None:
+        return None
+    claim = view.get(CLAIMS, volume.claim.namespace, volume.claim.name)
+    return claim if claim and volume.claim.is_for(claim) else None
+
+
+def _attached(volume: Volume, view: View) -> Wait | None:
+    attachments = view.linked(ATTACHMENTS_BY_VOLUME, "", volume.name)
+    if attachment := first(attachments):
+        reason = f"VolumeAttachment {attachment.name} still attaches it to node {attachment.node}"
+        return Wait(Cause.ATTACHED, reason, refs(ATTACHMENTS, attachments))
+    return None
+
+
+def _common_wait(volume: Volume, view: View) -> Wait | None:
+    """What holds the volume up, whichever finalizers it has."""
+    claim = _claim_of(volume, view)
+    related = (ref(CLAIMS, claim),) if claim else ()
+    guarded = any(finalizer in DISK_GUARDS for finalizer in volume.finalizers)
+    if volume.phase == "Bound" and volume.policy == "Delete" and not guarded:
+        reason = "no finalizer guards the disk, so once the claim goes the volume goes and the disk stays"
+        return Wait(Cause.WILL_LEAK, reason, related)
+    if claim:
+        return Wait(Cause.STILL_BOUND, f"claim {claim.namespace}/{claim.name} still exists", related)
+    return _attached(volume, view)
+
+
+def _deleted(volume: Volume, view: View) -> Verdict:
+    common = _common_wait(volume, view)
+
+    def own_wait(finalizer: str) -> Wait:
+        if finalizer in DISK_GUARDS:
+            failure = latest_event(volume, DELETE_FAILED, view)
+            error = f", and it reports: {failure.message}" if failure else ""
+            return Wait(Cause.PROVISIONER, f"waits for the provisioner to delete the disk{error}")
+        if finalizer.startswith("external-attacher/"):
+            return Wait(Cause.ATTACHER, "waits for the attacher, although nothing attaches the volume")
+        if finalizer == PV_PROTECTION:
+            return Wait(Cause.CONTROLLER, "remains although no claim is bound")
+        return FOREIGN
+
+    if common is None:
+        verdict = terminating(volume, _ORDER, own_wait)
+        namespace = volume.claim.namespace if volume.claim else ""
+        verdict = view.unless_blind(verdict, CLAIMS, namespace=namespace) if namespace else verdict
+        return view.unless_blind(verdict, ATTACHMENTS)
+    blockers = tuple(
+        Blocker(finalizer, Cause.FOREIGN_FINALIZER if own_wait(finalizer) is FOREIGN else common.cause)
+        for finalizer in dict.fromkeys(volume.finalizers)
+    )
+    evidence = (f"it is deleted, but {common.reason}",)
+    return Verdict(State.TERMINATING, common.cause, evidence, volume.deleted, None, common.related, blockers)
+
+
+def _released(volume: Volume, view: View) -> Verdict:
+    def released(cause: Cause, evidence: str, related: tuple[Ref, ...] = ()) -> Verdict:
+        former = [f"its claim was {volume.claim.namespace}/{volume.claim.name}"] if volume.claim else []
+        return Verdict(State.RELEASED, cause, (evidence, *former), volume.phase_changed, related=related)
+
+    if volume.policy == "Retain":
+        if QUARANTINED in volume.annotations:
+            return released(Cause.QUARANTINED, "claimwatch removed its claim and keeps the disk for undo")
+        return released(Cause.RETAINED, "its claim is gone and its reclaim policy is Retain")
+    if attached := _attached(volume, view):
+        return released(*attached)
+    failure = latest_event(volume, DELETE_FAILED, view)
+    if failure or volume.phase == "Failed":
+        error = failure.message if failure else volume.message or "its phase is Failed"
+        return released(Cause.DELETE_FAILED, f"the disk could not be deleted: {error}")
+    verdict = released(
+        Cause.DELETE_PENDING, "the provisioner has neither deleted the disk nor reported an error"
+    )
+    verdict = view.unless_blind(verdict, ATTACHMENTS)
+    return view.unless_blind(verdict, EVENTS, namespace=VOLUME_EVENTS_NAMESPACE)
+
+
+def volume_of(claim: Claim, records: Records) -> Volume | None:
+    volume: Volume | None = records.get(VOLUMES.key, "", claim.volume)
+    return volume if volume and volume.claim and volume.claim.is_for(claim) else None
+
+
+def disk_of(volume: Volume) -> str:
+    return f"the {format_bytes(volume.bytes)} disk" if volume.bytes else "the disk"
+
+
+class Volumes(Subject):
+    route = "volumes"
+    resources = (VOLUMES,)
+    verdicts = _VERDICTS
+    always_judged = True
+    total_metrics = (_COUNT, _TOTAL_BYTES)
+    object_metrics = (_SINCE,)
+
+    def verdict(self, resource: Resource[Any], record: Volume, view: View, context: Context) -> Verdict:
+        if record.deleted is not None:
+            return _deleted(record, view)
+        if record.phase in ("Released", "Failed"):
+            return _released(record, view)
+        if record.phase != "Bound":
+            return Verdict(State.AVAILABLE, None, ("no claim is bound to it",), record.phase_changed)
+        claim = record.claim
+        evidence = f"it is bound to claim {claim.namespace}/{claim.name}" if claim else "it is Bound"
+        related = (Ref(CLAIMS.key, claim.namespace, claim.name),) if claim else ()
+        return Verdict(State.BOUND, None, (evidence,), record.phase_changed, related=related)
+
+    def details(
+        self, resource: Resource[Any], record: Volume, verdict: Verdict, view: View, context: Context
+    ) -> dict[str, Any]:
+        return {"bytes": record.bytes, "storage_class": record.storage_class}
+
+    def namespace_of(self, record: Volume, view: View) -> str | None:
+        return record.claim.namespace if record.claim else None
+
+    def destroys(
+        self, resource: Resource[Any], record: Volume, records: Records, now: float, context: Context
+    ) -> str:
+        disk = disk_of(record)
+        if record.policy == "Retain":
+            return f"Kubernetes' only record of {disk}, which stays and goes on costing money."
+        if any(finalizer in DISK_GUARDS for finalizer in record.finalizers):
+            return f"All files on {disk}, for good, once no claim is bound to it."
+        return f"Either all files on {disk} or, as no finalizer guards it, the only record of it."
+
+    def totals(self, finding: Finding) -> list[Sample]:
+        labels = (finding.storage_class, finding.state, finding.cause or "")
+        return [(_COUNT, labels, 1), (_TOTAL_BYTES, labels, finding.bytes or 0)]
+
+    def series(self, finding: Finding) -> list[Sample]:
+        labels = (finding.name, finding.uid, finding.storage_class, *finding.verdict_labels)
+        return [(_SINCE, labels, finding.since or 0)]

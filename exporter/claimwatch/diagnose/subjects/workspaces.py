@@ -1,0 +1,185 @@
+"""Workspaces, of any platform."""
+
+from typing import Any
+
+from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
+from claimwatch.diagnose.platform import Platform
+from claimwatch.diagnose.subject import ASK_OWNER, FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.view import Records, View, ref
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.records import Workspace
+from claimwatch.model.resources import Resource
+from claimwatch.model.text import NAMES_SHOWN, listed
+from claimwatch.model.units import format_duration
+from claimwatch.model.verdicts import Cause, Finding, State, Verdict, WorkspaceFacts
+
+_VERDICTS = {
+    "terminating/cleanup_failed": Entry(
+        "Deleted, and the operator's clean-up failed",
+        "Read the clean-up Job's logs and fix that. Removing the finalizer strands the files.",
+    ),
+    "terminating/cleanup_running": Entry(
+        "Deleted, and the operator's finalizer stays",
+        "Wait. If it takes more than a few minutes, check that the operator is running.",
+    ),
+    "terminating/foreign_finalizer": Entry(
+        "Deleted, with a finalizer that claimwatch does not know", FOREIGN_FINALIZER
+    ),
+    "running": Entry("Running, starting or asked to start, for however long", NOTHING),
+    "unknown/no_clock": Entry(
+        "Not running, and nothing says since when",
+        "Its idle time is not known. Check that its controller is running.",
+    ),
+    "stale": Entry(
+        "Stopped or failed for `--stale-after` or longer",
+        "It has not run for a long time, but may hold unsaved work. " + ASK_OWNER,
+    ),
+    "stopped": Entry("Stopped or failed for less than that", NOTHING),
+}
+_COUNT = metric("workspaces", "namespace platform state", "Number of workspaces.")
+_SINCE = metric(
+    "workspace_since_timestamp_seconds",
+    "namespace workspace uid platform state cause clock",
+    "When the workspace's state began. For a stale one, when it stopped.",
+)
+_LAST_START = metric(
+    "workspace_last_start_timestamp_seconds",
+    "namespace workspace uid platform",
+    "When the workspace last started, where that is known or was seen.",
+)
+WORKSPACE_CLAIM = metric(
+    "workspace_claim_info",
+    "namespace workspace persistentvolumeclaim",
+    "The workspace keeps files on the claim.",
+)
+_HOLD = metric(
+    "workspace_hold_info",
+    "namespace workspace uid platform",
+    "The workspace, one of its claims or its namespace has a hold.",
+)
+_PRUNED_FROM = metric(
+    "held_workspace_prune_timestamp_seconds",
+    "namespace workspace uid platform",
+    "From when the platform's own pruner, which knows no holds, may delete this held workspace.",
+)
+
+
+def _is_stale(workspace: Workspace, view: View, stale_after: float) -> bool:
+    if workspace.deleted is not None or workspace.running or workspace.since is None:
+        return False
+    return view.passed(workspace.since + stale_after)
+
+
+def _deleted(workspace: Workspace) -> Verdict:
+    def wait_of(finalizer: str) -> Wait:
+        if finalizer not in workspace.cleanup_finalizers:
+            return FOREIGN
+        if workspace.cleanup_error is not None:
+            return Wait(Cause.CLEANUP_FAILED, f"stays because clean-up failed: {workspace.cleanup_error}")
+        return Wait(Cause.CLEANUP_RUNNING, "waits for the operator to clean up")
+
+    return terminating(
+        workspace, (Cause.CLEANUP_FAILED, Cause.CLEANUP_RUNNING, Cause.FOREIGN_FINALIZER), wait_of
+    )
+
+
+def _verdict(workspace: Workspace, resource: Resource[Workspace], view: View, stale_after: float) -> Verdict:
+    if workspace.deleted is not None:
+        return _deleted(workspace)
+    if workspace.running:
+        return Verdict(State.RUNNING, None, (workspace.status,), workspace.since)
+    if workspace.since is None:
+        return Verdict(State.UNKNOWN, Cause.NO_CLOCK, (f"{workspace.status}, and nothing says since when",))
+    if not _is_stale(workspace, view, stale_after):
+        return Verdict(State.STOPPED, None, (workspace.status,), workspace.since)
+    evidence = f"{workspace.status}, and it has not run for more than {format_duration(stale_after)}"
+    verdict = Verdict(State.STALE, None, (evidence,), workspace.since)
+    return view.unless_blind(verdict, resource, namespace=workspace.namespace)
+
+
+def _claims_of(workspace: Workspace, platform: Platform, view: View) -> list[Claim]:
+    names = sorted(set(platform.claims_of(workspace, view)))
+    return [claim for name in names if (claim := view.get(CLAIMS, workspace.namespace, name))]
+
+
+def _facts(workspace: Workspace, claims: list[Claim], platform: Platform, view: View) -> WorkspaceFacts:
+    namespace = view.get(NAMESPACES, "", workspace.namespace)
+    return WorkspaceFacts(
+        claims=tuple(claim.name for claim in claims),
+        claim_bytes=tuple(claim.bytes or 0 for claim in claims),
+        last_start=workspace.since if workspace.running and workspace.deleted is None else None,
+        held=any(view.hold(each) for each in (workspace, *claims, namespace) if each),
+        pruned_from=platform.pruned_from(workspace, view),
+    )
+
+
+def only_stale_workspaces(claim: Claim, view: View, context: Context) -> bool:
+    found = None
+    for platform in context.platforms:
+        for workspace in platform.workspaces_of(claim, view):
+            if not _is_stale(workspace, view, context.stale_after):
+                return False
+            found = platform
+    if found is None:
+        return False
+    stale = view.unless_blind(Verdict(State.STALE, None, ()), *found.workspaces, namespace=claim.namespace)
+    return stale.state is State.STALE
+
+
+class Workspaces(Subject):
+    """Its resources are those that the platforms name."""
+
+    route = "workspaces"
+    verdicts = _VERDICTS
+    always_judged = True
+    total_metrics = (_COUNT,)
+    object_metrics = (_SINCE, _LAST_START, WORKSPACE_CLAIM, _HOLD, _PRUNED_FROM)
+
+    def verdict(self, resource: Resource[Any], record: Workspace, view: View, context: Context) -> Verdict:
+        return _verdict(record, resource, view, context.stale_after)
+
+    def details(
+        self, resource: Resource[Any], record: Workspace, verdict: Verdict, view: View, context: Context
+    ) -> dict[str, Any]:
+        platform = context.workspace_platforms[resource.key]
+        claims = _claims_of(record, platform, view)
+        facts = _facts(record, claims, platform, view)
+        storage = (f"its files are on {listed('claim', facts.claims)}",) if claims else ()
+        return {
+            "platform": platform.name,
+            "bytes": sum(facts.claim_bytes) if claims else None,
+            "workspace": facts,
+            "evidence": verdict.evidence + storage,
+            "related": tuple(ref(CLAIMS, claim) for claim in claims[:NAMES_SHOWN]),
+        }
+
+    def advice(self, finding: Finding) -> str:
+        if finding.state is State.STALE and finding.workspace and finding.workspace.held:
+            return "Nothing to do: a hold on it, one of its claims or its namespace asks to keep it."
+        return super().advice(finding)
+
+    def destroys(
+        self, resource: Resource[Any], record: Workspace, records: Records, now: float, context: Context
+    ) -> str:
+        claims = records.every(CLAIMS.key, record.namespace)
+        owned = [claim.name for claim in claims if any(owner.uid == record.uid for owner in claim.owners)]
+        also = f" It owns {listed('claim', owned)}, which Kubernetes then deletes whole." if owned else ""
+        return context.workspace_platforms[resource.key].deletion_destroys(record, View(records, now)) + also
+
+    def totals(self, finding: Finding) -> list[Sample]:
+        return [(_COUNT, (finding.namespace, finding.platform or "", finding.state), 1)]
+
+    def series(self, finding: Finding) -> list[Sample]:
+        identity = (finding.namespace, finding.name, finding.uid, finding.platform or "")
+        samples: list[Sample] = [(_SINCE, (*identity, *finding.verdict_labels), finding.since or 0)]
+        if facts := finding.workspace:
+            samples += [(WORKSPACE_CLAIM, (*identity[:2], claim), 1) for claim in facts.claims]
+            if facts.last_start is not None:
+                samples.append((_LAST_START, identity, facts.last_start))
+            if facts.held:
+                samples.append((_HOLD, identity, 1))
+                if facts.pruned_from is not None:
+                    samples.append((_PRUNED_FROM, identity, facts.pruned_from))
+        return samples
