@@ -20,6 +20,7 @@ from claimwatch.model.units import parse_duration
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
 from claimwatch.platforms import PLATFORMS
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.server.webhook import Webhook
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.worker import Worker
@@ -68,7 +69,7 @@ def toolkit(site, kubeconfig, may_write, decisions):
     client = site.run(TappedClient(kubeconfig).__aenter__())
     site.stack.callback(lambda: site.run(client.__aexit__()))
     settings = {"state_namespace": site.state, "clock": site.clock, "decisions": decisions}
-    return client, Toolkit(client, Diagnoser(PLATFORMS), may_write=may_write, **settings)
+    return client, Toolkit(client, Diagnoser(PLATFORMS), ACTIONS, may_write=may_write, **settings)
 
 
 class Replica:

@@ -9,6 +9,7 @@ import uuid
 import yaml
 
 from claimwatch.remediate import undo_record
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import parse_policy
 from claimwatch.remediate.restore.restore import Restore
 from tests.deploy import chart
@@ -112,13 +113,13 @@ class Site:
 
     def replica(self, *rules, mode="enforce"):
         """A new process, in effect: it knows only what the cluster holds."""
-        return Replica(self, parse_policy(self.policy_text(*rules, mode=mode), "test"))
+        return Replica(self, parse_policy(self.policy_text(*rules, mode=mode), "test", ACTIONS))
 
     def restore(self, obj, new_name=None, dies=None, patience=60):
         """Returns what the person is told."""
         client, kit = toolkit(self, self.restorer_kubeconfig, lambda: True, io.StringIO())
         client.dies, remarks = dies or client.dies, []
-        restorer = Restore(kit, remarks.append)
+        restorer = Restore(kit, ACTIONS, remarks.append)
         record = self.run(restorer.find(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"]))
         self.run(restorer.finish(self.run(restorer.begin(record, new_name)), patience))
         return remarks

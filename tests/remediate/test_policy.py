@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import Policy, load_policy, parse_policy
 from claimwatch.remediate.refusals import Reason
 from tests.lab import claimwatch
@@ -22,11 +23,11 @@ def rule(base=policies.orphans, **overrides):
     fields = {
         key: value for key, value in base(**{"namespaces": ["a"]} | overrides).items() if value is not None
     }
-    return parse_policy(yaml.safe_dump({"rules": [fields]}), "p.yaml").rules[0]
+    return parse_policy(yaml.safe_dump({"rules": [fields]}), "p.yaml", ACTIONS).rules[0]
 
 
 def test_the_defaults_are_the_cautious_ones():
-    assert parse_policy("rules: []", "p") == Policy(mode="dry-run")
+    assert parse_policy("rules: []", "p", ACTIONS) == Policy(mode="dry-run")
     least = rule(name=None, after=None)
     assert (least.name, least.after, least.notice, least.keep_for) == ("rule-1", 86400, 0, 7 * 86400)
     assert (least.budget.per_hour, least.budget.bytes_per_hour, least.halt_above) == (20, 2 * 2**40, 0.5)
@@ -92,13 +93,13 @@ def test_a_bad_rule_is_refused_by_the_name_of_its_key(overrides, named):
 )
 def test_a_bad_file_is_refused(text, named):
     with pytest.raises(ClaimwatchError, match=re.escape(named)):
-        parse_policy(text, "p.yaml")
+        parse_policy(text, "p.yaml", ACTIONS)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_policy_saved_on_windows_reads_the_same(tmp_path, encoding):
     (tmp_path / "p").write_text(SAMPLE.read_text(), encoding=encoding, newline="\r\n")
-    assert [(each.name, each.after) for each in load_policy(tmp_path / "p").rules] == [
+    assert [(each.name, each.after) for each in load_policy(tmp_path / "p", ACTIONS).rules] == [
         ("ci", 86400),
         ("idle", 60 * 86400),
     ]
@@ -124,7 +125,7 @@ def test_selectors_mean_what_they_do_in_kubernetes(operator, values, matches):
 
 def test_the_manuals_policies_are_valid_and_it_explains_every_reason():
     examples = [block for block in re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL) if "rules:" in block]
-    assert examples and all(parse_policy(text, "manual").rules for text in examples)
+    assert examples and all(parse_policy(text, "manual", ACTIONS).rules for text in examples)
     assert [reason for reason in Reason if f"`{reason}`" not in MANUAL] == []
 
 

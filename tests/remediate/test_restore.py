@@ -10,6 +10,7 @@ import pytest
 
 from claimwatch.model.units import parse_time
 from claimwatch.remediate import undo_record
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.restore.claims import CannotRestore
 from claimwatch.remediate.restore.copy_job import CopySettings, copy_job
 from tests.lab import objects
@@ -103,7 +104,7 @@ def test_the_last_workspaces_files_come_back_into_a_newer_shared_claim(site):
 
 def test_a_record_of_version_1_can_be_opened_and_saved_without_loss():
     record = undo_record.decode(VERSION_1)
-    assert (record.kind, record.namespace, record.name, record.stage) == (
+    assert (ACTIONS[record.action].resource.kind, record.namespace, record.name, record.stage) == (
         "DevWorkspace",
         "team-a",
         "api",

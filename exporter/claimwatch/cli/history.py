@@ -17,6 +17,7 @@ from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.state.history import rows, table
 from claimwatch.remediate.state.records import RecordStore
 from claimwatch.remediate.state.toolkit import Toolkit
@@ -33,6 +34,7 @@ async def toolkit(
         yield Toolkit(
             client,
             Diagnoser(PLATFORMS),
+            ACTIONS,
             state_namespace=state_namespace,
             may_write=lambda: writing,
             clock=time.time,
@@ -68,4 +70,6 @@ def history(
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode({"records": shown})))
     else:
-        click.echo("\n".join(table(shown)) if shown else f"No records in namespace {state_namespace}.")
+        click.echo(
+            "\n".join(table(shown, ACTIONS)) if shown else f"No records in namespace {state_namespace}."
+        )

@@ -11,6 +11,7 @@ from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import load_policy
 from claimwatch.remediate.server.app import Certificate, serve
 from claimwatch.remediate.server.webhook import read_token
@@ -50,7 +51,7 @@ def remediate(
     set_up_logging(log_level, timed=True)
     if bool(tls_cert_file) != bool(tls_key_file):
         raise click.UsageError("--tls-cert-file and --tls-key-file go together")
-    policy = load_policy(policy_file)
+    policy = load_policy(policy_file, ACTIONS)
     read_token(token_file)
     certificate = Certificate(tls_cert_file, tls_key_file) if tls_cert_file and tls_key_file else None
 

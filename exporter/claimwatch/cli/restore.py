@@ -12,7 +12,7 @@ from claimwatch.cli.spelling import parse_object
 from claimwatch.model.holds import KEEP
 from claimwatch.model.text import is_object_name, printable
 from claimwatch.model.units import format_duration
-from claimwatch.remediate.manifests import SUBJECTS
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.restore.copy_job import DEFAULT_IMAGE, CopySettings
 from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.undo_record import UndoRecord
@@ -58,20 +58,20 @@ def restore(
     KIND is pvc or dw. It never overwrites, and if it is interrupted it can be run again.
     """
     set_up_logging(log_level)
-    resource, name = parse_object(words, SUBJECTS.values())
+    resource, name = parse_object(words, dict.fromkeys(action.resource for action in ACTIONS.values()))
     remarks: list[str] = []
 
     async def run() -> UndoRecord:
         async with toolkit(kubeconfig, context, state_namespace, writing=True) as kit:
             restorer = Restore(
-                kit, remarks.append, hold_for=hold_for, copy=CopySettings(copy_image, copy_user)
+                kit, ACTIONS, remarks.append, hold_for=hold_for, copy=CopySettings(copy_image, copy_user)
             )
             record = await restorer.find(resource.kind, namespace, name, uid)
             return await restorer.finish(await restorer.begin(record, new_name), timeout)
 
     record = asyncio.run(run())
     lines = [
-        f"Restored {record.kind} {namespace}/{record.restore_as or name}.",
+        f"Restored {record.kind} {namespace}/{record.restored_name}.",
         *dict.fromkeys(remarks),
         f"It is held for {format_duration(hold_for)}. To keep it for good, annotate it with {KEEP}=true.",
     ]

@@ -1,5 +1,6 @@
 """`claimwatch scan`."""
 
+import asyncio
 import shutil
 import sys
 from collections.abc import Iterable
@@ -50,21 +51,25 @@ def scan(
     fail_on: tuple[frozenset[str], ...],
     policy_file: str | None,
     log_level: str,
-    **source: Any,
+    **options: Any,
 ) -> None:
     """Report once on what needs attention."""
     set_up_logging(log_level)
+    source = Source(**options)
     if policy_file:
+        from claimwatch.remediate.actions.registry import ACTIONS
         from claimwatch.remediate.policy import preview
+        from claimwatch.remediate.policy.evidence import Owners
         from claimwatch.remediate.policy.rules import load_policy
 
         if output == "csv":
             raise click.UsageError("--policy needs -o table or -o json")
-        rules = load_policy(policy_file)
-    survey = Source(**source).survey()
+        rules = load_policy(policy_file, ACTIONS)
+        owners = Owners(complete=source.is_live)
+    survey = source.survey(owners.note if policy_file else None)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     with progress("Diagnosing"):
-        plan = preview.preview(rules, survey) if policy_file else None
+        plan = asyncio.run(preview.preview(rules, ACTIONS, survey, owners)) if policy_file else None
         shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
         rows = [*table(shown, survey.now, width), ""] if shown and output == "table" else []
     if output == "json":

@@ -113,9 +113,10 @@ def _resource(group: str, kind: str, shape: type[_WorkloadShape]) -> Resource[Wo
     return Resource(plural=shape.resource, kind=kind, group=group, shape=shape)
 
 
+DEPLOYMENTS = _resource("apps", "Deployment", DeploymentShape)
 STATEFULSETS = _resource("apps", "StatefulSet", StatefulSetShape)
 WORKLOADS = (
-    _resource("apps", "Deployment", DeploymentShape),
+    DEPLOYMENTS,
     STATEFULSETS,
     _resource("apps", "DaemonSet", DaemonSetShape),
     _resource("apps", "ReplicaSet", ReplicaSetShape),

@@ -1,5 +1,7 @@
 """Since when, where the cluster does not say: what the exporter has seen for itself."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from claimwatch.model.verdicts import Clock, Finding, Ref, State
@@ -8,12 +10,11 @@ _IDLE = (State.UNUSED, State.ORPHANED, State.PARKED)
 
 
 class Clocks:
-    def __init__(self) -> None:
-        self.last_used: dict[Ref, float] = {}  # when a pod was last seen to use a claim
+    def __init__(self, last_use: Mapping[str, float]) -> None:
+        self._last_use = last_use  # by UID
         self._before_unknown: dict[Ref, Finding] = {}
 
     def forget(self, subject: Ref) -> None:
-        self.last_used.pop(subject, None)
         self._before_unknown.pop(subject, None)
 
     def date(self, new: Finding, old: Finding | None, now: float, *, is_new: bool) -> Finding:
@@ -32,7 +33,7 @@ class Clocks:
             since, clock = earlier.since, earlier.clock
         else:
             since, clock = now, Clock.OBSERVED if earlier or is_new else Clock.STARTUP
-        if new.state in _IDLE and (used := self.last_used.get(new.ref, since)) > since:
+        if new.state in _IDLE and (used := self._last_use.get(new.uid, since)) > since:
             since, clock = used, Clock.OBSERVED
 
         facts = new.workspace

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS
-from claimwatch.model.pods import Pod
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.monitor.clocks import Clocks
 from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
+from claimwatch.monitor.last_use import LastUse
 from claimwatch.monitor.table import Table
 
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
@@ -46,10 +45,10 @@ class Monitor:
         self.on_settled: list[Callable[[], None]] = []  # a batch of changes has been worked off
         self.ready = False
         self.diagnoses = 0
-        self.clocks = Clocks()
+        self.last_use = LastUse(store, clock)
+        self.clocks = Clocks(self.last_use.by_uid)
         self._clock = clock
         self._confirmation = confirmation
-        self._started = clock()
         self._dependencies = Dependencies()
         # In order, so that neighbours in the scrape change together and few of its blocks are open at once.
         self._dirty: dict[Ref, None] = {}
@@ -112,7 +111,8 @@ class Monitor:
         else:
             if whole.state in _GARBAGE and self._must_wait(subject, same_object, view):
                 whole = replace(whole, state=State.UNKNOWN, **_UNCONFIRMED)
-            whole = self.clocks.date(whole, same_object, now, is_new=self.ready and self._is_new(subject))
+            is_new = self.ready and self.last_use.is_new(self.store.get(*subject))
+            whole = self.clocks.date(whole, same_object, now, is_new=is_new)
             new = self.findings[subject] = replace(whole, evidence=(), related=())
         # An object out of scope has no finding, but what it read can bring it in.
         if whole or self.store.get(*subject):
@@ -138,10 +138,6 @@ class Monitor:
         self._mark(subjects)
         self.work(_SLICE)
 
-    def _is_new(self, subject: Ref) -> bool:
-        created = getattr(self.store.get(*subject), "created", None)
-        return created is not None and created >= int(self._started)
-
     def _mark(self, subjects: Iterable[Ref]) -> None:
         self._dirty.update(dict.fromkeys(subjects))
         self._wake.set()
@@ -154,14 +150,3 @@ class Monitor:
         self._mark(self._dependencies.affected_by(change))
         if change.ref.resource in self.diagnoser.subjects:
             self._dirty[change.ref] = None
-        # A short-lived pod can come and go between two diagnoses.
-        old, new = change.old, change.new
-        if isinstance(old, Pod) and old.live:
-            self._note_use(old)
-        if isinstance(new, Pod) and (old is None or old.uid != new.uid) and self._is_new(change.ref):
-            self._note_use(new)
-
-    def _note_use(self, pod: Pod) -> None:
-        for name in pod.claims + pod.ephemeral_claims:
-            if finding := self.findings.get(Ref(CLAIMS.key, pod.namespace, name)):
-                self.clocks.last_used[finding.ref] = self.now

@@ -16,9 +16,9 @@ START_LIMIT = 3600  # Gitpod gives up on a start after this many seconds
 _INSTANCE = "workspaceID"
 
 
-def never_started(pod: Pod, claim: Claim) -> bool:
+def never_started(pod: Pod, claim_name: str) -> bool:
     """The claim's own pod, deleted before anyone could work in it."""
-    own = pod.name == claim.name
+    own = pod.name == claim_name
     return own and pod.deleted is not None and NEVER_READY in pod.flags and BACKUP_BEGUN not in pod.flags
 
 
@@ -34,7 +34,7 @@ def _origin_survives(claim: Claim, view: View) -> bool:
 
 def _failed_start(claim: Claim, pods: dict[str, Pod], view: View) -> Opinion | None:
     pod = pods.get(claim.name)
-    hung = pod if pod and len(pods) == 1 and never_started(pod, claim) else None
+    hung = pod if pod and len(pods) == 1 and never_started(pod, claim.name) else None
     never_bound = claim.phase == "Pending" and not claim.volume and BIND_COMPLETED not in claim.annotations
     if claim.created is None or not (never_bound or (hung and _origin_survives(claim, view))):
         return None

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import Hold, hold_on
 from claimwatch.model.records import Marked, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Shape
-from claimwatch.platforms.devworkspace import DEVWORKSPACES
 
 Manifest = dict[str, Any]
 
@@ -22,8 +20,6 @@ CONFIG_MAPS = _unwatched("ConfigMap")
 LEASES = _unwatched("Lease", "coordination.k8s.io")
 JOBS = _unwatched("Job", "batch")
 TEMPLATES = _unwatched("DevWorkspaceTemplate", "workspace.devfile.io", "v1alpha2")
-# The kinds that an action can be about.
-SUBJECTS: dict[str, Resource[Marked]] = {CLAIMS.kind: CLAIMS, DEVWORKSPACES.kind: DEVWORKSPACES}
 
 
 def dig(manifest: Manifest | None, *keys: str) -> Any:

@@ -8,6 +8,7 @@ from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.remediate.actions.finalizers import Finalizers
 from claimwatch.remediate.actions.purge import Purge, is_due
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.actions.removal import Removal
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.policy.rules import Policy
@@ -17,7 +18,7 @@ from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Action, Stage, Target, UndoRecord
+from claimwatch.remediate.undo_record import Stage, Target, UndoRecord
 from claimwatch.remediate.verify.recheck import Recheck
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class Reconciler:
         self._removal = Removal(kit, recheck, brakes)
         self._finalizers = Finalizers(kit, brakes)
         self._purge = Purge(kit, policy, brakes)
-        self._restore = Restore(kit, log.info)
+        self._restore = Restore(kit, ACTIONS, log.info)
         self._listed = -math.inf
         self._not_before: dict[str, float] = {}
         self._held: set[str] = set()  # records whose purge a hold stops, as someone intends
@@ -139,7 +140,7 @@ class Reconciler:
             return False
         if record.stage is Stage.RESTORING:
             # A person's restore runs under their own rights, and is theirs to finish.
-            return record.race_lost and record.action is Action.RECLAIM_CLAIM
+            return record.race_lost and record.workspace is None
         unsettled = record.stage is Stage.ABANDONED and record.keep_until is None
         return unsettled or record.stage in (Stage.PLANNED, Stage.SECURED)
 

@@ -6,15 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.verdicts import Ref
-from claimwatch.remediate.manifests import SUBJECTS, Manifest
+from claimwatch.remediate.manifests import Manifest
 
 FORMAT_VERSION = 1
-
-
-class Action(StrEnum):
-    RECLAIM_CLAIM = auto()
-    PRUNE_WORKSPACE = auto()
 
 
 class Stage(StrEnum):
@@ -42,14 +36,12 @@ NEXT_STAGES = {
 
 
 class Target(NamedTuple):
+    """The object that an alert points at."""
+
     kind: str
     namespace: str
     name: str
     uid: str
-
-    @property
-    def ref(self) -> Ref:
-        return Ref(SUBJECTS[self.kind].key, self.namespace, self.name)
 
 
 class UnreadableRecord(ClaimwatchError):
@@ -83,7 +75,7 @@ class SharedFiles(msgspec.Struct, frozen=True):
 class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     id: str  # the Secret's name, and the mark on its volumes
-    action: Action
+    action: str
     rule: str
     verdict: str
     since: float | None
@@ -109,12 +101,13 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     purge_paid: bool = False  # its purge has been counted against the budget
     restore_as: str | None = None
     files_back: bool = False  # a restore has finished with the shared claim
-    # The Secret's resourceVersion. It makes every save conditional, and is not itself stored.
-    revision: str = ""
+    # These two are not stored.
+    revision: str = ""  # the Secret's resourceVersion, which makes every save conditional
+    kind: str = ""  # of the action's subjects
 
     @property
-    def kind(self) -> str:
-        return "PersistentVolumeClaim" if self.action is Action.RECLAIM_CLAIM else "DevWorkspace"
+    def restored_name(self) -> str:
+        return self.restore_as or self.name
 
     @property
     def found_deleted(self) -> bool:
@@ -137,7 +130,7 @@ class _Versioned(msgspec.Struct):
 
 def encode(record: UndoRecord) -> bytes:
     fields = msgspec.to_builtins(record)
-    del fields["revision"]
+    del fields["revision"], fields["kind"]
     return msgspec.json.encode(fields)
 
 

@@ -12,8 +12,10 @@ from claimwatch.model.holds import KEEP
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.api.writes import Conflict
-from claimwatch.remediate.policy.eligibility import ACTIONS, Case, under
+from claimwatch.remediate.policy.case import Case
+from claimwatch.remediate.policy.eligibility import under
 from claimwatch.remediate.policy.halt import count_matches
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.policy.waits import Marks, Step, new_mark
@@ -21,12 +23,11 @@ from claimwatch.remediate.reconciler import Reconciler
 from claimwatch.remediate.refusals import Reason, Refusal, as_refusal
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import Outcome
+from claimwatch.remediate.state.records import require_fits
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Target
 from claimwatch.remediate.verify.notices import Notices
-from claimwatch.remediate.verify.plan import plan
 from claimwatch.remediate.verify.recheck import Proof, Recheck
-from claimwatch.remediate.verify.usage import Usage
 
 # Work that is put off is tried again for this long after its last alert, so that a backlog drains as the
 # budget refills. Past that it waits for Alertmanager to repeat itself.
@@ -105,11 +106,10 @@ class Worker:
         self.brakes = Brakes(
             kit.reader, kit.writer if policy.enforcing else None, kit.records.namespace, kit.clock
         )
-        usage = Usage(watched, kit.clock, self.queue.arrived)
-        self.notices = Notices(kit, policy, watched, usage)
+        self.notices = Notices(kit, policy, monitor, self.queue.arrived)
         self._watched = watched
         self._monitor = monitor
-        self._recheck = Recheck(kit, policy, watched, usage, self.notices)
+        self._recheck = Recheck(kit, policy, monitor, self.notices)
         self.reconciler = Reconciler(kit, policy, self._recheck, self.brakes, watched)
         self._counted: set[str] = set()  # the rules whose matches this round has counted
         self._simulated: dict[str, Ref] = {}  # what a dry run would have removed, by UID
@@ -149,7 +149,9 @@ class Worker:
         self._counted.clear()
         self._simulated = {uid: ref for uid, ref in self._simulated.items() if self._watched.get(*ref)}
         findings, ends = self._monitor.findings, time.monotonic() + _LONGEST_ROUND
-        for target in self.queue.in_order(self.kit.clock(), lambda each: _since(findings.get(each.ref))):
+        for target in self.queue.in_order(
+            self.kit.clock(), lambda each: _since(findings.get(self.kit.ref_of(each)))
+        ):
             if target in self.queue:
                 self.queue.done(target, await self._decide(target))
             if time.monotonic() > ends:
@@ -162,14 +164,15 @@ class Worker:
         try:
             if target.uid in self._simulated:
                 raise Refusal(Reason.GONE, "it would have been removed already")
-            case, step = self._recheck.from_watch(target)
+            case, step = await self._recheck.from_watch(target)
             rule = case.rule.name
             return await self._take(target, case, step)
         except Conflict as conflict:
             refusal = Refusal(Reason.CHANGED, str(conflict), until=self.kit.clock() + 1)
         except Exception as error:
             refusal = as_refusal(error)
-        self.kit.decisions.refused(target, ACTIONS[target.kind], refusal.rule or rule, refusal)
+        action = next(name for name, each in ACTIONS.items() if each.resource.kind == target.kind)
+        self.kit.decisions.refused(target, action, refusal.rule or rule, refusal)
         delay = _RETRY_AFTER.get(refusal.reason)
         return refusal.until or (self.kit.clock() + delay if delay else None)
 
@@ -196,7 +199,7 @@ class Worker:
             return
         self._monitor.work()  # a flood of new matches must be counted before the first of them goes
         matches = count_matches(
-            rule, self._monitor.findings.values(), self._watched, self.kit.clock(), self._simulated
+            rule, ACTIONS, self._monitor.findings.values(), self._watched, self.kit.clock(), self._simulated
         )
         if matches.halts(rule):
             await self.brakes.halt(rule, matches.describe())
@@ -224,7 +227,8 @@ class Worker:
 
     async def _remove(self, proof: Proof) -> None:
         case = proof.case
-        record = await plan(self.kit, proof)
+        record = await ACTIONS[case.rule.action].plan(self.kit, proof)
+        require_fits(record)
         await self.brakes.spend(case.rule, case.bytes)
         if self.policy.enforcing:
             await self.reconciler.carry_on(await self.kit.records.open(record))

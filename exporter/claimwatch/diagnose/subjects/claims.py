@@ -1,28 +1,23 @@
 """Claims: the order in which the questions are asked, and what is said of each answer."""
 
-from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from claimwatch.diagnose import parked
 from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
 from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
-from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject
 from claimwatch.diagnose.subjects.volumes import disk_of, volume_of
 from claimwatch.diagnose.subjects.workspaces import only_stale_workspaces
+from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import Records, View, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.metrics import Sample, metric
-from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, PODS, Pod
+from claimwatch.model.pods import FINISHED_PODS, PODS
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, State, Verdict
 from claimwatch.model.volumes import VOLUMES
-
-Kinds = Container[tuple[str, str]]  # of (group, kind)
-_PARKED_ORDER = (Cause.RUN_ACTIVE, Cause.WORKSPACE, Cause.HOME)
 
 _VERDICTS = {
     **DELETED_VERDICTS,
@@ -121,40 +116,14 @@ def _lost(claim: Claim, view: View) -> Verdict:
     return Verdict(State.LOST, Cause.MISBOUND, (evidence,), related=(ref(VOLUMES, volume),))
 
 
-def _in_use(pods: Mapping[str, Pod]) -> Verdict:
-    return Verdict(
-        State.IN_USE, Cause.POD, (f"it is used by {listed('pod', pods)}",), related=refs(PODS, pods)
-    )
-
-
-def _opinions(claim: Claim, view: View, platforms: Sequence[Platform]) -> list[Opinion]:
-    return [
-        Opinion(replace(opinion.verdict, platform=platform.name), opinion.ignored_pod)
-        for platform in platforms
-        if (opinion := platform.opinion(claim, view))
-    ]
-
-
-def _reason_to_keep(claim: Claim, view: View, opinions: list[Opinion], watched: Kinds) -> Verdict | None:
-    claimed = (opinion.verdict for opinion in opinions if opinion.verdict.state is State.PARKED)
-    return (
-        parked.held(claim, view)
-        or min(claimed, key=lambda verdict: _PARKED_ORDER.index(verdict.cause), default=None)
-        or parked.named_by_template(claim, view)
-        or parked.being_copied(claim, view)
-        or parked.owned_by_stranger(claim, watched)
-    )
-
-
-def _unused(claim: Claim, view: View, opinions: list[Opinion]) -> Verdict:
+def _unused(claim: Claim, view: View, left_behind: tuple[Verdict, ...]) -> Verdict:
     finished = view.linked(FINISHED_PODS, claim.namespace, claim.name)
     for owner in claim.owners:
         if (pod := finished.get(owner.name)) and pod.owns(claim):
             evidence = f"it is an ephemeral volume of pod {pod.name}, which has finished ({pod.phase})"
             return Verdict(State.UNUSED, Cause.POD_FINISHED, (evidence,), related=(ref(PODS, pod),))
-    for opinion in opinions:
-        if opinion.verdict.state is State.UNUSED:
-            return opinion.verdict
+    if left_behind:
+        return left_behind[0]
     lines = ["no live pod, workload, workspace or run names it, and it has no hold"]
     if finished:
         lines.append(f"it was used by {listed('finished pod', finished)}")
@@ -169,29 +138,20 @@ def _idle_clock(verdict: Verdict, claim: Claim) -> Verdict:
     return replace(verdict, since=max(claim.unused_since, verdict.since or 0))
 
 
-def _verdict(claim: Claim, view: View, platforms: Sequence[Platform], watched: Kinds) -> Verdict:
+def _verdict(claim: Claim, view: View, context: Context) -> Verdict:
     if claim.deleted is not None:
         return deleted_claim(claim, view)
     if claim.phase == "Lost":
         return _lost(claim, view)
-    pending = claim.phase == "Pending"
-    pods = view.linked(LIVE_PODS, claim.namespace, claim.name)
-    # No proof can set aside a pod that is not deleted. Most claims end here.
-    if any(pod.deleted is None for pod in pods.values()):
-        return pending_claim(claim, view) if pending else _in_use(pods)
-
-    opinions = _opinions(claim, view, platforms)
-    keep = _reason_to_keep(claim, view, opinions, watched)
-    for proof, ignored_pod in opinions:
-        if proof.state is State.ORPHANED and not keep and all(name == ignored_pod for name in pods):
+    wanted, left_behind = who_wants(claim, view, context)
+    for proof in left_behind:
+        if proof.state is State.ORPHANED:
             return view.unless_any_blind(_idle_clock(proof, claim))
-    if pending:
+    if claim.phase == "Pending":
         return pending_claim(claim, view)
-    if pods:
-        return _in_use(pods)
-    if keep:
-        return _idle_clock(keep, claim)
-    return view.unless_any_blind(_idle_clock(_unused(claim, view, opinions), claim))
+    if wanted:
+        return wanted if wanted.state is State.IN_USE else _idle_clock(wanted, claim)
+    return view.unless_any_blind(_idle_clock(_unused(claim, view, left_behind), claim))
 
 
 class Claims(Subject):
@@ -203,7 +163,7 @@ class Claims(Subject):
     object_metrics = (_SINCE, _BYTES)
 
     def verdict(self, resource: Resource[Any], record: Claim, view: View, context: Context) -> Verdict:
-        return _verdict(record, view, context.platforms, context.watched_owners)
+        return _verdict(record, view, context)
 
     def details(
         self, resource: Resource[Any], record: Claim, verdict: Verdict, view: View, context: Context

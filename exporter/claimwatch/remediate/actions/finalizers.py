@@ -3,8 +3,8 @@
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS, Pod
-from claimwatch.platforms.gitpod import BACKUP_BEGUN, GITPOD_FINALIZER, NEVER_READY
-from claimwatch.remediate.manifests import Manifest, annotations_of, dig, hold_of, is_deleted
+from claimwatch.platforms.gitpod import GITPOD_FINALIZER, never_started
+from claimwatch.remediate.manifests import Manifest, dig, hold_of, is_deleted
 from claimwatch.remediate.refusals import Waiting
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.toolkit import Toolkit
@@ -36,12 +36,10 @@ class Finalizers:
         if record.hung_pod_uid is None:
             return None
         reader = self._kit.reader
-        pod = await reader.same(PODS, record.namespace, record.name, record.hung_pod_uid)
-        flags = annotations_of(pod)
-        if pod is None or not is_deleted(pod) or NEVER_READY not in flags or BACKUP_BEGUN in flags:
-            return None
-        pinned = GITPOD_FINALIZER in pod["metadata"].get("finalizers", ())
-        return pod if pinned and await reader.may_patch_pods(record.namespace) else None
+        manifest = await reader.same(PODS, record.namespace, record.name, record.hung_pod_uid)
+        pod = reader.record(PODS, manifest)
+        pinned = pod and never_started(pod, record.name) and GITPOD_FINALIZER in pod.finalizers
+        return manifest if pinned and await reader.may_patch_pods(record.namespace) else None
 
     async def _require_free_hand(self, record: UndoRecord, *objects: Manifest | None) -> None:
         await self._brakes.refresh()

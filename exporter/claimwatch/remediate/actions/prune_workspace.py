@@ -1,30 +1,92 @@
-"""What is particular to `prune_workspace`: the snapshot, and the claims that outlive the workspace."""
+"""`prune_workspace`: deleting a DevWorkspace, with a snapshot of its shared files."""
+
+from typing import cast
 
 from msgspec.structs import replace
 
+from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.resources import Status
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import excerpt, listed
+from claimwatch.model.verdicts import Finding
+from claimwatch.model.workloads import DEPLOYMENTS
+from claimwatch.platforms.devworkspace import DEVWORKSPACES, DevWorkspace
+from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.finalizers import Finalizers
 from claimwatch.remediate.annotations import RECORD_LABEL
-from claimwatch.remediate.manifests import SUBJECTS, dig, is_deleted, owner_uids
+from claimwatch.remediate.manifests import TEMPLATES, dig, for_saving, is_deleted, owner_uids
+from claimwatch.remediate.policy.case import Case
+from claimwatch.remediate.policy.evidence import Evidence, require_complete
+from claimwatch.remediate.policy.rules import Rule
+from claimwatch.remediate.policy.workspace_storage import (
+    require_no_descendant_claim,
+    require_no_pruner,
+    storage_of,
+)
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
+from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.restore.restore import Restore
+from claimwatch.remediate.restore.workspaces import WorkspaceRestore
 from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import UndoRecord
+from claimwatch.remediate.undo_record import SharedFiles, UndoRecord
+from claimwatch.remediate.verify.recheck import Proof
 
 
-class Prune:
-    def __init__(self, kit: Toolkit, finalizers: Finalizers) -> None:
-        self._kit = kit
-        self._finalizers = finalizers
+class PruneWorkspace(Action):
+    name = "prune_workspace"
+    resource = DEVWORKSPACES
+    noun = label = "workspace"
+    verdicts = needs_notice = ("stale",)
+    own_keys = ("snapshot_class", "discard_data")
 
-    async def back_up(self, record: UndoRecord, *, overdue: bool) -> None:
+    def case(
+        self, rule: Rule, finding: Finding, subject: DevWorkspace, view: View, evidence: Evidence
+    ) -> Case:
+        require_no_pruner(view)
+        require_complete(view)
+        storage = storage_of(subject, evidence.store, view)
+        require_no_descendant_claim(subject, view, evidence)
+        for claim in storage.owned + storage.shared:
+            if claim.deleted is not None:
+                raise Refusal(Reason.VOLUME_UNSAFE, f"claim {claim.name} is being deleted")
+        # A stopped workspace keeps its own Deployment, which has the workspace's id for a name.
+        deployment = view.get(DEPLOYMENTS, subject.namespace, subject.id)
+        for claim in storage.going:
+            evidence.require_unwanted(claim, gone={each.uid for each in (subject, deployment) if each})
+        if storage.files_on and not rule.snapshot_class and not rule.discard_data:
+            erased = f"the operator may erase its files on claim {storage.files_on.name}"
+            raise Refusal(Reason.NEEDS_SNAPSHOT, f"{erased}: set snapshot_class, or discard_data")
+        if (
+            storage.files_on
+            and rule.snapshot_class
+            and evidence.store.health(SNAPSHOTS.key).status is not Status.OK
+        ):
+            raise Refusal(Reason.SNAPSHOT_FAILED, "VolumeSnapshots are not installed, or cannot be read")
+        return Case(rule, finding, subject, storage)
+
+    async def plan(self, kit: Toolkit, proof: Proof) -> UndoRecord:
+        record, case = await super().plan(kit, proof), proof.case
+        directory, files = cast(DevWorkspace, case.subject).id, None
+        if claim := case.storage.files_on:
+            snapshot_class = case.rule.snapshot_class
+            files = SharedFiles(claim.name, directory, record.id if snapshot_class else None, snapshot_class)
+        templates = await kit.reader.list(TEMPLATES, record.namespace)
+        return replace(
+            record,
+            workspace=for_saving(proof.manifest),
+            workspace_id=directory,
+            templates=tuple(for_saving(each) for each in templates if record.uid in owner_uids(each)),
+            shared_files=files,
+        )
+
+    async def back_up(self, kit: Toolkit, record: UndoRecord, *, overdue: bool) -> None:
         files = record.shared_files
         if files is None or files.snapshot is None:
             return
-        snapshot = await snapshot_of(self._kit, record)
-        if is_usable(snapshot):
+        snapshot = await snapshot_of(kit, record)
+        if is_usable(kit, snapshot):
             return
         # An error is not the end: the snapshot controller reports passing ones too, and tries again.
         error = excerpt(dig(snapshot, "status", "error", "message") or "it is not ready")
@@ -35,22 +97,21 @@ class Prune:
             metadata = {"name": files.snapshot, "namespace": record.namespace, "labels": labels}
             source = {"persistentVolumeClaimName": files.claim}
             spec = {"volumeSnapshotClassName": files.snapshot_class, "source": source}
-            await self._kit.writer.create(SNAPSHOTS, {"metadata": metadata, "spec": spec})
+            await kit.writer.create(SNAPSHOTS, {"metadata": metadata, "spec": spec})
         raise Waiting(f"snapshot {files.snapshot}: {error}")
 
-    async def require_backup(self, record: UndoRecord) -> None:
-        if record.snapshot and not is_usable(await snapshot_of(self._kit, record)):
+    async def require_backup(self, kit: Toolkit, record: UndoRecord) -> None:
+        if record.snapshot and not is_usable(kit, await snapshot_of(kit, record)):
             raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {record.snapshot} is no longer ready")
 
-    async def discard_backup(self, record: UndoRecord) -> None:
-        await discard_snapshot(self._kit, record)
+    async def discard_backup(self, kit: Toolkit, record: UndoRecord) -> None:
+        await discard_snapshot(kit, record)
 
-    async def follow_delete(self, record: UndoRecord) -> UndoRecord:
-        kit = self._kit
+    async def follow_delete(self, kit: Toolkit, finalizers: Finalizers, record: UndoRecord) -> UndoRecord:
         if not record.race_lost:
-            record = await self._note_arrivals(record)
+            record = await self._note_arrivals(kit, record)
         # The operator settles the shared claim's fate before it lets the workspace go.
-        if await kit.reader.same(SUBJECTS[record.kind], record.namespace, record.name, record.uid):
+        if await kit.reader.same(kit.resource_of(record), record.namespace, record.name, record.uid):
             raise Waiting("the operator is cleaning up after the workspace")
         claims = []
         for claim in record.claims:
@@ -62,12 +123,18 @@ class Prune:
         for claim in () if record.race_lost else record.claims:
             current = await kit.reader.same(CLAIMS, record.namespace, claim.name, claim.uid)
             if current and (is_deleted(current) or record.uid in owner_uids(current)):
-                await self._finalizers.let_go(record, claim)
+                await finalizers.let_go(record, claim)
         return record
 
-    async def _note_arrivals(self, record: UndoRecord) -> UndoRecord:
+    async def bring_back(self, restore: Restore, record: UndoRecord, hold: float) -> UndoRecord:
+        if record.workspace is None:
+            raise CannotRestore(f"record {record.id} is damaged: it holds no workspace")
+        return await WorkspaceRestore(restore.kit, restore.shared, restore.tell).run(
+            record, record.workspace, hold
+        )
+
+    async def _note_arrivals(self, kit: Toolkit, record: UndoRecord) -> UndoRecord:
         """A pod that took up one of the workspace's own claims may write to it, so it is never purged."""
-        kit = self._kit
         for claim in record.claims:
             pods = () if claim.shared else await kit.reader.pods_naming(record.namespace, claim.name)
             if arrived := [pod.name for pod in pods if pod.live]:

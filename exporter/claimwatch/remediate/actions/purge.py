@@ -5,9 +5,10 @@ import msgspec
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, ClaimShape
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.verdicts import Cause
 from claimwatch.model.volumes import VOLUMES
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, hold_of, marks_of, name_of
-from claimwatch.remediate.policy.eligibility import require_complete, require_no_user
+from claimwatch.remediate.manifests import Manifest, dig, hold_of, marks_of, name_of
+from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.brakes import Brakes
@@ -86,7 +87,10 @@ class Purge:
         for each in guarded:
             if each and (hold := hold_of(each, now)):
                 raise Refusal(Reason.HELD, f"{name_of(each)}: {hold.reason}")
-        view = View(await kit.reader.survey(record.namespace), now)
+        evidence = Evidence(await kit.reader.survey(record.namespace), kit.diagnoser, now)
+        view = View(evidence.store, now)
+        # Whoever deleted the claim overruled what its own labels and owners said.
+        overruled = (Cause.HOME, Cause.OWNER) if record.found_deleted else ()
         for claim, volume in volumes:
             living = view.get(CLAIMS, record.namespace, claim.name)
             if living and living.uid == claim.uid and living.deleted is None:
@@ -96,7 +100,7 @@ class Purge:
                     Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim"
                 )
             as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
-            require_no_user(as_it_was, view, kit.diagnoser.platforms, hung_pod_uid=record.hung_pod_uid)
+            evidence.require_unwanted(as_it_was, set_aside=overruled)
         require_complete(view)
         return volumes
 
@@ -110,7 +114,7 @@ class Purge:
         return [
             claim,
             volume,
-            await reader.get(SUBJECTS[record.kind], record.namespace, record.restore_as or ""),
+            await reader.get(self._kit.resource_of(record), record.namespace, record.restore_as or ""),
         ]
 
     async def _call_off(self, record: UndoRecord) -> None:
@@ -118,7 +122,7 @@ class Purge:
         kit = self._kit
         if record.stage is not Stage.PURGED or not self._policy.enforcing:
             return
-        whole = not record.snapshot or is_usable(await snapshot_of(kit, record))
+        whole = not record.snapshot or is_usable(self._kit, await snapshot_of(kit, record))
         if whole and await kit.quarantine.is_intact(record):
             for claim in record.claims:
                 # In case the purge has only stalled: a new version voids its write.

@@ -3,35 +3,19 @@
 Each step reads the cluster before it writes, so it can be repeated after a crash at any point.
 """
 
-from typing import Protocol
-
 from claimwatch.model.units import format_duration, format_time
 from claimwatch.remediate.actions.finalizers import Finalizers
-from claimwatch.remediate.actions.prune_workspace import Prune
-from claimwatch.remediate.actions.reclaim_claim import Reclaim
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, is_deleted
+from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.manifests import Manifest, is_deleted
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import Outcome
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Action, Stage, UndoRecord
+from claimwatch.remediate.undo_record import Stage, UndoRecord
 from claimwatch.remediate.verify.recheck import Recheck
 
 # How long an action may take to reach its delete. A first snapshot of a large disk can take an hour.
 PATIENCE = 2 * 3600
-
-
-class Steps(Protocol):
-    """What differs between the actions. Each may raise Waiting."""
-
-    async def back_up(self, record: UndoRecord, *, overdue: bool) -> None: ...
-
-    async def require_backup(self, record: UndoRecord) -> None: ...
-
-    async def follow_delete(self, record: UndoRecord) -> UndoRecord:
-        """Sees the deletion through, and returns the record, saved anew if need be."""
-
-    async def discard_backup(self, record: UndoRecord) -> None: ...
 
 
 class Removal:
@@ -39,11 +23,7 @@ class Removal:
         self._kit = kit
         self._recheck = recheck
         self._brakes = brakes
-        finalizers = Finalizers(kit, brakes)
-        self._steps: dict[Action, Steps] = {
-            Action.RECLAIM_CLAIM: Reclaim(kit, finalizers),
-            Action.PRUNE_WORKSPACE: Prune(kit, finalizers),
-        }
+        self._finalizers = Finalizers(kit, brakes)
 
     async def secure(self, record: UndoRecord) -> UndoRecord:
         """planned → secured"""
@@ -53,7 +33,7 @@ class Removal:
             if not (record.found_deleted and await quarantine.is_intact(record)):
                 await self._require_wanted(record)
                 await quarantine.secure(record)
-            await self._steps[record.action].back_up(record, overdue=self._overdue(record))
+            await ACTIONS[record.action].back_up(self._kit, record, overdue=self._overdue(record))
         except Refusal as refusal:
             return await self._abandon(record, refusal)
         return await self._kit.records.save(record, stage=Stage.SECURED, armed=True, note="")
@@ -65,12 +45,14 @@ class Removal:
                 await self._delete(record)
             except Refusal as refusal:
                 return await self._abandon(record, refusal)
-        record = await self._steps[record.action].follow_delete(record)
+        record = await ACTIONS[record.action].follow_delete(self._kit, self._finalizers, record)
         if record.stage is not Stage.SECURED:
             return record
         until, note = self._kit.clock() + record.keep_for, record.note if record.race_lost else ""
         record = await self._kit.records.save(record, stage=Stage.REMOVED, keep_until=until, note=note)
-        undo = f"claimwatch restore {SUBJECTS[record.kind].shown_as}/{record.name} -n {record.namespace}"
+        undo = (
+            f"claimwatch restore {self._kit.resource_of(record).shown_as}/{record.name} -n {record.namespace}"
+        )
         undo += f" --state-namespace {self._kit.records.namespace}"
         message = f"removed as {record.verdict}; until {format_time(until)}, undo it with: {undo}"
         self._kit.decisions.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)
@@ -82,7 +64,7 @@ class Removal:
         kit = self._kit
         subject = await self._subject(record)
         if record.armed and subject and _lives(subject):
-            await kit.writer.touch(SUBJECTS[record.kind], subject)
+            await kit.writer.touch(self._kit.resource_of(record), subject)
         elif record.armed and await kit.quarantine.is_intact(record):
             return await kit.records.save(record, stage=Stage.SECURED, note="")
         stranded = False
@@ -94,7 +76,7 @@ class Removal:
             stage = Stage.ABANDONED if _lives(subject) else Stage.REMOVED
             until = kit.clock() + record.keep_for
             return await kit.records.save(record, stage=stage, armed=False, keep_until=until)
-        await self._steps[record.action].discard_backup(record)
+        await ACTIONS[record.action].discard_backup(self._kit, record)
         return await kit.records.save(record, armed=False, settled=True)
 
     async def _delete(self, record: UndoRecord) -> None:
@@ -102,11 +84,11 @@ class Removal:
         # record, then the object, then the volume: so either a check below fails, or the precondition does.
         subject = await self._recheck.confirm(record)
         await self._require_wanted(record)
-        await self._steps[record.action].require_backup(record)
+        await ACTIONS[record.action].require_backup(self._kit, record)
         await self._kit.records.require_current(record)
         if not await self._kit.quarantine.is_intact(record):
             raise Refusal(Reason.VOLUME_UNSAFE, "its volume is no longer in quarantine")
-        await self._kit.writer.delete(SUBJECTS[record.kind], subject)
+        await self._kit.writer.delete(self._kit.resource_of(record), subject)
 
     async def _require_wanted(self, record: UndoRecord) -> None:
         await self._brakes.refresh()
@@ -121,7 +103,9 @@ class Removal:
         return self._kit.clock() > record.created + PATIENCE
 
     async def _subject(self, record: UndoRecord) -> Manifest | None:
-        return await self._kit.reader.same(SUBJECTS[record.kind], record.namespace, record.name, record.uid)
+        return await self._kit.reader.same(
+            self._kit.resource_of(record), record.namespace, record.name, record.uid
+        )
 
     async def _abandon(self, record: UndoRecord, refusal: Refusal) -> UndoRecord:
         record = await self._kit.records.save(record, stage=Stage.ABANDONED, note=refusal.detail)

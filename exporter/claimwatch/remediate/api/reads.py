@@ -1,10 +1,12 @@
 """Reads that go to the API server itself, never to a cache."""
 
 from collections.abc import Iterable
+from typing import TypeVar, cast
 
 import msgspec
 
 from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.cluster.watch.pages import PAGE_SIZE
@@ -13,12 +15,13 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS, Pod
-from claimwatch.model.records import Record
+from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import new_store
 from claimwatch.remediate.manifests import Manifest, dig, uid_of
 
+R = TypeVar("R", bound=Record)
 _ACCESS_REVIEWS = ("apis", "authorization.k8s.io", "v1", "selfsubjectaccessreviews")
 
 
@@ -54,7 +57,7 @@ class Reader:
                 return items
             query["continue"] = token
 
-    async def survey(self, namespace: str) -> Store:
+    async def survey(self, namespace: str, sink: Sink | None = None) -> Store:
         """All that can show a use of something in the namespace. Volumes are added as they are needed.
 
         Nodes, classes and events only ever explain a fault, and the store knows that it has not read them.
@@ -62,11 +65,17 @@ class Reader:
         store = new_store(self._diagnoser)
         wanted = [each for each in store.resources.values() if each.namespaced and each.key != EVENTS.key]
         streams = [*streams_of(wanted, [namespace]), _named(NAMESPACES, namespace)]
-        await Lister(self._client, store).read(streams)
+        await Lister(self._client, store, sink).read(streams)
         return store
 
     async def add_volumes(self, store: Store, names: Iterable[str]) -> None:
         await Lister(self._client, store).read([_named(VOLUMES, name) for name in names])
+
+    def record(self, resource: Resource[R], manifest: Manifest | None) -> R | None:
+        """What diagnosis would make of the manifest. None if it would keep or could read nothing."""
+        watched = self._diagnoser.resources[resource.key]
+        record = decode(watched, msgspec.json.encode(manifest)).record if manifest else None
+        return None if isinstance(record, Odd) else cast(R | None, record)
 
     async def pods_naming(self, namespace: str, claim: str) -> tuple[Pod, ...]:
         store = new_store(self._diagnoser)

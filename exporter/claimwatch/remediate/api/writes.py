@@ -21,7 +21,7 @@ from claimwatch.model.units import format_time
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
 from claimwatch.remediate.annotations import ORIGINAL_POLICY, TOUCHED
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, name_of, reference_to, uid_of
+from claimwatch.remediate.manifests import Manifest, name_of, reference_to, uid_of
 
 _POLICY = "persistentVolumeReclaimPolicy"
 
@@ -92,13 +92,21 @@ class Writer:
     async def drop_gitpod_finalizer(self, pod: Manifest) -> None:
         await self._drop_finalizer(PODS, pod, GITPOD_FINALIZER)
 
-    async def event(self, subject: Subject, reason: str, message: str, *, warning: bool, now: float) -> None:
+    async def event(
+        self,
+        resource: Resource[Record],
+        subject: Subject,
+        reason: str,
+        message: str,
+        *,
+        warning: bool,
+        now: float,
+    ) -> None:
         """The one write that a dry run makes."""
         identity = {"namespace": subject.namespace, "name": subject.name, "uid": subject.uid}
         body = {
             "metadata": {"name": f"claimwatch-{secrets.token_hex(8)}"},
-            "involvedObject": {"apiVersion": SUBJECTS[subject.kind].api_version, "kind": subject.kind}
-            | identity,
+            "involvedObject": {"apiVersion": resource.api_version, "kind": subject.kind} | identity,
             "type": "Warning" if warning else "Normal",
             "reason": reason,
             "message": message,

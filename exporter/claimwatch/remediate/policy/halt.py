@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
 from claimwatch.model.verdicts import Clock, Finding
+from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.policy.eligibility import rules_covering
 from claimwatch.remediate.policy.rules import Rule
 
@@ -23,12 +24,17 @@ class Matches(NamedTuple):
 
 
 def count_matches(
-    rule: Rule, findings: Iterable[Finding], store: Store, now: float, ignored: Container[str] = ()
+    rule: Rule,
+    actions: Actions,
+    findings: Iterable[Finding],
+    store: Store,
+    now: float,
+    ignored: Container[str] = (),
 ) -> Matches:
     """An object with no clock of its own counts at once: such objects all come due together."""
     in_scope = matching = 0
     for finding in findings:
-        if finding.uid not in ignored and rules_covering((rule,), finding, store):
+        if finding.uid not in ignored and rules_covering((rule,), actions, finding, store):
             in_scope += 1
             young = (
                 finding.clock in (Clock.OBJECT, Clock.OBSERVED) and now < (finding.since or 0) + rule.after

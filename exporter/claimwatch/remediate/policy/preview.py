@@ -2,15 +2,16 @@
 
 from msgspec import Struct
 
-from claimwatch.cluster.store import Store
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_duration, format_time
 from claimwatch.model.verdicts import Finding
 from claimwatch.monitor.survey import Survey
-from claimwatch.remediate.policy.eligibility import ACTIONS, build_case, check_volumes, rule_for, under
+from claimwatch.remediate.policy.case import Actions
+from claimwatch.remediate.policy.eligibility import Decision, decide
+from claimwatch.remediate.policy.evidence import Evidence, Owners
 from claimwatch.remediate.policy.halt import count_matches
-from claimwatch.remediate.policy.rules import Policy, Rule
-from claimwatch.remediate.policy.waits import Step, marks_on, next_step
+from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.policy.waits import Step
 from claimwatch.remediate.refusals import Reason, Refusal
 
 
@@ -41,17 +42,18 @@ class Preview(Struct):
     rules: list[RulePreview]
 
 
-def preview(policy: Policy, survey: Survey) -> Preview:
+async def preview(policy: Policy, actions: Actions, survey: Survey, owners: Owners) -> Preview:
     """The budget, the pause and a stored halt are not shown: they only decide when."""
-    findings = [finding for finding in survey.findings if finding.kind in ACTIONS]
+    subjects = {action.resource for action in actions.values()}
+    findings = [finding for finding in survey.findings if finding.resource in subjects]
     findings.sort(key=lambda each: (each.since is None, each.since, each.ref))
-    results = {}
+    evidence, results = Evidence(survey.store, survey.diagnoser, survey.now, owners), {}
     for rule in policy.rules:
-        matches = count_matches(rule, findings, survey.store, survey.now)
+        matches = count_matches(rule, actions, findings, survey.store, survey.now)
         results[rule.name] = RulePreview(rule.name, rule.action, *matches, matches.halts(rule))
     for finding in findings:
         try:
-            rule, entry = _judge(policy, finding, survey.store, survey.now)
+            decision = await decide(policy, actions, finding, evidence)
         except Refusal as refusal:
             # A claim that is simply in use is no refusal worth a line. Nor is one that no rule covers.
             if refusal.rule and refusal.reason is not Reason.VERDICT_CHANGED:
@@ -59,32 +61,25 @@ def preview(policy: Policy, survey: Survey) -> Preview:
                     _entry(finding, finding.bytes, refusal.reason, refusal.detail)
                 )
         else:
-            results[rule.name].would_go.append(entry)
-            results[rule.name].bytes += entry.bytes or 0
+            result = results[decision.case.rule.name]
+            result.would_go.append(_entry(finding, decision.case.bytes, None, _conditions(decision)))
+            result.bytes += decision.case.bytes
     return Preview(policy.mode, list(results.values()))
 
 
-def _judge(policy: Policy, finding: Finding, store: Store, now: float) -> tuple[Rule, Entry]:
-    rule = rule_for(policy, finding, store, now)
-    case = build_case(rule, finding, store, now)
-    check_volumes(case, store, now)
-    with under(rule):
-        if case.bytes > rule.budget.bytes_per_hour:
-            raise Refusal(Reason.TOO_LARGE, f"{format_bytes(case.bytes)} is more than bytes_per_hour")
-        try:
-            step = next_step(case, marks_on(case.subject), None, now)
-        except Refusal as wait:
-            if wait.reason is not Reason.NOTICE_RUNNING:
-                raise
-            return rule, _entry(
-                finding, case.bytes, None, f"when its notice ends, at {format_time(wait.until or now)}"
-            )
-    waits = []
+def _conditions(decision: Decision) -> str | None:
+    (case, step, deadline), waits, parts = decision, [], []
     if step is Step.MARK_FIRST_SEEN:
-        waits.append(f"{format_duration(rule.after)} from its first alert")
-    if step is not Step.REMOVE and rule.notice:
-        waits.append(f"a notice of {format_duration(rule.notice)}")
-    return rule, _entry(finding, case.bytes, None, f"after {' and '.join(waits)}" if waits else None)
+        waits.append(f"{format_duration(case.rule.after)} from its first alert")
+    if step in (Step.MARK_FIRST_SEEN, Step.GIVE_NOTICE) and case.rule.notice:
+        waits.append(f"a notice of {format_duration(case.rule.notice)}")
+    if waits:
+        parts.append(f"after {' and '.join(waits)}")
+    if step is Step.AWAIT_NOTICE and deadline:
+        parts.append(f"when its notice ends, at {format_time(deadline)}")
+    if case.pod_to_free:  # only the remediator knows its own rights
+        parts.append("only if remediator.allowPodPatch is set")
+    return ", ".join(parts) or None
 
 
 def _entry(finding: Finding, size: int | None, reason: str | None, detail: str | None) -> Entry:

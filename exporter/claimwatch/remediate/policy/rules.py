@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -12,10 +12,12 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.documents import display_name, parse_yaml, read_text
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.records import Marked
+from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import Selector
 from claimwatch.model.text import is_object_name
-from claimwatch.model.units import parse_duration, parse_quantity
-from claimwatch.remediate.undo_record import Action
+from claimwatch.model.units import format_bytes, parse_duration, parse_quantity
+from claimwatch.remediate.refusals import Reason, Refusal
 
 MAX_POLICY_BYTES = 2**20
 MAX_RULES = 100
@@ -23,20 +25,6 @@ MAX_PER_HOUR = 10_000  # each use of the budget is an entry in one ConfigMap
 _DAY = 86400
 _LONGEST_DURATION = 10 * 365 * _DAY
 
-_ORPHANED = tuple(f"orphaned/{c}" for c in ("run_finished", "run_deleted", "failed_start", "snapshotted"))
-_UNUSED = ("unused/unreferenced", "unused/dangling")
-# A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
-_WILDCARDS = {"orphaned/*": _ORPHANED, "unused/*": _UNUSED}
-_NAMEABLE = {
-    Action.RECLAIM_CLAIM: (
-        *_WILDCARDS,
-        *_ORPHANED,
-        *_UNUSED,
-        "unused/not_backed_up",
-        "terminating/finished_pods",
-    ),
-    Action.PRUNE_WORKSPACE: ("stale",),
-}
 _RULE_NAME = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)  # it ends an annotation's key
 _GLOB = re.compile(r"[-a-z0-9*?\[\]!]{1,100}")
 _PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,3})?) ?%")
@@ -54,14 +42,29 @@ class Share(float):
     """From 0 to 1."""
 
 
+class ActionTerms(Protocol):
+    """What a rule may say of an action."""
+
+    name: str
+    resource: Resource[Marked]  # of its subjects
+    verdicts: tuple[str, ...]
+    wildcards: Mapping[str, tuple[str, ...]]  # spelt out, so that a new cause never widens one
+    needs_notice: tuple[str, ...]  # those of its verdicts
+    own_keys: tuple[str, ...]  # keys of a rule that no other action takes
+
+
 class Budget(Struct, frozen=True, forbid_unknown_fields=True):
     per_hour: Annotated[int, Meta(ge=1, le=MAX_PER_HOUR)] = 20
     bytes_per_hour: Size = Size(2 * 2**40)
 
+    def require_fits(self, size: int) -> None:
+        if size > self.bytes_per_hour:
+            raise Refusal(Reason.TOO_LARGE, f"{format_bytes(size)} is more than bytes_per_hour")
+
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     name: str = ""
-    action: Action
+    action: str
     verdicts: Annotated[tuple[str, ...], Meta(min_length=1)]
     namespaces: tuple[str, ...] = ()
     namespace_selector: Selector = field(default_factory=Selector)
@@ -78,12 +81,6 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.name and not _RULE_NAME.fullmatch(self.name):
             raise ValueError("`name` takes up to 63 letters, digits, dashes, dots and underscores")
-        for verdict in self.verdicts:
-            if verdict not in _NAMEABLE[self.action]:
-                choices = ", ".join(_NAMEABLE[self.action])
-                raise ValueError(f"`verdicts` cannot name {verdict[:60]!r}: {self.action} takes {choices}")
-            if verdict.startswith(("unused/", "stale")) and not self.notice:
-                raise ValueError(f"a rule for {verdict} needs a `notice`, such as 7d")
         if not self.namespaces and not self.namespace_selector:
             raise ValueError('a rule needs `namespaces` or `namespace_selector`; ["*"] means all')
         for glob in self.namespaces:
@@ -91,18 +88,13 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 raise ValueError(f"`namespaces` has {glob[:60]!r}, which is no name or glob such as ci-*")
         if not self.keep_for:
             raise ValueError("`keep_for` is the undo window, and must be more than zero")
-        self._check_storage_keys()
-
-    def _check_storage_keys(self) -> None:
-        if self.action is Action.RECLAIM_CLAIM and (self.snapshot_class is not None or self.discard_data):
-            raise ValueError("`snapshot_class` and `discard_data` are for prune_workspace only")
         if self.snapshot_class is not None and self.discard_data:
             raise ValueError("`snapshot_class` keeps the files and `discard_data` does not: choose one")
         if self.snapshot_class is not None and not is_object_name(self.snapshot_class):
             raise ValueError("`snapshot_class` must be the name of a VolumeSnapshotClass")
 
     def names(self, verdict: str) -> bool:
-        return any(verdict in _WILDCARDS.get(named, (named,)) for named in self.verdicts)
+        return verdict in self.verdicts
 
     def covers_namespace(self, name: str, labels: Mapping[str, str] | None) -> bool:
         """A namespace that no longer exists has no labels to go by, only its name."""
@@ -118,16 +110,16 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     def enforcing(self) -> bool:
         return self.mode == "enforce"
 
-    def rule_named(self, name: str, action: Action) -> Rule | None:
+    def rule_named(self, name: str, action: str) -> Rule | None:
         return next((rule for rule in self.rules if (rule.name, rule.action) == (name, action)), None)
 
 
-def load_policy(path: str | PathLike[str]) -> Policy:
+def load_policy(path: str | PathLike[str], actions: Mapping[str, ActionTerms]) -> Policy:
     file = fspath(path)
-    return parse_policy(read_text(file, MAX_POLICY_BYTES), display_name(file))
+    return parse_policy(read_text(file, MAX_POLICY_BYTES), display_name(file), actions)
 
 
-def parse_policy(text: str, source: str) -> Policy:
+def parse_policy(text: str, source: str, actions: Mapping[str, ActionTerms]) -> Policy:
     documents = parse_yaml(text, source)
     if len(documents) != 1:
         raise ClaimwatchError(f"policy {source} must be one YAML document, with `mode` and `rules`")
@@ -137,13 +129,38 @@ def parse_policy(text: str, source: str) -> Policy:
         problem = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
         problem = problem.replace("Object missing required field", "missing key")
         raise ClaimwatchError(f"policy {source}: {problem}") from error
-    rules = tuple(replace(rule, name=rule.name or f"rule-{n}") for n, rule in enumerate(policy.rules, 1))
-    for position, rule in enumerate(rules):
-        if any(other.name == rule.name for other in rules[:position]):
-            raise ClaimwatchError(
-                f"policy {source}: `name` {rule.name} is used twice - at `rules[{position}]`"
+    rules: list[Rule] = []
+    for position, written in enumerate(policy.rules):
+        try:
+            rule = _for_action(replace(written, name=written.name or f"rule-{position + 1}"), actions)
+            if any(other.name == rule.name for other in rules):
+                raise ValueError(f"`name` {rule.name} is used twice")
+        except ValueError as error:
+            key = "" if written.action in actions else ".action"
+            raise ClaimwatchError(f"policy {source}: {error} - at `rules[{position}]{key}`") from error
+        rules.append(rule)
+    return replace(policy, rules=tuple(rules))
+
+
+def _for_action(rule: Rule, actions: Mapping[str, ActionTerms]) -> Rule:
+    """The rule with its wildcards spelt out. Raises ValueError if it does not suit its action."""
+    action = actions.get(rule.action)
+    if action is None:
+        raise ValueError(f"{rule.action[:60]!r} is not one of {', '.join(actions)}")
+    nameable, verdicts = (*action.wildcards, *action.verdicts), list[str]()
+    for named in rule.verdicts:
+        if named not in nameable:
+            raise ValueError(
+                f"`verdicts` cannot name {named[:60]!r}: {action.name} takes {', '.join(nameable)}"
             )
-    return replace(policy, rules=rules)
+        verdicts += action.wildcards.get(named, (named,))
+        if not rule.notice and not set(verdicts).isdisjoint(action.needs_notice):
+            raise ValueError(f"a rule for {named} needs a `notice`, such as 7d")
+    for other in actions.values():
+        for key in other.own_keys:
+            if other is not action and getattr(rule, key):
+                raise ValueError(f"`{key}` is for {other.name} only")
+    return replace(rule, verdicts=tuple(verdicts))
 
 
 def _convert(kind: type, value: Any) -> Any:

@@ -1,16 +1,20 @@
 """Whether an object has been idle, and under notice, for as long as its rule asks."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
 import msgspec
 
+from claimwatch.cluster.store import Store
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS
 from claimwatch.model.records import Marked
 from claimwatch.model.units import format_duration, format_time, seconds
 from claimwatch.model.verdicts import Finding
 from claimwatch.remediate.annotations import FIRST_SEEN, NOTICE
-from claimwatch.remediate.policy.eligibility import Case
+from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 
 MARK_KEYS = (FIRST_SEEN, NOTICE)
@@ -86,14 +90,25 @@ _LEAST_GRACE = 86400
 class Step(Enum):
     MARK_FIRST_SEEN = auto()
     GIVE_NOTICE = auto()
+    AWAIT_NOTICE = auto()
     REMOVE = auto()
 
 
-def next_step(case: Case, marks: Marks, seen_in_use: float | None, now: float) -> Step:
-    """Raises Refusal while a wait is running."""
-    rule, since = case.rule, case.finding.since
-    last_use = latest(seen_in_use, case.newest_pod)
-    marks = standing(marks, case.finding, latest(last_use, case.subject.created), now)
+def last_use_of(finding: Finding, store: Store, seen: Mapping[str, float]) -> float | None:
+    """What a watch has seen, or the creation of the newest pod that still names the claim."""
+    indexes = (LIVE_PODS, FINISHED_PODS) if finding.resource is CLAIMS else ()
+    pods = (
+        pod for each in indexes for pod in store.index(each, finding.namespace).get(finding.name, {}).values()
+    )
+    return latest(seen.get(finding.uid), *(pod.created for pod in pods))
+
+
+def next_step(
+    rule: Rule, finding: Finding, subject: Marked, marks: Marks, last_use: float | None, now: float
+) -> tuple[Step, float | None]:
+    """The step, and the end of the notice if there is one. Raises Refusal until `after` has passed."""
+    since = finding.since
+    marks = standing(marks, finding, latest(last_use, subject.created), now)
     # The owner gets the longer of what was promised and what the rule now says.
     deadline = (
         max(marks.deadline, marks.notice.made + rule.notice) if marks.notice and marks.deadline else None
@@ -103,19 +118,17 @@ def next_step(case: Case, marks: Marks, seen_in_use: float | None, now: float) -
         marks, deadline = Marks(), None
     if since is None and rule.after:
         if marks.first_seen is None:
-            return Step.MARK_FIRST_SEEN
+            return Step.MARK_FIRST_SEEN, None
         since = marks.first_seen.made
     start = latest(since, last_use)
     if rule.after and start is not None and now < (due := start + rule.after):
-        detail = f"it must stay {case.finding.verdict} for {format_duration(rule.after)}"
+        detail = f"it must stay {finding.verdict} for {format_duration(rule.after)}"
         raise Refusal(Reason.TOO_EARLY, f"{detail}, until {format_time(due)}", until=due)
     if not rule.notice:
-        return Step.REMOVE
+        return Step.REMOVE, None
     if deadline is None:
-        return Step.GIVE_NOTICE
-    if now < deadline:
-        raise Refusal(Reason.NOTICE_RUNNING, f"its notice ends at {format_time(deadline)}", until=deadline)
-    return Step.REMOVE
+        return Step.GIVE_NOTICE, None
+    return Step.AWAIT_NOTICE if now < deadline else Step.REMOVE, deadline
 
 
 def latest(*moments: float | None) -> float | None:

@@ -1,11 +1,11 @@
 """What deleting a DevWorkspace would destroy."""
 
 import re
-from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.records import Marked
 from claimwatch.model.text import listed
 from claimwatch.model.workloads import WORKLOADS_BY_CLAIM
 from claimwatch.platforms.devworkspace import (
@@ -17,21 +17,12 @@ from claimwatch.platforms.devworkspace import (
     configured_claim_names,
     shared_claim_names,
 )
+from claimwatch.remediate.policy.case import Storage
+from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.refusals import Reason, Refusal
 
 _KNOWN_TYPES = ("", "common", "per-user", "async", "per-workspace", "ephemeral")
 _DIRECTORY = re.compile(r"[A-Za-z0-9][-\w.]*", re.ASCII)
-
-
-class Storage(NamedTuple):
-    owned: tuple[Claim, ...]  # the garbage collector deletes these
-    shared: tuple[Claim, ...] = ()  # the operator may delete these, or erase a directory on them
-    files_on: Claim | None = None  # the shared claim that has its directory
-    last: bool = False  # as things stand, the shared claims go too
-
-    @property
-    def going(self) -> tuple[Claim, ...]:
-        return self.owned + (self.shared if self.last else ())
 
 
 def require_no_pruner(view: View) -> None:
@@ -81,6 +72,28 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
             Reason.IN_USE, f"the shared claim would go with older files of {listed('workspace', left)}"
         )
     return Storage(owned, shared, next((claim for claim in homes if claim.volume), None), last)
+
+
+def require_no_descendant_claim(workspace: Marked, view: View, evidence: Evidence) -> None:
+    """Every other claim's chain of owners must end elsewhere. The garbage collector knows no hold."""
+    store, known = evidence.store, evidence.owners
+    readable = {(each.group, each.kind): each for each in store.resources.values() if each.namespaced}
+    cleared: set[str] = set()
+    for claim in store.every(CLAIMS.key, workspace.namespace):
+        owners = [owner for owner in claim.owners if owner.uid != workspace.uid]
+        while owners:
+            owner = owners.pop()
+            if owner.uid == workspace.uid:
+                raise _unknown(f"it owns claim {claim.name} through another object")
+            if owner.uid in cleared:
+                continue
+            cleared.add(owner.uid)
+            resource = readable.get((owner.group, owner.kind))
+            if resource is None or not (known.complete or owner.uid in known.of):
+                raise _unknown(f"claim {claim.name} may go with it, through {owner.kind} {owner.name}")
+            view.get(resource, workspace.namespace, owner.name)
+            owners += known.of.get(owner.uid, ())
+    require_complete(view)
 
 
 def _owned(workspace: DevWorkspace, claims: list[Claim]) -> tuple[Claim, ...]:

@@ -19,6 +19,16 @@ def name_taken(kind: str, record: UndoRecord, name: str) -> CannotRestore:
     return CannotRestore(f"{kind} {record.namespace}/{name} exists, and a restore never overwrites: {fix}")
 
 
+def require_free(record: UndoRecord, kind: str, existing: Manifest | None) -> None:
+    former = {record.uid, *(claim.uid for claim in record.claims)}
+    if existing and uid_of(existing) not in former and not manifests.is_restored(existing, record):
+        raise name_taken(kind, record, name_of(existing))
+
+
+def own_claims(record: UndoRecord) -> list[SavedClaim]:
+    return [claim for claim in record.claims if not claim.shared]
+
+
 async def require_volume(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
     """The volume to bind, or None if the claim never had one."""
     if saved.volume is None:

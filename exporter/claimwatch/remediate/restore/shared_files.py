@@ -93,7 +93,7 @@ class SharedStorage:
             and dig(side, "status", "phase") == "Bound"
         ):
             source = record.id
-        elif snapshot and not is_deleted(snapshot) and (is_usable(snapshot) or not old_disk):
+        elif snapshot and not is_deleted(snapshot) and (is_usable(self._kit, snapshot) or not old_disk):
             source = await self._side_claim(record, saved, snapshot, hold)
         elif old_disk == saved.name:
             return
@@ -118,7 +118,7 @@ class SharedStorage:
         if side and not manifests.is_restored(side, record):
             raise name_taken(CLAIMS.kind, record, record.id)
         if side is None:
-            if not is_usable(snapshot):
+            if not is_usable(self._kit, snapshot):
                 raise Waiting(f"snapshot {record.snapshot} is not ready")
             side = manifests.claim(record, saved.manifest, record.id, None, hold)
             # Without the operator's labels, so that nothing takes it for a workspace's storage.

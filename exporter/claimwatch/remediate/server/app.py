@@ -18,6 +18,7 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import counted
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.api.writes import Writer
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.server.leader import Lease
@@ -82,6 +83,7 @@ async def serve(
     kit = Toolkit(
         client,
         diagnoser,
+        ACTIONS,
         state_namespace=state_namespace,
         may_write=may_write,
         clock=time.time,

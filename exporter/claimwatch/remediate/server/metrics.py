@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from claimwatch.model.claims import CLAIMS
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.refusals import FAILURES, Reason
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
-from claimwatch.remediate.undo_record import Action, Stage
+from claimwatch.remediate.undo_record import Stage
 from claimwatch.remediate.worker import Worker
 
 _PREFIX = "claimwatch_remediation_"
@@ -81,24 +81,26 @@ class WorkerMetrics(Collector):
     def _records(self) -> Iterator[Metric]:
         records = self._worker.kit.records.known.values()
         counts = Counter((record.action, record.stage) for record in records)
-        samples = {(action, stage): counts[action, stage] for action in Action for stage in Stage}
+        samples = {(action, stage): counts[action, stage] for action in ACTIONS for stage in Stage}
         yield _gauge("records", "Undo records.", samples, ["action", "state"])
         size = sum(record.quarantined_bytes for record in records)
         yield _gauge("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
         reconciler = self._worker.reconciler
         yield _gauge(
-            "overdue_records", "Records that are a day late in settling.", reconciler.overdue_records()
+            "overdue_records",
+            "Clean-ups and restores that have been stuck for more than a day.",
+            reconciler.overdue_records(),
         )
         yield _gauge(
             "unrecorded_volumes", "Quarantined volumes with no record.", reconciler.unrecorded_volumes()
         )
 
     def _deadlines(self) -> Iterator[Metric]:
-        for noun, label in (("claim", "persistentvolumeclaim"), ("workspace", "workspace")):
+        for noun, label, key in dict.fromkeys((a.noun, a.label, a.resource.key) for a in ACTIONS.values()):
             samples = {
                 (ref.namespace, ref.name, uid): deadline
                 for ref, (uid, deadline) in self._worker.notices.deadlines.items()
-                if (ref.resource == CLAIMS.key) == (noun == "claim")
+                if ref.resource == key
             }
             name = f"{noun}_notice_deadline_timestamp_seconds"
             yield _gauge(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])

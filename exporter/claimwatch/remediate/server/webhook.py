@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -15,6 +16,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Proce
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.text import is_object_name
 from claimwatch.model.units import format_bytes
+from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.server.metrics import WorkerMetrics
 from claimwatch.remediate.undo_record import Target
 from claimwatch.remediate.worker import Worker
@@ -23,23 +25,16 @@ MAX_BODY_BYTES = 8 * 2**20
 MAX_ALERTS = 10_000
 
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_KIND_BY_LABEL = {"persistentvolumeclaim": "PersistentVolumeClaim", "workspace": "DevWorkspace"}
+_BY_LABEL = {action.label: action.resource for action in ACTIONS.values()}
 
 
 class BadPayload(ValueError):
     pass
 
 
-class _Labels(msgspec.Struct):
-    namespace: str = ""
-    uid: str = ""
-    persistentvolumeclaim: str = ""
-    workspace: str = ""
-
-
-class _Alert(msgspec.Struct):
-    status: str
-    labels: _Labels
+# Only these labels are decoded, whatever else an alert has.
+_Labels = msgspec.defstruct("_Labels", [(label, str, "") for label in ("namespace", "uid", *_BY_LABEL)])
+_Alert = msgspec.defstruct("_Alert", [("status", str), ("labels", _Labels)])
 
 
 class _Payload(msgspec.Struct):
@@ -66,7 +61,7 @@ def read_group(body: bytes) -> Group:
     group = Group()
     for index, raw in enumerate(payload.alerts):
         try:
-            alert = msgspec.json.decode(raw, type=_Alert)
+            alert: Any = msgspec.json.decode(raw, type=_Alert)
             if alert.status not in ("firing", "resolved"):
                 raise ValueError("status is neither firing nor resolved")
             (group.firing if alert.status == "firing" else group.resolved).append(_target(alert.labels))
@@ -75,15 +70,15 @@ def read_group(body: bytes) -> Group:
     return group
 
 
-def _target(labels: _Labels) -> Target:
-    named = [label for label in _KIND_BY_LABEL if getattr(labels, label)]
+def _target(labels: Any) -> Target:
+    named = [label for label in _BY_LABEL if getattr(labels, label)]
     if len(named) != 1:
-        raise ValueError("needs exactly one of the labels persistentvolumeclaim and workspace")
+        raise ValueError(f"needs exactly one of the labels {' and '.join(_BY_LABEL)}")
     for label in ("namespace", named[0], "uid"):
         value = getattr(labels, label)
         if not (_UID.fullmatch(value) if label == "uid" else is_object_name(value)):
             raise ValueError(f"label {label} is {'not valid in Kubernetes' if value else 'missing'}")
-    return Target(_KIND_BY_LABEL[named[0]], labels.namespace, getattr(labels, named[0]), labels.uid)
+    return Target(_BY_LABEL[named[0]].kind, labels.namespace, getattr(labels, named[0]), labels.uid)
 
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import msgspec
 
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.units import format_bytes, format_time, parse_time
+from claimwatch.model.units import format_time, parse_time
 from claimwatch.remediate.annotations import ACKNOWLEDGE_PREFIX, PAUSE, STATE_OBJECT
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.writes import Writer
@@ -88,9 +88,8 @@ class Brakes:
     def require_room(self, rule: Rule, size: int) -> None:
         """Judges by the last refresh."""
         self.require_running(rule)
+        rule.budget.require_fits(size)
         moment = self._affordable_at(rule, size)
-        if moment == math.inf:
-            raise Refusal(Reason.TOO_LARGE, f"{format_bytes(size)} is more than bytes_per_hour")
         if moment > self._clock():
             self._short_until[rule.name] = moment
             raise Refusal(Reason.BUDGET, f"the budget is spent until {format_time(moment)}", until=moment)
@@ -124,7 +123,7 @@ class Brakes:
             if count <= rule.budget.per_hour and total <= rule.budget.bytes_per_hour:
                 break
             count, total, moment = count - 1, total - spent, at + HOUR
-        return moment if size <= rule.budget.bytes_per_hour else math.inf
+        return moment
 
     def _decode(self, stored: Manifest | None) -> _State:
         try:

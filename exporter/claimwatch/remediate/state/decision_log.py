@@ -9,6 +9,8 @@ from typing import TextIO
 import msgspec
 
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
 from claimwatch.remediate.api.writes import Subject, Writer
 from claimwatch.remediate.refusals import FAILURES, Refusal
@@ -26,7 +28,14 @@ class Outcome(StrEnum):
 
 
 class DecisionLog:
-    def __init__(self, stream: TextIO, writer: Writer, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        stream: TextIO,
+        writer: Writer,
+        clock: Callable[[], float],
+        resource_of: Callable[[Subject], Resource[Record]],
+    ) -> None:
+        self._resource_of = resource_of
         self._stream = stream
         self._writer = writer
         self._clock = clock
@@ -57,6 +66,8 @@ class DecisionLog:
     async def announce(self, subject: Subject, reason: str, message: str, *, warning: bool = False) -> None:
         """An Event is a courtesy. Failing to write one, say in a deleted namespace, stops nothing."""
         try:
-            await self._writer.event(subject, reason, message, warning=warning, now=self._clock())
+            await self._writer.event(
+                self._resource_of(subject), subject, reason, message, warning=warning, now=self._clock()
+            )
         except ClaimwatchError as error:
             log.warning("no Event for %s/%s: %s", subject.namespace, subject.name, error)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_bytes, format_time
-from claimwatch.remediate.manifests import SUBJECTS
+from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 _HEADINGS = ("STARTED", "NAMESPACE", "OBJECT", "VERDICT", "RULE", "STATE", "SIZE", "UNDO UNTIL", "NOTE")
@@ -59,12 +59,18 @@ def _row(record: UndoRecord) -> Row:
     )
 
 
-def table(shown: Sequence[Row]) -> list[str]:
-    cells = [_HEADINGS, *(tuple(map(printable, _cells(row))) for row in shown)]
+def table(shown: Sequence[Row], actions: Actions) -> list[str]:
+    cells = [_HEADINGS, *(tuple(map(printable, _cells(row, actions))) for row in shown)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    subject = (row.started, row.namespace, f"{SUBJECTS[row.kind].shown_as}/{row.name}", row.verdict, row.rule)
+def _cells(row: Row, actions: Actions) -> tuple[str, ...]:
+    subject = (
+        row.started,
+        row.namespace,
+        f"{actions[row.action].resource.shown_as}/{row.name}",
+        row.verdict,
+        row.rule,
+    )
     return (*subject, row.state, format_bytes(row.bytes), row.undo_until or "-", row.note or "")

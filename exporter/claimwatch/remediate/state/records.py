@@ -12,6 +12,7 @@ from claimwatch.remediate.annotations import RECORD_LABEL
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.manifests import SECRETS, Manifest, dig, name_of
+from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.undo_record import NEXT_STAGES, Stage, UndoRecord, UnreadableRecord
 
@@ -22,7 +23,10 @@ _LARGEST_RECORD = 1_000_000
 
 
 class RecordStore:
-    def __init__(self, reader: Reader, writer: Writer, namespace: str, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, reader: Reader, writer: Writer, namespace: str, clock: Callable[[], float], actions: Actions
+    ) -> None:
+        self._actions = actions
         self._reader = reader
         self._writer = writer
         self._clock = clock
@@ -34,7 +38,7 @@ class RecordStore:
         known, unreadable = {}, {}
         for secret in await self._reader.list(SECRETS, self.namespace, labels=RECORD_LABEL):
             try:
-                known[name_of(secret)] = _opened(secret)
+                known[name_of(secret)] = self._opened(secret)
             except UnreadableRecord as error:
                 unreadable[name_of(secret)] = str(error)
         self.known, self.unreadable = known, unreadable
@@ -61,8 +65,6 @@ class RecordStore:
         return f"claimwatch-{uid}-{max(attempts, default=0) + 1}"
 
     async def open(self, record: UndoRecord) -> UndoRecord:
-        if len(undo_record.encode(record)) > _LARGEST_RECORD:
-            raise Refusal(Reason.TOO_LARGE, "its manifests do not fit in a Secret")
         metadata = {"name": record.id, "namespace": self.namespace, "labels": {RECORD_LABEL: record.uid}}
         secret = {"metadata": metadata, "type": "claimwatch.io/record", "data": _sealed(record)}
         return self._remember(await self._writer.create(SECRETS, secret))
@@ -79,21 +81,28 @@ class RecordStore:
 
     async def forget(self, record: UndoRecord) -> None:
         secret = await self.secret(record)
-        if secret and _opened(secret).settled:
+        if secret and self._opened(secret).settled:
             await self._writer.delete(SECRETS, secret)
         self.known.pop(record.id, None)
 
     def _remember(self, secret: Manifest) -> UndoRecord:
-        record = self.known[name_of(secret)] = _opened(secret)
+        record = self.known[name_of(secret)] = self._opened(secret)
         return record
+
+    def _opened(self, secret: Manifest) -> UndoRecord:
+        record = undo_record.decode(base64.b64decode(dig(secret, "data", _KEY) or ""))
+        if record.id != name_of(secret):
+            raise UnreadableRecord(f"it is a copy of record {record.id}")
+        if record.action not in self._actions:
+            raise UnreadableRecord(f"this claimwatch has no action {record.action[:60]!r}")
+        kind = self._actions[record.action].resource.kind
+        return replace(record, revision=secret["metadata"]["resourceVersion"], kind=kind)
+
+
+def require_fits(record: UndoRecord) -> None:
+    if len(undo_record.encode(record)) > _LARGEST_RECORD:
+        raise Refusal(Reason.TOO_LARGE, "its manifests do not fit in a Secret")
 
 
 def _sealed(record: UndoRecord) -> dict[str, str]:
     return {_KEY: base64.b64encode(undo_record.encode(record)).decode()}
-
-
-def _opened(secret: Manifest) -> UndoRecord:
-    record = undo_record.decode(base64.b64decode(dig(secret, "data", _KEY) or ""))
-    if record.id != name_of(secret):
-        raise UnreadableRecord(f"it is a copy of record {record.id}")
-    return replace(record, revision=secret["metadata"]["resourceVersion"])

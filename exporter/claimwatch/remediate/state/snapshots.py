@@ -23,5 +23,6 @@ async def discard_snapshot(kit: Toolkit, record: UndoRecord) -> None:
         await kit.writer.delete(SNAPSHOTS, snapshot)
 
 
-def is_usable(snapshot: Manifest | None) -> bool:
-    return snapshot is not None and bool(dig(snapshot, "status", "readyToUse")) and not is_deleted(snapshot)
+def is_usable(kit: Toolkit, snapshot: Manifest | None) -> bool:
+    record = kit.reader.record(SNAPSHOTS, snapshot)
+    return record is not None and record.usable

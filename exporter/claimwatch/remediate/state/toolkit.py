@@ -6,10 +6,13 @@ from typing import TextIO
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.records import Marked
+from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.api.reads import Reader
-from claimwatch.remediate.api.writes import Writer
+from claimwatch.remediate.api.writes import Subject, Writer
+from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.state.decision_log import DecisionLog
 from claimwatch.remediate.state.quarantine import Quarantine
 from claimwatch.remediate.state.records import RecordStore
@@ -20,6 +23,7 @@ class Toolkit:
         self,
         client: ApiClient,
         diagnoser: Diagnoser,
+        actions: Actions,
         *,
         state_namespace: str,
         may_write: Callable[[], bool],
@@ -27,12 +31,20 @@ class Toolkit:
         decisions: TextIO,
     ) -> None:
         self.diagnoser = diagnoser
+        self.actions = actions
         self.clock = clock
+        self._subjects = {action.resource.kind: action.resource for action in actions.values()}
         self.reader = Reader(client, diagnoser)
         self.writer = Writer(client, may_write)
-        self.records = RecordStore(self.reader, self.writer, state_namespace, clock)
+        self.records = RecordStore(self.reader, self.writer, state_namespace, clock, actions)
         self.quarantine = Quarantine(self.reader, self.writer)
-        self.decisions = DecisionLog(decisions, self.writer, clock)
+        self.decisions = DecisionLog(decisions, self.writer, clock, self.resource_of)
+
+    def resource_of(self, subject: Subject) -> Resource[Marked]:
+        return self._subjects[subject.kind]
+
+    def ref_of(self, subject: Subject) -> Ref:
+        return Ref(self.resource_of(subject).key, subject.namespace, subject.name)
 
     def diagnose(self, store: Store, ref: Ref) -> Finding | None:
         return Survey(store, self.diagnoser, self.clock()).finding(ref)

@@ -1,30 +1,53 @@
 """Putting first-seen marks and notices on objects, and taking them off once they no longer stand."""
 
+import asyncio
 import logging
 
-from claimwatch.cluster.store import Store
-from claimwatch.model.pods import FINISHED_PODS
+from claimwatch.cluster.store import Change
 from claimwatch.model.records import Marked
 from claimwatch.model.verdicts import Finding, Ref, State
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, annotations_of
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.remediate.manifests import Manifest, annotations_of
 from claimwatch.remediate.policy.eligibility import rule_for
 from claimwatch.remediate.policy.rules import Policy
-from claimwatch.remediate.policy.waits import MARK_KEYS, Marks, latest, marks_on, standing
+from claimwatch.remediate.policy.waits import (
+    MARK_KEYS,
+    Marks,
+    is_marked,
+    last_use_of,
+    latest,
+    marks_on,
+    standing,
+)
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.verify.usage import Usage
 
 log = logging.getLogger(__name__)
 
 
 class Notices:
-    def __init__(self, kit: Toolkit, policy: Policy, store: Store, usage: Usage) -> None:
+    def __init__(self, kit: Toolkit, policy: Policy, monitor: Monitor, wake: asyncio.Event) -> None:
         self._kit = kit
         self._policy = policy
-        self._store = store
-        self._usage = usage
+        self._store = monitor.store
+        self._last_use = monitor.last_use.by_uid
+        self._wake = wake
+        self._subjects = {action.resource.key for action in kit.actions.values()}
+        self._marked: set[Ref] = set()
         self._simulated: dict[Ref, Marks] = {}  # a dry run keeps its marks here
         self.deadlines: dict[Ref, tuple[str, float]] = {}  # the UID and deadline of each real notice
+        monitor.store.on_change.append(self._changed)
+        monitor.last_use.on_use.append(self._used)
+
+    def _changed(self, change: Change) -> None:
+        if change.ref.resource in self._subjects:
+            self._marked.discard(change.ref)
+            if isinstance(change.new, Marked) and is_marked(change.new):
+                self._marked.add(change.ref)
+
+    def _used(self, ref: Ref) -> None:
+        if ref in self._marked:
+            self._wake.set()  # so that a restart cannot come between the use and the mark's removal
 
     def on(self, ref: Ref, subject: Marked) -> Marks:
         return self._simulated.get(ref) or marks_on(subject)
@@ -34,13 +57,13 @@ class Notices:
             self._simulated[finding.ref] = marks
             return
         values = {key: mark.encode() if mark else None for key, mark in zip(MARK_KEYS, marks, strict=True)}
-        await self._kit.writer.annotate(SUBJECTS[finding.kind], manifest, values)
+        await self._kit.writer.annotate(self._kit.resource_of(finding), manifest, values)
         self._export(finding, marks)
 
     async def review(self) -> None:
-        for ref in self.deadlines.keys() - self._usage.marked:
+        for ref in self.deadlines.keys() - self._marked:
             del self.deadlines[ref]
-        for ref in [*(self._usage.marked | self._simulated.keys())]:
+        for ref in [*(self._marked | self._simulated.keys())]:
             try:
                 await self._review(ref)
             except Exception as error:  # one odd object must not stop all other work
@@ -56,7 +79,9 @@ class Notices:
         self._export(finding, kept)
         if kept == marks or (subject.deleted is not None and self._policy.enforcing):
             return
-        manifest = await self._kit.reader.same(SUBJECTS[finding.kind], ref.namespace, ref.name, subject.uid)
+        manifest = await self._kit.reader.same(
+            self._kit.resource_of(finding), ref.namespace, ref.name, subject.uid
+        )
         # The watch may not have shown a newer mark yet.
         if manifest and all(annotations_of(manifest).get(k) == subject.annotations.get(k) for k in MARK_KEYS):
             await self.put(finding, manifest, kept)
@@ -64,13 +89,10 @@ class Notices:
                 await self._kit.decisions.announce(finding, "NoticeWithdrawn", "It will not be removed.")
 
     def _still_standing(self, marks: Marks, finding: Finding) -> Marks:
-        pods = self._store.index(FINISHED_PODS, finding.namespace).get(finding.name, {})
-        created = () if finding.workspace else (pod.created for pod in pods.values())
-        last_use = latest(
-            self._store.get(*finding.ref).created, self._usage.last_use.get(finding.uid), *created
-        )
+        created = self._store.get(*finding.ref).created
+        last_use = latest(created, last_use_of(finding, self._store, self._last_use))
         try:
-            rule_for(self._policy, finding, self._store, self._kit.clock())
+            rule_for(self._policy, self._kit.actions, finding, self._store, self._kit.clock())
         except Refusal as refusal:
             if refusal.reason is not Reason.SOURCE_DOWN and finding.state is not State.UNKNOWN:
                 return Marks()

@@ -1,20 +1,22 @@
 """From a target to a case. The watch may refuse one, but only a fresh reading can allow it."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
-from claimwatch.model.claims import CLAIMS
-from claimwatch.model.records import Marked, Owner
-from claimwatch.remediate.api.reads import Reader
-from claimwatch.remediate.manifests import SUBJECTS, Manifest, dig, uid_of
-from claimwatch.remediate.policy.eligibility import Case, build_case, check_volumes, rule_for, under
+from claimwatch.model.units import format_time
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.remediate.manifests import Manifest, dig, uid_of
+from claimwatch.remediate.policy.case import Case
+from claimwatch.remediate.policy.eligibility import decide, under
+from claimwatch.remediate.policy.evidence import Evidence, Owners
 from claimwatch.remediate.policy.rules import Policy
-from claimwatch.remediate.policy.waits import Step, next_step
+from claimwatch.remediate.policy.waits import Step
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Target, UndoRecord
 from claimwatch.remediate.verify.notices import Notices
-from claimwatch.remediate.verify.usage import Usage
 
 
 class Proof(NamedTuple):
@@ -25,29 +27,26 @@ class Proof(NamedTuple):
 
 
 class Recheck:
-    def __init__(self, kit: Toolkit, policy: Policy, watched: Store, usage: Usage, notices: Notices) -> None:
+    def __init__(self, kit: Toolkit, policy: Policy, monitor: Monitor, notices: Notices) -> None:
         self._kit = kit
         self._policy = policy
-        self._watched = watched
-        self._usage = usage
+        self._monitor = monitor
         self._notices = notices
 
-    def from_watch(self, target: Target) -> tuple[Case, Step]:
-        case = self._case(target, self._watched)
-        check_volumes(case, self._watched, self._kit.clock())
-        return case, self._step(case)
+    async def from_watch(self, target: Target) -> tuple[Case, Step]:
+        return await self._decide(target, self._evidence(self._monitor.store))
 
     async def afresh(self, target: Target, own_record: str | None = None) -> Proof:
-        reader = self._kit.reader
+        reader, owners = self._kit.reader, Owners()
         manifest = await self.manifest(target)
-        store = await reader.survey(target.namespace)
-        case = self._case(target, store)
-        await reader.add_volumes(store, [claim.volume for claim in case.claims if claim.volume])
-        check_volumes(case, store, self._kit.clock(), own_record)
-        if case.finding.workspace:
-            with under(case.rule):
-                await require_no_descendant_claim(reader, store, case.subject)
-        return Proof(case, self._step(case), manifest, store)
+        store = await reader.survey(target.namespace, owners.note)
+        evidence = replace(
+            self._evidence(store),
+            owners=owners,
+            read_volumes=partial(reader.add_volumes, store),
+            may_patch_pods=reader.may_patch_pods,
+        )
+        return Proof(*await self._decide(target, evidence, own_record), manifest, store)
 
     async def confirm(self, record: UndoRecord) -> Manifest:
         """The object, if all that led to the record still holds. Securing it may have taken a while."""
@@ -70,50 +69,34 @@ class Recheck:
         return manifest
 
     async def manifest(self, target: Target) -> Manifest:
-        manifest = await self._kit.reader.get(SUBJECTS[target.kind], target.namespace, target.name)
+        manifest = await self._kit.reader.get(self._kit.resource_of(target), target.namespace, target.name)
         if manifest is None or uid_of(manifest) != target.uid:
             raise _not_there(target, namesake=manifest is not None)
         return manifest
 
-    def _case(self, target: Target, store: Store) -> Case:
-        finding, now = self._kit.diagnose(store, target.ref), self._kit.clock()
-        if finding is None and (blind := store.blind_spot(target.ref.resource, target.namespace)):
+    def _evidence(self, store: Store) -> Evidence:
+        seen = self._monitor.last_use.by_uid
+        return Evidence(store, self._kit.diagnoser, self._kit.clock(), last_use=seen, marks=self._notices.on)
+
+    async def _decide(
+        self, target: Target, evidence: Evidence, own_record: str | None = None
+    ) -> tuple[Case, Step]:
+        kit, ref = self._kit, self._kit.ref_of(target)
+        finding = kit.diagnose(evidence.store, ref)
+        if finding is None and (blind := evidence.store.blind_spot(ref.resource, target.namespace)):
             raise Refusal(Reason.SOURCE_DOWN, blind)
         if finding is None or finding.uid != target.uid:
             raise _not_there(target, namesake=finding is not None)
-        return build_case(rule_for(self._policy, finding, store, now), finding, store, now)
-
-    def _step(self, case: Case) -> Step:
-        marks = self._notices.on(case.finding.ref, case.subject)
-        with under(case.rule):
-            return next_step(case, marks, self._usage.last_use.get(case.finding.uid), self._kit.clock())
+        case, step, deadline = await decide(self._policy, kit.actions, finding, evidence, own_record)
+        if step is Step.AWAIT_NOTICE and deadline:
+            with under(case.rule):
+                raise Refusal(
+                    Reason.NOTICE_RUNNING, f"its notice ends at {format_time(deadline)}", until=deadline
+                )
+        return case, step
 
 
 def _not_there(target: Target, *, namesake: bool) -> Refusal:
     if namesake:
         return Refusal(Reason.UID_CHANGED, "the alert is about an earlier object of this name")
     return Refusal(Reason.GONE, f"there is no such {target.kind}")
-
-
-async def require_no_descendant_claim(reader: Reader, store: Store, workspace: Marked) -> None:
-    """Every other claim's chain of owners must be shown to end somewhere else."""
-    readable = {(each.group, each.kind): each for each in store.resources.values() if each.namespaced}
-    cleared: set[str] = set()
-    for claim in list(store.every(CLAIMS.key, workspace.namespace)):
-        owners: list[Owner] = [owner for owner in claim.owners if owner.uid != workspace.uid]
-        while owners:
-            owner = owners.pop()
-            if owner.uid in cleared:
-                continue
-            resource = readable.get((owner.group, owner.kind))
-            if owner.uid == workspace.uid:
-                raise Refusal(Reason.STORAGE_UNKNOWN, f"it owns claim {claim.name} through another object")
-            if resource is None:
-                detail = f"claim {claim.name} may go with it, through {owner.kind} {owner.name}"
-                raise Refusal(Reason.STORAGE_UNKNOWN, detail)
-            cleared.add(owner.uid)
-            manifest = await reader.same(resource, workspace.namespace, owner.name, owner.uid)
-            owners += (
-                Owner(each["apiVersion"].rpartition("/")[0], each["kind"], each["name"], each["uid"])
-                for each in dig(manifest, "metadata", "ownerReferences") or ()
-            )

@@ -1,0 +1,7 @@
+"""Every action, by its name."""
+
+from claimwatch.remediate.actions.action import Action
+from claimwatch.remediate.actions.prune_workspace import PruneWorkspace
+from claimwatch.remediate.actions.reclaim_claim import ReclaimClaim
+
+ACTIONS: dict[str, Action] = {action.name: action for action in (ReclaimClaim(), PruneWorkspace())}

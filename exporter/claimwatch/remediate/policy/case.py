@@ -1,0 +1,53 @@
+"""What an action tells the policy about itself, and the case that it makes for one object."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import Claim
+from claimwatch.model.pods import Pod
+from claimwatch.model.records import Marked
+from claimwatch.model.verdicts import Finding
+from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.rules import ActionTerms, Rule
+
+
+class Storage(NamedTuple):
+    owned: tuple[Claim, ...]  # the garbage collector deletes these
+    shared: tuple[Claim, ...] = ()  # the operator may delete these, or erase a directory on them
+    files_on: Claim | None = None  # the shared claim that has its directory
+    last: bool = False  # as things stand, the shared claims go too
+
+    @property
+    def going(self) -> tuple[Claim, ...]:
+        return self.owned + (self.shared if self.last else ())
+
+
+class Case(NamedTuple):
+    rule: Rule
+    finding: Finding
+    subject: Marked
+    storage: Storage
+    hung_pod: Pod | None = None
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        """Those to secure."""
+        return self.storage.owned + self.storage.shared
+
+    @property
+    def pod_to_free(self) -> Pod | None:
+        """An unscheduled pod is left hanging. A scheduled one would hold the deleted claim for ever."""
+        return self.hung_pod if self.hung_pod and self.hung_pod.node else None
+
+    @property
+    def bytes(self) -> int:
+        return sum(claim.bytes or 0 for claim in self.storage.going)
+
+
+class CaseMaker(ActionTerms, Protocol):
+    def case(self, rule: Rule, finding: Finding, subject: Any, view: View, evidence: Evidence) -> Case:
+        """What would go with the subject. Raises Refusal for what only this action knows to be in the way."""
+
+
+Actions = Mapping[str, CaseMaker]  # by name

@@ -1,0 +1,67 @@
+"""Bringing back a DevWorkspace: its claims, its files, itself and its templates, in that order."""
+
+from collections.abc import Callable
+
+from claimwatch.model.claims import CLAIMS
+from claimwatch.remediate.manifests import TEMPLATES, Manifest, is_deleted, name_of, owner_uids, reference_to
+from claimwatch.remediate.refusals import Waiting
+from claimwatch.remediate.restore import manifests
+from claimwatch.remediate.restore.claims import own_claims, rebind, require_free
+from claimwatch.remediate.restore.shared_files import SharedStorage
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
+
+
+class WorkspaceRestore:
+    def __init__(self, kit: Toolkit, shared: SharedStorage, tell: Callable[[str], None]) -> None:
+        self._kit = kit
+        self._shared = shared
+        self._tell = tell
+
+    async def run(self, record: UndoRecord, saved: Manifest, hold: float) -> UndoRecord:
+        """Raises Waiting until all are back."""
+        kit, resource = self._kit, self._kit.resource_of(record)
+        workspace = await kit.reader.get(resource, record.namespace, record.restored_name)
+        require_free(record, record.kind, workspace)
+        if workspace and is_deleted(workspace):
+            await self._shared.distrust_copy(record)
+            raise Waiting(
+                f"workspace {record.restored_name} was deleted during the restore, and is not gone yet"
+            )
+        for claim in own_claims(record):
+            if not await self._was_spared(record, claim):
+                await rebind(kit, record, claim, claim.name, hold)
+        # The workspace comes after its files, so that nobody can start it on an empty disk.
+        if workspace is None:
+            await self._shared.bring_back(record, hold)
+            workspace = await kit.writer.create(
+                resource, manifests.workspace(record, saved, record.restored_name, hold)
+            )
+        # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
+        if record.shared_files and not record.files_back:
+            await self._shared.bring_back(record, hold)
+            record = await kit.records.save(record, files_back=True)
+        owner = reference_to(resource, workspace) | {"controller": True}
+        for template in record.templates:
+            await self._template(record, template, owner)
+        for claim in own_claims(record):
+            current = await kit.reader.get(CLAIMS, record.namespace, claim.name)
+            if current and manifests.is_restored(current, record) and not owner_uids(current):
+                await kit.writer.amend(CLAIMS, current, {"metadata": {"ownerReferences": [owner]}})
+        await self._shared.clean_up(record)
+        self._tell("The operator records you as the workspace's creator, in place of its first one.")
+        return record
+
+    async def _was_spared(self, record: UndoRecord, saved: SavedClaim) -> bool:
+        """Someone took its owner off before the garbage collector came, so it never went."""
+        claim = await self._kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
+        return claim is not None and not is_deleted(claim) and not owner_uids(claim)
+
+    async def _template(self, record: UndoRecord, saved: Manifest, owner: Manifest) -> None:
+        current = await self._kit.reader.get(TEMPLATES, record.namespace, name_of(saved))
+        if current is None:
+            await self._kit.writer.create(TEMPLATES, manifests.template(record, saved, owner))
+        elif owner_uids(current) == {record.uid} or is_deleted(current):
+            raise Waiting(f"the old template {name_of(saved)} is not gone yet")
+        elif not manifests.is_restored(current, record):
+            self._tell(f"DevWorkspaceTemplate {name_of(saved)} exists, and is left as it is.")
