@@ -40,7 +40,7 @@ def _output(*command: object) -> str:
 
 
 def _software(peer: Path | None) -> str:
-    """Python's build and etcd's version each move the first sync by more than its target allows."""
+    """Python's build and etcd's version each move the first sync."""
     optimised = "--enable-optimizations" in (sysconfig.get_config_var("CONFIG_ARGS") or "")
     names = [
         f"Python {platform.python_version()} ({'optimised' if optimised else 'unoptimised'} build)",

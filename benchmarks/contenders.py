@@ -59,8 +59,14 @@ class Exporter(Process):
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition(f"{name}:")[2].split()[0]) * 1024
 
+    def check_first_scrape(self) -> None:
+        if not self._has_every_series():
+            raise InvalidRun(f"it lacks series after its first sync: {' '.join(self.command)}")
+
     def _is_synced(self) -> bool:
-        """kube-state-metrics says that it is ready before it has listed, so count its series instead."""
+        return self._has_every_series()
+
+    def _has_every_series(self) -> bool:
         text = self.scraper.get().text
         claims, mounts = (text.count(f"\n{metric}{{".encode()) for metric in (CLAIM_METRIC, MOUNT_METRIC))
         return claims == self.population.claims and mounts == self.population.pods_with_claims()
@@ -100,15 +106,26 @@ class Claimwatch(Exporter):
         self.wait_for(is_right, "the planned verdicts", patience=120)
 
 
+class KubeStateMetrics(Exporter):
+    """Synced when its log says so, since polling a scrape this large would slow it down."""
+
+    sync_poll_seconds = 0.02
+
+    def _is_synced(self) -> bool:
+        resources = next(word for word in self.command if word.startswith("--resources=")).split(",")
+        return self.log.count('"Caches populated"') >= len(resources)
+
+
 @dataclass(frozen=True)
 class Peer:
     name: str
     command: tuple[object, ...]
+    kind: type[Exporter] = Exporter
 
     def start(self, endpoint: Endpoint, population: Population, scratch: Path) -> Exporter:
         port = free_port()
         command = [*self.command, f"--kubeconfig={endpoint.kubeconfig}", f"--port={port}"]
-        return Exporter(command, port, population, scratch)
+        return self.kind(command, port, population, scratch)
 
 
 def peers(binary: Path | None) -> list[Peer]:
@@ -116,6 +133,7 @@ def peers(binary: Path | None) -> list[Peer]:
         return [Peer("`kubernetes` client's models", (sys.executable, "-m", "benchmarks.models_exporter"))]
     on_loopback = (
         binary,
+        "--v=2",  # logs the end of each first list
         "--host=127.0.0.1",
         "--telemetry-host=127.0.0.1",
         f"--telemetry-port={free_port()}",
@@ -126,7 +144,9 @@ def peers(binary: Path | None) -> list[Peer]:
     )
     return [
         Peer(
-            "kube-state-metrics", (*on_loopback, "--resources=pods,persistentvolumeclaims,persistentvolumes")
+            "kube-state-metrics",
+            (*on_loopback, "--resources=pods,persistentvolumeclaims,persistentvolumes"),
+            KubeStateMetrics,
         ),
-        Peer("kube-state-metrics, two metrics", (*on_loopback, *two_metrics)),
+        Peer("kube-state-metrics, two metrics", (*on_loopback, *two_metrics), KubeStateMetrics),
     ]

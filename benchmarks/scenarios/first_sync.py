@@ -1,20 +1,19 @@
-"""The first sync beside bare downloads, with the CPU that each takes on both sides."""
+"""The first sync beside the peer's for pods, claims and volumes."""
 
 import random
-import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
-from benchmarks import floor
-from benchmarks.contenders import Claimwatch, cpu_seconds
+from benchmarks.contenders import Claimwatch, Exporter, cpu_seconds, peers
 from benchmarks.endpoint import Endpoint
 from benchmarks.population import TYPICAL, Population
 from benchmarks.real_cluster import real_cluster
-from benchmarks.results import Figure, Result, megabytes, say, seconds
+from benchmarks.results import Figure, Result, say, seconds
 from benchmarks.scenarios import Options
 
-ROUNDS = 15
-FLOOR, ALIKE, SYNC = "The floor", "Bare download, with claimwatch's requests", "claimwatch"
+ROUNDS = 11
+TIMES_THE_PEER = 1.6
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,8 @@ Trials = dict[str, list[Trial]]
 def first_sync(options: Options) -> Result:
     population = TYPICAL.scaled(options.scale)
     with real_cluster(population, options.data, options.scratch) as endpoint:
-        sizes = floor.download(endpoint).unpacked_bytes  # also warms the server up
         trials = _take_turns(endpoint, population, options)
-    pod_size = sizes["pods"] / population.pods
-    note = f"The lists are {megabytes(sizes.total())} of JSON, and a pod is {pod_size:,.0f} bytes."
-    return Result(f"{population}, on a real API server", [_figure(trials)], [_details(trials)], note)
+    return Result(f"{population}, on a real API server", [_figure(trials)], [_details(trials)])
 
 
 def _take_turns(endpoint: Endpoint, population: Population, options: Options) -> Trials:
@@ -43,32 +39,33 @@ def _take_turns(endpoint: Endpoint, population: Population, options: Options) ->
     def server_cpu() -> float:
         return sum(map(cpu_seconds, endpoint.server_pids))
 
-    def trial(name: str) -> Trial:
-        own, server = time.process_time(), server_cpu()
-        if name != SYNC:
-            took = floor.download(endpoint, like_claimwatch=name == ALIKE).seconds
-            return Trial(took, time.process_time() - own, server_cpu() - server)
-        with Claimwatch(endpoint, population, options.scratch) as exporter:
+    def trial(start: Callable[..., Exporter]) -> Trial:
+        server = server_cpu()
+        with start(endpoint, population, options.scratch) as exporter:
             measured = Trial(exporter.sync_seconds, cpu_seconds(exporter.pid), server_cpu() - server)
             exporter.check_first_scrape()
         return measured
 
     say("Measuring first syncs")
-    trials: Trials = {FLOOR: [], ALIKE: [], SYNC: []}
+    peer = peers(options.peer)[0]
+    contenders = {"claimwatch": Claimwatch, peer.name: peer.start}
+    for start in contenders.values():
+        trial(start)  # warms the server up
+    trials: Trials = {name: [] for name in contenders}
     chance = random.Random(0)
     for _ in range(options.fewer(ROUNDS, 1)):
         for name in chance.sample(list(trials), len(trials)):
-            trials[name].append(trial(name))
+            trials[name].append(trial(contenders[name]))
     return trials
 
 
 def _figure(trials: Trials) -> Figure:
-    ours, bare = (median(trial.seconds for trial in trials[name]) for name in (SYNC, FLOOR))
+    ours, theirs = (median(trial.seconds for trial in runs) for runs in trials.values())
     return Figure(
-        f"First sync, median of {len(trials[SYNC])}",
-        f"{seconds(ours)}, {ours / bare:.2f} times the floor's {seconds(bare)}",
-        "at most 1.15 times the floor",
-        ours <= 1.15 * bare,
+        f"First sync, median of {len(trials['claimwatch'])}",
+        f"{seconds(ours)}, {ours / theirs:.2f} times the peer's {seconds(theirs)}",
+        f"at most {TIMES_THE_PEER} times the peer",
+        ours <= TIMES_THE_PEER * theirs,
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from statistics import median
 from threading import Event
 
-from benchmarks import floor
 from benchmarks.churn import Churn, rate_figure
 from benchmarks.contenders import Claimwatch, cpu_seconds
 from benchmarks.population import LIMIT, Population
@@ -77,7 +76,6 @@ def _relist(cluster: ReplayCluster, exporter: Claimwatch) -> Relist:
 def _measure(population: Population, title: str, options: Options) -> Result:
     tenth = population.scaled(0.1)
     with ReplayCluster(population, options.scratch) as cluster:
-        download = floor.download(cluster.endpoint)
         with ReplayCluster(tenth, options.scratch) as smaller:
             say("Measuring first syncs")
             small, large = _median_syncs([(smaller, tenth), (cluster, population)], options)
@@ -112,7 +110,6 @@ def _measure(population: Population, title: str, options: Options) -> Result:
     dropped = sum(value for _, value in samples_of(page.text, "claimwatch_series_dropped"))
     details = [
         ["Also measured", "Value"],
-        ["Bare download of the lists", seconds(download.seconds)],
         ["Relist of everything", seconds(relist.seconds)],
         ["Slowest scrape during the relist", seconds(max(relist.scrapes))],
         ["From a change to `/metrics`, p99", seconds(percentile(delays(churn.changes, samples), 0.99))],

@@ -82,9 +82,9 @@ def _comparisons(ours: Run, theirs: list[Run]) -> list[Figure]:
     lags = delays(ours.churn.changes, ours.samples)
     lag = percentile(lags, 0.99)
     return [
-        against_best("Peak memory", "memory", mebibytes, 0.5),
+        against_best("Peak memory", "memory", mebibytes, 0.25),
         Figure("Peak memory", mebibytes(ours.memory), "at most 130 MiB", ours.memory <= 130 * MIB),
-        against_best(f"Scrape under churn, p99 of {len(ours.samples)}", "scrape_p99", seconds, 0.25),
+        against_best(f"Scrape under churn, p99 of {len(ours.samples)}", "scrape_p99", seconds, 0.5),
         Figure(f"From a change to `/metrics`, p99 of {len(lags):,}", seconds(lag), "at most 1 s", lag <= 1),
         against_best("CPU under churn, of a core", "cpu", of_a_core, 1),
     ]

@@ -16,12 +16,11 @@ FORWARDED_REPLY_HEADERS = ("Content-Type", "Content-Encoding", "Retry-After")
 
 @dataclass
 class Request:
-    """What the client asked for. A fault may change `query` or `accept`, or set one of the last four."""
+    """What the client asked for. A fault may change `query`, or set one of the last four."""
 
     path: str
     query: dict
     token: str
-    accept: str
     time: float = field(default_factory=time.monotonic)
     status: int | None = None
     upstream: socket.socket | None = None
@@ -52,7 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        request = Request(path, dict(parse_qsl(query)), token, self.headers.get("Accept", "*/*"))
+        request = Request(path, dict(parse_qsl(query)), token)
         self.server.log.append(request)
         if fault := self.server.fault:
             fault(request)
@@ -63,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
             "127.0.0.1", self.server.target_port, context=self.server.trust
         )
         with contextlib.closing(upstream):
-            headers = dict(self.headers) | {"Accept": request.accept}
+            headers = dict(self.headers)
             upstream.request("GET", f"{path}?{urlencode(request.query)}", headers=headers)
             request.upstream = upstream.sock
             self._relay(request, upstream.getresponse())

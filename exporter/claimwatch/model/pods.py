@@ -46,20 +46,20 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
         return [(index, self.namespace, name) for name in self.claims + self.ephemeral_claims]
 
 
-class PodSpec(Mounts):
+class _Spec(Mounts):
     node_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
 
 
-class PodStatus(Part):
+class _Status(Part):
     phase: str = ""
     # Nothing needs their time, which a client can set to a year that Python lacks.
     conditions: tuple[UndatedCondition, ...] = ()
 
 
 class PodShape(Shape):
-    spec: PodSpec = field(default_factory=PodSpec)
-    status: PodStatus = field(default_factory=PodStatus)
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
 
     def trim(self) -> None:
         spec, status = self.spec, self.status

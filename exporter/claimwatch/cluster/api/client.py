@@ -15,7 +15,6 @@ from yarl import URL
 from zlib_ng import zlib_ng
 
 from claimwatch import __version__
-from claimwatch.cluster.api import protobuf
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.api.proxies import proxy_for
 from claimwatch.model.errors import ClaimwatchError
@@ -53,8 +52,6 @@ class _Status(msgspec.Struct):
 
 def _status(body: bytes) -> _Status:
     try:
-        if body.startswith(protobuf.MAGIC):
-            return _Status(message=protobuf.text(protobuf.parse("Status", body).message))
         return msgspec.json.decode(body, type=_Status)
     except ValueError:
         return _Status()

@@ -11,7 +11,7 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.discovery import Discovery
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
-from claimwatch.cluster.watch.pages import pages
+from claimwatch.cluster.watch.pages import accept, pages
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
@@ -54,18 +54,19 @@ class Lister:
         self.discovery = Discovery(self.client)
         self._turn = asyncio.Lock()
 
-    async def list(self, stream: Stream, *, quickest: bool = False) -> str:
+    async def list(self, stream: Stream) -> str:
         """Replace the stream's records, and return the version to watch from.
 
         Pages go into the store as they come, so a relist never holds the cluster twice.
-        `quickest` lets pods come in protobuf. Without it, a list is a second opinion on that decoder.
         """
         resource = self.store.resources[stream.resource]
         leftovers = await self._held(stream)
         count, version = 0, ""
-        async with contextlib.aclosing(pages(self.client, resource, stream, quickest=quickest)) as listing:
+        path, query = resource.path(stream.namespace), {"fieldSelector": stream.selector}
+        listing = pages(self.client, path, resource.shape, query, accept(resource, "List"))
+        async with contextlib.aclosing(listing):
             async for page in listing:
-                await self._take(resource, filter(None, page.items or ()), leftovers)
+                await self._take(resource, page.items or (), leftovers)
                 count, version = count + len(page.items or ()), page.metadata.resource_version
                 if self.progress:
                     self.progress(resource.plural, count)

@@ -119,7 +119,7 @@ class Reflector:
         if was_absent:
             self._report(Health(Status.UNLISTED, "it has just been installed"))
         self.activity.lists += 1
-        self._version = await self._lister.list(self.stream, quickest=True)
+        self._version = await self._lister.list(self.stream)
         # After a failure only a working watch proves the source well again.
         if not self._failures:
             self._report(Health(Status.OK))

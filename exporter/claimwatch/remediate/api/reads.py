@@ -1,5 +1,6 @@
 """Reads that go to the API server itself, never to a cache."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import TypeVar, cast
 
@@ -9,7 +10,7 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.cluster.watch.listing import Lister, streams_of
-from claimwatch.cluster.watch.pages import PAGE_SIZE
+from claimwatch.cluster.watch.pages import pages
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
@@ -47,15 +48,10 @@ class Reader:
         return manifest if manifest and uid_of(manifest) == uid else None
 
     async def list(self, resource: Resource[Record], namespace: str, labels: str = "") -> list[Manifest]:
-        query = {"limit": str(PAGE_SIZE), "labelSelector": labels}
-        items: list[Manifest] = []
-        while True:
-            reply = await self._client.request("GET", resource.path(namespace), query=query)
-            page = msgspec.json.decode(reply, type=Manifest)
-            items += page["items"] or []
-            if not (token := dig(page, "metadata", "continue")):
-                return items
-            query["continue"] = token
+        path, query = resource.path(namespace), {"labelSelector": labels}
+        listing = pages(self._client, path, Manifest, query, "application/json")
+        async with contextlib.aclosing(listing):
+            return [item async for page in listing for item in page.items or ()]
 
     async def survey(self, namespace: str, sink: Sink | None = None) -> Store:
         """All that can show a use of something in the namespace. Volumes are added as they are needed.

@@ -1,0 +1,133 @@
+"""Listing pods from the real API server."""
+
+import asyncio
+import threading
+
+import pytest
+
+from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.cluster.store import Stream
+from claimwatch.cluster.watch.listing import Lister
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.monitor.survey import new_store
+from claimwatch.platforms import PLATFORMS
+from claimwatch.platforms.gitpod import NEVER_READY
+from tests.lab import objects
+from tests.lab.wait import eventually_equal
+
+WITH_CLAIMS = {"running", "gated", "unschedulable", "leaving", "shut-down"}
+
+
+@pytest.fixture(scope="module")
+def cluster(private_cluster):
+    """No controller changes a pod between two lists."""
+    return private_cluster
+
+
+@pytest.fixture
+def pods(api, namespace):
+    """Between them they set every field that is read."""
+    scratch = {"name": "scratch", "emptyDir": {}}
+    template = {"volumeClaimTemplate": {"spec": objects.claim("", namespace)["spec"]}}
+    refused = {
+        "type": "PodScheduled",
+        "status": "False",
+        "reason": "Unschedulable",
+        "message": "kein Platz ☹",
+    }
+    status = {"conditions": [{"type": "Other", "status": "True"}, refused]}
+
+    bare = api.create(objects.pod("bare", namespace, volumes=[scratch]))
+    marks = {"annotations": {NEVER_READY: "true", "other": "x"}, "labels": {"app": "web"}}
+    api.create(
+        objects.pod(
+            "running", namespace, ["a", "b"], "Running", ownerReferences=objects.owned_by(bare), **marks
+        )
+    )
+    volumes = [scratch, {"name": "cache", "ephemeral": template}]
+    api.create(
+        objects.pod("gated", namespace, volumes=volumes, schedulingGates=[{"name": "example.com/gate"}])
+    )
+    api.create(objects.pod("unschedulable", namespace, ["a"], status=status))
+    for name, force in (("leaving", False), ("shut-down", True)):
+        api.delete(api.create(objects.pod(name, namespace, ["a"], "Running", finalizers=["a.io/b"])), force)
+
+
+@pytest.fixture
+def kubeconfig(cluster, proxy):
+    return cluster.write_kubeconfig({"token": cluster.admin_token}, proxy.url)
+
+
+def empty_store():
+    return new_store(Diagnoser(PLATFORMS))
+
+
+async def list_pods(kubeconfig, namespace, store=None):
+    """The version, and what was decoded of each pod that is kept."""
+    kept = {}
+
+    def note(_, decoded):
+        if decoded.record:
+            kept[decoded.name] = decoded
+
+    async with ApiClient(Credentials(str(kubeconfig), None)) as client:
+        lister = Lister(client, store or empty_store(), note)
+        return await lister.list(Stream("pods", namespace)), kept
+
+
+async def test_only_pods_that_name_a_claim_are_kept_with_all_that_is_read_of_them(
+    pods, proxy, kubeconfig, namespace
+):
+    proxy.fault = lambda request: request.query.update(limit="2")
+    version, kept = await list_pods(kubeconfig, namespace)
+    assert kept.keys() == WITH_CLAIMS and len(proxy.requests("pods")) == 3
+    assert int(version) >= max(int(pod.resource_version) for pod in kept.values())
+    running, gated, unschedulable, leaving, shut_down = (
+        kept[name].record for name in ("running", "gated", "unschedulable", "leaving", "shut-down")
+    )
+    assert (running.claims, running.flags, running.owner.name) == (("a", "b"), (NEVER_READY,), "bare")
+    assert (gated.gated, gated.ephemeral_claims) == (True, ("gated-cache",))
+    assert unschedulable.scheduling_error == "kein Platz ☹"
+    assert (bool(leaving.deleted), leaving.shut_down, shut_down.shut_down) == (True, False, True)
+
+
+async def test_a_condition_dated_outside_the_calendar_spoils_no_pod(api, kubeconfig, namespace):
+    misdated = {"type": "PodScheduled", "status": "False", "lastTransitionTime": "0000-01-01T00:00:00Z"}
+    stored = api.create(objects.pod("misdated", namespace, ["a"], status={"conditions": [misdated]}))
+    assert stored["status"]["conditions"][0]["lastTransitionTime"].startswith("0000")
+    _, kept = await list_pods(kubeconfig, namespace)
+    assert kept["misdated"].record.claims == ("a",)
+
+
+async def test_a_relist_drops_a_pod_that_came_back_without_its_claim(api, kubeconfig, namespace):
+    store = empty_store()
+    replaced, _ = (api.create(objects.pod(name, namespace, ["a"])) for name in ("replaced", "staying"))
+    await list_pods(kubeconfig, namespace, store)
+    assert store.names("pods", namespace) == {"replaced", "staying"}
+    api.delete(replaced, force=True)
+    api.create(objects.pod("replaced", namespace))
+    await list_pods(kubeconfig, namespace, store)
+    assert store.names("pods", namespace) == {"staying"}
+
+
+async def test_the_next_page_is_asked_for_before_the_first_has_ended(pods, proxy, kubeconfig, namespace):
+    may_finish = threading.Event()
+
+    def hold_the_first_page(request):
+        request.query["limit"] = "1"
+        request.unfinished_until = None if "continue" in request.query else may_finish
+
+    proxy.fault = hold_the_first_page
+    listing = asyncio.create_task(list_pods(kubeconfig, namespace))
+    try:
+        await asyncio.to_thread(eventually_equal, lambda: len(proxy.requests("pods")), 2)
+    finally:
+        may_finish.set()
+    assert (await listing)[1].keys() == WITH_CLAIMS
+
+
+async def test_a_refusal_keeps_the_servers_words(cluster, api, namespace):
+    with pytest.raises(ApiError, match='cannot list resource "pods"') as refusal:
+        await list_pods(cluster.kubeconfig_for("nobody", namespace), namespace)
+    assert refusal.value.status == 403
