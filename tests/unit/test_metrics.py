@@ -110,13 +110,13 @@ def test_the_cap_keeps_the_worst_and_counts_the_rest(world):
     for number in range(3):
         world.claim(f"a/idle-{number}")
     watched = Watched(world.objects, max_series=4)
-    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 2"]
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 2.0"]
 
     stuck = [world.pending(f"a/stuck-{number}") for number in range(2)]
     for claim in stuck:
         watched.put(claim)
     assert ['state="pending"' in line for line in watched.after().lines("claim_since")] == [True, True]
-    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 6"]
+    assert watched.lines("series_dropped") == ["claimwatch_series_dropped 6.0"]
     assert sum(int(line.split()[-1]) for line in watched.lines("claims{")) == 5
 
     for claim in stuck:

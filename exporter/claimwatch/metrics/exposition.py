@@ -45,8 +45,8 @@ class Exposition:
         self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
         self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
         self._claim_users: dict[tuple[str, ...], frozenset[str]] = {}
-        self._health = OwnHealth(monitor, reflectors, self._cap)
         self._registry = prometheus_client.CollectorRegistry()
+        self._registry.register(OwnHealth(monitor, reflectors, self._cap))
         prometheus_client.ProcessCollector(registry=self._registry)
         monitor.on_finding.append(self._finding_changed)
         monitor.on_settled.append(self._settle)
@@ -57,7 +57,7 @@ class Exposition:
 
     def render(self, *, open_metrics: bool = False, compressed: bool = False) -> list[bytes]:
         generate = openmetrics.generate_latest if open_metrics else prometheus_client.generate_latest
-        tail = self._health.text(open_metrics) + generate(self._registry)
+        tail = generate(self._registry)
         return self._page.gzip(tail) if compressed else [*self._page.text(), tail]
 
     async def keep_compressed(self) -> None:

@@ -1,31 +1,26 @@
 """The exporter's metrics about itself and its sources, read at each scrape."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+
+from prometheus_client.core import Metric
+from prometheus_client.registry import Collector
 
 from claimwatch import __version__
 from claimwatch.cluster.watch.reflector import Reflector
 from claimwatch.metrics import catalogue
 from claimwatch.metrics.cap import Cap
-from claimwatch.model.metrics import Metric
+from claimwatch.metrics.families import family
 from claimwatch.monitor.monitor import Monitor
 
 
-class OwnHealth:
+class OwnHealth(Collector):
     def __init__(self, monitor: Monitor, reflectors: Sequence[Reflector], cap: Cap) -> None:
         self._monitor = monitor
         self._reflectors = reflectors
         self._cap = cap
 
-    def text(self, open_metrics: bool) -> bytes:
-        lines = []
-        for metric, samples in self._families():
-            # OpenMetrics names a counter's family without the suffix.
-            lines.append(metric.header.replace(b"_total ", b" ") if open_metrics else metric.header)
-            lines += (metric.line(labels, value) for labels, value in samples.items())
-        return b"".join(lines)
-
-    def _families(self) -> Iterator[tuple[Metric, Mapping[tuple[str, ...], float]]]:
+    def collect(self) -> Iterator[Metric]:
         store = self._monitor.store
         sources = store.sources()
         # Files do not go stale. Otherwise a source is as old as its oldest stream.
@@ -40,15 +35,15 @@ class OwnHealth:
             events[key] += activity.events
             for reason, count in activity.errors.items():
                 errors[*key, reason] += count
-        yield (catalogue.SOURCE_UP, {(name,): health.up for name, health in sources.items()})
-        yield (catalogue.SOURCE_LAST_SYNC, synced)
-        yield (catalogue.SOURCE_LISTS, lists)
-        yield (catalogue.SOURCE_ERRORS, errors)
-        yield (catalogue.WATCH_EVENTS, events)
-        yield (
+        yield family(catalogue.SOURCE_UP, {(name,): health.up for name, health in sources.items()})
+        yield family(catalogue.SOURCE_LAST_SYNC, synced)
+        yield family(catalogue.SOURCE_LISTS, lists)
+        yield family(catalogue.SOURCE_ERRORS, errors)
+        yield family(catalogue.WATCH_EVENTS, events)
+        yield family(
             catalogue.ODD_OBJECTS,
             {(name,): sum(1 for _ in store.odd(key)) for key, name in store.source_names.items()},
         )
-        yield (catalogue.DIAGNOSES, {(): self._monitor.diagnoses})
-        yield (catalogue.SERIES_DROPPED, {(): self._cap.dropped})
-        yield (catalogue.BUILD_INFO, {(__version__,): 1})
+        yield family(catalogue.DIAGNOSES, self._monitor.diagnoses)
+        yield family(catalogue.SERIES_DROPPED, self._cap.dropped)
+        yield family(catalogue.BUILD_INFO, {(__version__,): 1})

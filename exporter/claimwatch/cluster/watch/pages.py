@@ -30,11 +30,11 @@ class Page(msgspec.Struct, Generic[Item]):
 
 
 @cache
-def _page_decoder(item: type[Any]) -> msgspec.json.Decoder[Page[Any]]:
-    return msgspec.json.Decoder(Page[item])  # type: ignore[valid-type]
+def _page_decoder(item: Any) -> msgspec.json.Decoder[Page[Any]]:
+    return msgspec.json.Decoder(Page[item])
 
 
-def _decode_page(item: type[Any], body: bytearray) -> Page[Any]:
+def _decode_page(item: Any, body: bytearray) -> Page[Any]:
     try:
         return decode_envelope(_page_decoder(item), body)
     except msgspec.ValidationError:  # some object is odd, so each is decoded by itself

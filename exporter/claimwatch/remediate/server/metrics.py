@@ -1,32 +1,22 @@
 """The remediator's own metrics, read from its current state at each scrape."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from claimwatch.metrics.families import Values, family
+from claimwatch.model.metrics import metric
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.refusals import FAILURES, Reason
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
 from claimwatch.remediate.undo_record import Stage
 from claimwatch.remediate.worker import Worker
 
-_PREFIX = "claimwatch_remediation_"
-Samples = Mapping[tuple[str, ...], float]
 
-
-def _family(kind: type[CounterMetricFamily | GaugeMetricFamily]) -> Callable[..., Metric]:
-    def build(name: str, help_text: str, samples: Samples | float, labels: Sequence[str] = ()) -> Metric:
-        family = kind(_PREFIX + name, help_text, labels=labels)
-        for values, value in (samples if isinstance(samples, Mapping) else {(): samples}).items():
-            family.add_metric(values, float(value))
-        return family
-
-    return build
-
-
-_counter, _gauge = _family(CounterMetricFamily), _family(GaugeMetricFamily)
+def _family(name: str, help_text: str, values: Values, labels: Sequence[str] = ()) -> Metric:
+    return family(metric(f"remediation_{name}", " ".join(labels), help_text), values)
 
 
 class WorkerMetrics(Collector):
@@ -39,17 +29,17 @@ class WorkerMetrics(Collector):
         worker = self._worker
         decisions = worker.kit.decisions.counts
         labels = ("action", "rule", "outcome", "reason")
-        yield _counter(
-            "decisions", "Decisions, refusals too.", self._expected_decisions() | decisions, labels
+        yield _family(
+            "decisions_total", "Decisions, refusals too.", self._expected_decisions() | decisions, labels
         )
         lost = sum(count for key, count in decisions.items() if key[-1] == Reason.RACE_LOST)
-        yield _counter("races_lost", "Times that a pod took up a claim just as it was deleted.", lost)
+        yield _family("races_lost_total", "Times that a pod took up a claim just as it was deleted.", lost)
         replies = {(str(code),): self._replies[code] for code in {200, 400, 401, 503, *self._replies}}
-        yield _counter("webhook_requests", "Requests to the webhook, by status.", replies, ["code"])
-        yield _gauge("enforcing", "1 if the policy's mode is enforce.", worker.policy.enforcing)
-        yield _gauge("leader", "1 if this replica does the work.", self._is_leader())
-        yield _gauge("paused", "1 while the pause switch is on.", self._is_leader() and worker.brakes.paused)
-        yield _gauge("queue_length", "Alerts that await a decision.", len(worker.queue))
+        yield _family("webhook_requests_total", "Requests to the webhook, by status.", replies, ["code"])
+        yield _family("enforcing", "1 if the policy's mode is enforce.", worker.policy.enforcing)
+        yield _family("leader", "1 if this replica does the work.", self._is_leader())
+        yield _family("paused", "1 while the pause switch is on.", self._is_leader() and worker.brakes.paused)
+        yield _family("queue_length", "Alerts that await a decision.", len(worker.queue))
         if self._is_leader():
             yield from self._brakes()
             yield from self._records()
@@ -76,22 +66,22 @@ class WorkerMetrics(Collector):
             ("budget_exhausted", "1 while a rule's budget is holding work back.", brakes.exhausted),
             ("budget_remaining", "Notices, removals and purges left in this hour.", brakes.remaining),
         ):
-            yield _gauge(name, help_text, {(rule.name,): read(rule) for rule in rules}, ["rule"])
+            yield _family(name, help_text, {(rule.name,): read(rule) for rule in rules}, ["rule"])
 
     def _records(self) -> Iterator[Metric]:
         records = self._worker.kit.records.known.values()
         counts = Counter((record.action, record.stage) for record in records)
         samples = {(action, stage): counts[action, stage] for action in ACTIONS for stage in Stage}
-        yield _gauge("records", "Undo records.", samples, ["action", "state"])
+        yield _family("records", "Undo records.", samples, ["action", "state"])
         size = sum(record.quarantined_bytes for record in records)
-        yield _gauge("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
+        yield _family("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
         reconciler = self._worker.reconciler
-        yield _gauge(
+        yield _family(
             "overdue_records",
             "Clean-ups and restores that have been stuck for more than a day.",
             reconciler.overdue_records(),
         )
-        yield _gauge(
+        yield _family(
             "unrecorded_volumes", "Quarantined volumes with no record.", reconciler.unrecorded_volumes()
         )
 
@@ -103,4 +93,4 @@ class WorkerMetrics(Collector):
                 if ref.resource == key
             }
             name = f"{noun}_notice_deadline_timestamp_seconds"
-            yield _gauge(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])
+            yield _family(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])
