@@ -94,6 +94,25 @@ def test_it_waits_while_a_pod_or_a_template_names_the_claim_or_might(site, due):
     assert site.is_quarantined(due)
 
 
+def test_it_waits_while_a_clone_asks_for_the_claim(site, due):
+    source = {"kind": "PersistentVolumeClaim", "name": due["metadata"]["name"]}
+    clone = site.api.create(objects.claim("copy", site.namespace, "absent", dataSource=source))
+    assert try_purge(site) == ["refused/in_use"]
+    site.api.delete(clone)
+    site.api.wait_until_gone(clone)
+    assert try_purge(site) == ["acted/purged"]
+
+
+def test_a_home_that_its_user_deleted_is_purged(site):
+    claim = site.claim(labels={"component": "singleuser-storage"})
+    site.pod(claim, "Succeeded")
+    site.api.delete(claim)
+    site.replica(policies.deleted()).remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    assert try_purge(site, policies.deleted()) == ["acted/purged"]
+
+
 def test_a_volume_that_someone_rebound_by_hand_is_left_alone(site, due):
     site.api.patch(site.volume(due), {"spec": {"claimRef": None}})
     assert try_purge(site) == ["refused/volume_unsafe"]

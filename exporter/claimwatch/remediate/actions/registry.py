@@ -4,4 +4,8 @@ from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.prune_workspace import PruneWorkspace
 from claimwatch.remediate.actions.reclaim_claim import ReclaimClaim
 
-ACTIONS: dict[str, Action] = {action.name: action for action in (ReclaimClaim(), PruneWorkspace())}
+_ALL: tuple[Action, ...] = (
+    ReclaimClaim(),
+    PruneWorkspace(),
+)
+ACTIONS = {action.name: action for action in _ALL}
