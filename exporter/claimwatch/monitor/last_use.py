@@ -15,7 +15,7 @@ class LastUse:
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self._store = store
         self._clock = clock
-        self._started = int(clock())
+        self._started = clock()
         self.by_uid: dict[str, float] = {}
         self.on_use: list[Callable[[Ref], None]] = []
         store.on_change.append(self._changed)
@@ -23,7 +23,7 @@ class LastUse:
     def is_new(self, record: Record | None) -> bool:
         """It was made while we watched."""
         created = getattr(record, "created", None)
-        return created is not None and created >= self._started
+        return created is not None and created >= int(self._started)  # creation times are in whole seconds
 
     def _changed(self, change: Change) -> None:
         old, new = change.old, change.new
@@ -31,7 +31,7 @@ class LastUse:
         if isinstance(old, Pod) and old.live:
             self._used_by(old)
         # A short-lived pod may be finished by the time that it is first seen.
-        if isinstance(new, Pod) and not same and self.is_new(new):
+        if isinstance(new, Pod) and not same and (new.created or 0) >= self._started:
             self._used_by(new)
         if isinstance(old, Workspace) and old.running and same:
             self._used(change.ref)

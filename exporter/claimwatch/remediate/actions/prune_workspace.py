@@ -51,6 +51,12 @@ class PruneWorkspace(Action):
         for claim in storage.owned + storage.shared:
             if claim.deleted is not None:
                 raise Refusal(Reason.VOLUME_UNSAFE, f"claim {claim.name} is being deleted")
+        if (
+            storage.files_on
+            and rule.snapshot_class
+            and evidence.store.health(SNAPSHOTS.key).status is not Status.OK
+        ):
+            raise Refusal(Reason.SNAPSHOT_FAILED, "VolumeSnapshots are not installed, or cannot be read")
         # A stopped workspace keeps its own Deployment, which has the workspace's id for a name.
         deployment = view.get(DEPLOYMENTS, subject.namespace, subject.id)
         for claim in storage.going:
@@ -58,12 +64,6 @@ class PruneWorkspace(Action):
         if storage.files_on and not rule.snapshot_class and not rule.discard_data:
             erased = f"the operator may erase its files on claim {storage.files_on.name}"
             raise Refusal(Reason.NEEDS_SNAPSHOT, f"{erased}: set snapshot_class, or discard_data")
-        if (
-            storage.files_on
-            and rule.snapshot_class
-            and evidence.store.health(SNAPSHOTS.key).status is not Status.OK
-        ):
-            raise Refusal(Reason.SNAPSHOT_FAILED, "VolumeSnapshots are not installed, or cannot be read")
         return Case(rule, finding, subject, storage)
 
     async def plan(self, kit: Toolkit, proof: Proof) -> UndoRecord:
