@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 COMPILE_LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+# More than the cores, because a test that has servers spends most of its time waiting for them.
+WORKERS ?= 5
+# The tests start claimwatch hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint tools generate bench lock
+.PHONY: demo install quick test lint tools generate bench lock
 
 demo: install
 	$(BIN)/claimwatch scan --demo
@@ -10,8 +14,11 @@ demo: install
 
 install: .venv/runtime
 
+quick: lint
+	CLAIMWATCH_TEST_QUICK=1 CLAIMWATCH_TEST_REQUIRE_TOOLS= $(BIN)/pytest --numprocesses 2 -q -rfE $(ARGS)
+
 test: lint tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -10,6 +10,9 @@ from tests.lab.claimwatch import Claimwatch
 from tests.lab.control_plane import ControlPlane
 from tests.lab.csi import CsiDriver
 
+# The servers and tools are Go programs with small heaps, which would spend much of their time collecting.
+os.environ.setdefault("GOGC", "400")
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
@@ -33,10 +36,17 @@ def _fail_skip_if_required(report):
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    """A full control plane with every custom kind, shared by all tests. Keep to your own namespace."""
+def control_plane(tmp_path_factory):
+    """Each worker starts one, so only one test at a time uses it."""
     with ControlPlane(tmp_path_factory.mktemp("cluster")) as plane:
         yield plane
+
+
+@pytest.fixture(scope="module")
+def cluster(control_plane):
+    """A full control plane with every custom kind, emptied for each file. Keep to your own namespace."""
+    control_plane.empty()
+    return control_plane
 
 
 @pytest.fixture

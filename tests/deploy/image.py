@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab import tools
+
 PROJECT = Path(__file__).resolve().parents[2]
 # Whatever tells pip how to reach its index. Nothing else of the developer's environment gets in.
 INDEX_SETTINGS = re.compile(r"HOME|PIP_.*|SSL_CERT_.*|REQUESTS_CA_BUNDLE|.*_proxy", re.IGNORECASE)
@@ -57,6 +59,7 @@ class Image:
     """Each stage is built in the same empty `root`, with this machine's Python as the base image."""
 
     def __init__(self, folder):
+        tools.skip_if_quick("a package index")
         self.root = folder / "root"
         self._stages, self._stage = folder / "stages", None
         self._stages.mkdir()

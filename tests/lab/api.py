@@ -1,10 +1,12 @@
-"""A small synchronous Kubernetes client. Objects are plain dicts."""
+"""The official Kubernetes client, with objects as plain dicts."""
 
 import json
 import secrets
 
+import urllib3
+from kubernetes.client import ApiClient, Configuration
+
 from tests.lab.crds import CUSTOM_KINDS, crd
-from tests.lab.process import http_session
 from tests.lab.wait import eventually
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -26,9 +28,9 @@ KINDS = CUSTOM_KINDS | {
 
 
 class ApiError(Exception):
-    def __init__(self, response):
-        super().__init__(f"{response.request.method} {response.url}: {response.status_code} {response.text}")
-        self.status = response.status_code
+    def __init__(self, method, path, reply):
+        super().__init__(f"{method} {path}: {reply.status} {reply.data.decode()}")
+        self.status = reply.status
 
 
 def path_of(kind, name=None, namespace=None, api_version=None):
@@ -50,23 +52,30 @@ def unique(prefix):
 class Api:
     def __init__(self, url, ca_file, token):
         self.url = url
-        self.http = http_session()
-        self.http.verify = str(ca_file)
-        self.http.headers["Authorization"] = f"Bearer {token}"
+        # The environment's proxy does not apply to loopback, and a retry would hide a fault from a test.
+        settings = Configuration(url, ssl_ca_cert=str(ca_file), no_proxy="*", retries=False)
+        self._client = ApiClient(settings, "Authorization", f"Bearer {token}")
+
+    def _send(self, method, path, body=None, content_type="application/json", **params):
+        headers = {"Content-Type": content_type}
+        request = self._client.param_serialize(
+            method, path, query_params=list(params.items()), header_params=headers, body=body
+        )
+        try:
+            reply = self._client.call_api(*request, _request_timeout=60)
+            reply.read()
+        except (urllib3.exceptions.NewConnectionError, urllib3.exceptions.ProtocolError) as error:
+            raise ConnectionError(f"{method} {path}: {error}") from error
+        return reply
 
     def request(self, method, path, body=None, content_type="application/json", **params):
-        data = None if body is None else json.dumps(body)
-        response = self.http.request(
-            method,
-            self.url + path,
-            data=data,
-            params=params,
-            headers={"Content-Type": content_type},
-            timeout=60,
-        )
-        if not response.ok:
-            raise ApiError(response)
-        return response.json()
+        reply = self._send(method, path, body, content_type, **params)
+        if reply.status >= 400:
+            raise ApiError(method, path, reply)
+        return json.loads(reply.data)
+
+    def serves(self, path):
+        return self._send("GET", path).status == 200
 
     def _unless_absent(self, *arguments):
         try:
@@ -137,10 +146,7 @@ class Api:
         for kind, definition in definitions.items():
             api_version = f"{definition['spec']['group']}/{definition['spec']['versions'][0]['name']}"
             path = path_of(kind, api_version=api_version)
-            eventually(lambda path=path: self._is_served(path))
-
-    def _is_served(self, path):
-        return self.http.get(self.url + path, timeout=60).ok
+            eventually(lambda path=path: self.serves(path))
 
     def remove_crd(self, kind):
         self.delete(crd(kind))

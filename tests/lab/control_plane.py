@@ -1,5 +1,7 @@
 """etcd, the API server, the controllers and the scheduler, on free loopback ports. There is no kubelet."""
 
+import base64
+import re
 import secrets
 import shutil
 import subprocess
@@ -11,6 +13,13 @@ from tests.lab import objects, tools
 from tests.lab.api import Api, unique
 from tests.lab.pki import Authority, write_key
 from tests.lab.process import Process, free_port, http_session
+
+# What a controller may make late in its start, and kinds, whose removal would stall the garbage collector.
+_PERMANENT = re.compile(rb"/kube-system/|/default/default$|^/registry/(apiextensions|apiregistration)\.")
+
+
+def _key(text):
+    return base64.b64encode(text.encode()).decode()
 
 
 def _flags(options):
@@ -42,6 +51,7 @@ class ControlPlane:
                 self.api.install_crds()
             if not self._bare:
                 self._start_controllers()
+            self._first_revision = int(self._stored()["header"]["revision"]) + 1
         except BaseException:
             self.__exit__()
             raise
@@ -86,6 +96,21 @@ class ControlPlane:
     def call_etcd(self, method, **body):
         return http_session().post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
 
+    def _stored(self, **filters):
+        everything = {"key": _key("/registry/"), "range_end": _key("/registry0"), "keys_only": True}
+        return self.call_etcd("kv/range", **everything, **filters).json()
+
+    def empty(self):
+        """Erases what was created since the start. Done in etcd, that waits for no finalizer."""
+        # Controllers may still be writing about the objects that have just gone.
+        while keys := [
+            entry["key"]
+            for entry in self._stored(min_create_revision=self._first_revision).get("kvs", ())
+            if not _PERMANENT.search(base64.b64decode(entry["key"]))
+        ]:
+            deletions = [{"request_delete_range": {"key": key}} for key in keys]
+            self.call_etcd("kv/txn", success=deletions).raise_for_status()
+
     def kill_apiserver(self):
         self.processes["kube-apiserver"].kill()
 
@@ -109,6 +134,7 @@ class ControlPlane:
             "initial-advertise-peer-urls": peer,
             "initial-cluster": f"default={peer}",
             "quota-backend-bytes": 8 * 10**9,
+            "max-txn-ops": 10**5,
             "unsafe-no-fsync": "true",
         }
         etcd = self._start("etcd", options)
@@ -142,9 +168,7 @@ class ControlPlane:
         self._wait_for_apiserver()
 
     def _wait_for_apiserver(self):
-        self.processes["kube-apiserver"].wait_until(
-            lambda: self.api.http.get(f"{self.url}/readyz", timeout=60).ok, timeout=180
-        )
+        self.processes["kube-apiserver"].wait_until(lambda: self.api.serves("/readyz"), timeout=180)
 
     def _start_controllers(self):
         options = {

@@ -11,23 +11,29 @@ from pathlib import Path
 
 import requests
 
+from tests.lab import tools
 from tests.lab.wait import eventually
 
-_ports_given = set()
+_reservations = []
 
 
 def free_port():
-    """A loopback port below the ephemeral range, so no outgoing connection takes it during a restart."""
+    """A loopback port below the ephemeral range, so no outgoing connection takes it during a restart.
+
+    The UDP port of the same number is held until this process ends, which keeps other workers off it.
+    """
     while True:
-        port = random.SystemRandom().randrange(15000, 32000)
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        if port not in _ports_given:
-            _ports_given.add(port)
-            return port
+        address = "127.0.0.1", random.SystemRandom().randrange(15000, 32000)
+        reservation = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind(address)
+            with socket.socket() as probe:
+                probe.bind(address)
+        except OSError:
+            reservation.close()
+            continue
+        _reservations.append(reservation)
+        return address[1]
 
 
 def http_session():
@@ -38,6 +44,7 @@ def http_session():
 
 class Process:
     def __init__(self, command, log_path, env=None):
+        tools.skip_if_quick("a server")
         self.command = [str(part) for part in command]
         self.log_path = Path(log_path)
         self.log_path.parent.mkdir(parents=True, exist_ok=True)

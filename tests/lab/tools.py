@@ -11,6 +11,7 @@ from pathlib import Path
 HOME = Path(__file__).resolve().parents[2] / ".tools"
 KUBERNETES_VERSION = "1.34.3"
 REQUIRE_VARIABLE = "CLAIMWATCH_TEST_REQUIRE_TOOLS"
+QUICK_VARIABLE = "CLAIMWATCH_TEST_QUICK"
 
 CONDA_PACKAGES = {
     "etcd": "etcd",
@@ -52,7 +53,14 @@ def find(name):
     return None
 
 
+def skip_if_quick(need):
+    """Every way to a server or an outside program leads through here, so no list of quick tests is kept."""
+    if os.environ.get(QUICK_VARIABLE) == "1":
+        raise MissingTool(f"it needs {need}, so `make quick` leaves it out")
+
+
 def require(name):
+    skip_if_quick(name)
     if path := find(name):
         return path
     raise MissingTool(f"{name} is not installed; `make tools` installs it")

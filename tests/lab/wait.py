@@ -13,7 +13,7 @@ def eventually(check, timeout=60, interval=0.1):
         try:
             if result := check():
                 return result
-        except (AssertionError, Unreachable) as error:
+        except (AssertionError, ConnectionError, Unreachable) as error:
             result, failure = error, error
         if time.monotonic() > deadline:
             raise AssertionError(f"not so after {timeout} s; last result: {result!r}") from failure

@@ -2,16 +2,15 @@ import asyncio
 
 import pytest
 
-from tests.lab.control_plane import ControlPlane
 from tests.remediate import process
 from tests.remediate.site import Site
 
 
-@pytest.fixture(scope="package")
-def cluster(tmp_path_factory):
-    """A control plane of our own: an operator config that another test left would change the decisions."""
-    with ControlPlane(tmp_path_factory.mktemp("remediation")) as plane:
-        yield plane
+@pytest.fixture
+def cluster(control_plane):
+    """Emptied for each test: a volume or an operator config that another left could change the decisions."""
+    control_plane.empty()
+    return control_plane
 
 
 @pytest.fixture
