@@ -30,7 +30,7 @@ NEEDED = re.compile('persistentvolumeclaim="(wanted|claim-devworkspace)')
 class Scene:
     """The control plane is bare, so the claims' phases are written here."""
 
-    def __init__(self, cluster, stack, start_claimwatch, *flags):
+    def __init__(self, cluster, stack, start_claimwatch, *flags, **options):
         self.cluster, self.api = cluster, cluster.api
         self.namespace = self.api.namespace()
         self.user = account_user(ACCOUNT, self.namespace)
@@ -40,7 +40,7 @@ class Scene:
         self.proxy = stack.enter_context(Proxy(cluster))
         self._populate()
         kubeconfig = cluster.write_kubeconfig({"tokenFile": str(self.token_file)}, self.proxy.url)
-        self.exporter = start_claimwatch("serve", "--kubeconfig", kubeconfig, *flags)
+        self.exporter = start_claimwatch("serve", "--kubeconfig", kubeconfig, *flags, **options)
         self._start_idle_clock()
         self._wrongly_garbage = []
         self._over = threading.Event()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.lab.process import Server, free_port
 
 COMMAND = [sys.executable, "-m", "claimwatch"]
+SKIPPING_CLOCK = Path(__file__).with_name("skipping_clock.py")
 
 
 def environment(overrides=None):
@@ -52,12 +54,17 @@ class Metrics:
 class Claimwatch(Server):
     """`serve` or `remediate` on a free port. Use it in a `with`."""
 
-    def __init__(self, folder, *arguments, env=None, wait="/readyz"):
+    def __init__(self, folder, *arguments, env=None, wait="/readyz", skips=None):
+        """With `skips`, each skip_ahead() lets that many seconds pass at once for the process's timers."""
         port = free_port()
-        command = [*COMMAND, *arguments, "--listen", f"127.0.0.1:{port}"]
+        launcher = [sys.executable, "-P", SKIPPING_CLOCK, skips] if skips else COMMAND
+        command = [*launcher, *arguments, "--listen", f"127.0.0.1:{port}"]
         super().__init__(command, Path(folder) / f"claimwatch-{port}.log", port, environment(env))
         if wait:
             self.wait_for_path(wait)
+
+    def skip_ahead(self):
+        self.popen.send_signal(signal.SIGUSR1)
 
     def _read(self, path, **params):
         response = self.get(path, params=params)

@@ -1,7 +1,7 @@
 """Stands in for the DevWorkspace Operator: its ids, claims and clocks, and what it destroys."""
 
 import shutil
-import time
+from datetime import UTC, datetime
 
 from tests.lab import objects
 from tests.lab.controller import Controller, dig, is_deleted
@@ -117,7 +117,7 @@ class DevWorkspaceOperator(Controller):
         if any(pod["status"]["phase"] == "Running" and not is_deleted(pod) for pod in self._pods(workspace)):
             if claim:
                 self._folder(workspace, claim).mkdir(exist_ok=True)
-            self._annotate_start(workspace, str(int(time.time() * 1000)))
+            self._annotate_start(workspace, str(int(datetime.now(UTC).timestamp() * 1000)))
             self._set_phase(workspace, "Running")
 
     def _create_claim(self, workspace, name):

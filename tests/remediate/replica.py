@@ -8,9 +8,12 @@ import io
 import json
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 from aiohttp import test_utils
+from freezegun import freeze_time
 
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
@@ -27,17 +30,40 @@ from claimwatch.remediate.worker import Worker
 from tests.lab.wait import eventually
 from tests.remediate import process
 
+EVERY_MODULE = ""  # freezegun matches prefixes
+
 
 class Killed(BaseException):
     """Nothing in the product catches this, so it unwinds as if the process had died."""
 
 
 class Clock:
-    def __init__(self):
-        self.ahead = 0
+    """This process's `time.time()`, until the stack closes. It keeps running, and freezegun moves it.
+
+    The servers, TLS and tokens keep the real time. So do monotonic clocks, and with them every timeout.
+    """
+
+    def __init__(self, stack):
+        # No module's own `datetime` is replaced: msgspec cannot encode freezegun's, the lab dates objects as
+        # the API server would, and the search takes seconds. Ignored modules must still see the moved time.
+        stack.enter_context(mock.patch("freezegun.api.call_stack_inspection_limit", 0))
+        steady = time.monotonic, time.perf_counter
+        self._frozen = stack.enter_context(freeze_time(datetime.now(UTC), ignore=[EVERY_MODULE], tick=True))
+        time.monotonic, time.perf_counter = steady
+        self._ahead = 0
 
     def __call__(self):
-        return time.time() + self.ahead
+        return time.time()
+
+    @property
+    def ahead(self):
+        """Seconds ahead of the real time."""
+        return self._ahead
+
+    @ahead.setter
+    def ahead(self, seconds):
+        self._ahead = seconds
+        self._frozen.move_to(datetime.now(UTC) + timedelta(seconds=seconds))
 
     def advance(self, duration):
         self.ahead += parse_duration(duration)

@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import json
 import secrets
 import uuid
 
@@ -32,9 +33,7 @@ def _chart_rbac(allow_pod_patch):
     values = chart.REMEDIATOR | {"allowPodPatch": allow_pod_patch}
     release = chart.render(namespace=_PLACEHOLDER, remediator=values)
     rbac = [obj for obj in release.objects if obj["apiVersion"] == RBAC]
-    return yaml.safe_dump(
-        [obj for obj in rbac if obj["metadata"]["name"].endswith(("-remediator", "-restorer"))]
-    )
+    return json.dumps([obj for obj in rbac if obj["metadata"]["name"].endswith(("-remediator", "-restorer"))])
 
 
 def fill(folder):
@@ -53,13 +52,13 @@ class Site:
     def __init__(self, cluster, driver, stack, run):
         self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
         self.run = run
-        self.clock = Clock()
+        self.clock = Clock(stack)
         self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
         self.namespaces = [self.namespace]
         self.state = self.api.namespace("state")
         self.storage_class = driver.storage_class()
         self.user = account_user(ACCOUNT, self.state)
-        for obj in yaml.safe_load(_chart_rbac(False).replace(_PLACEHOLDER, self.state)):
+        for obj in json.loads(_chart_rbac(False).replace(_PLACEHOLDER, self.state)):
             self.api.create(obj)
         self.kubeconfig = cluster.kubeconfig_for(ACCOUNT, self.state)
         self._await_right(self.user, "delete", "persistentvolumeclaims", self.namespace)
@@ -73,7 +72,7 @@ class Site:
         self.api.patch(role, {"rules": change(role["rules"])})
 
     def allow_pod_patch(self):
-        rendered = yaml.safe_load(_chart_rbac(True))
+        rendered = json.loads(_chart_rbac(True))
         role = next(
             o for o in rendered if o["kind"] == "ClusterRole" and o["metadata"]["name"].endswith(ACCOUNT)
         )
