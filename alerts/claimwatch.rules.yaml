@@ -205,7 +205,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: A claim has outlived its purpose.
+      summary: A claim was left behind by a run or workspace that is over.
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been orphaned for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: docs/runbooks/ClaimwatchClaimOrphaned.md#{{ $labels.cause }}
       page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
@@ -434,7 +434,7 @@ groups:
       severity: critical
     annotations:
       summary: No claimwatch exporter hears from the API server.
-      description: No exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had news of claims for {{ $value | humanizeDuration }}. Alerts are out of date.
+      description: No exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has heard about claims for {{ $value | humanizeDuration }}. Alerts are out of date.
       runbook_url: docs/runbooks/ClaimwatchExporterStale.md
   - alert: ClaimwatchSourceDown
     expr: min by (cluster, resource) (last_over_time(claimwatch_source_up{}[5m])) == 0
@@ -461,8 +461,8 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: The exporter cannot decode some objects.
-      description: The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot decode {{ $value }} {{ $labels.resource }}, so verdicts in their namespaces are unknown.
+      summary: Some objects are unreadable to the exporter.
+      description: The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read {{ $value }} {{ $labels.resource }}, so verdicts in their namespaces are unknown.
       runbook_url: docs/runbooks/ClaimwatchOddObjects.md
       page_url: http://localhost:9753/?state=unknown
   - alert: ClaimwatchLabelsOverwritten

@@ -90,8 +90,8 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: Quarantined storage will not be settled without a person.
-      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a record that is a day overdue, or a quarantined volume with no record.
+      summary: A clean-up or restore is stuck and needs a person.
+      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a clean-up or restore that has been stuck for more than a day, or a volume kept for undo has lost its undo record.
       runbook_url: docs/runbooks/ClaimwatchRemediationUnsettled.md
   - alert: ClaimwatchRemediationBudgetExhausted
     expr: |-

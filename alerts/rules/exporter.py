@@ -26,7 +26,7 @@ GROUP = {
             f"time() - (max by (cluster) ({CLAIMS_SYNCED}) > 0) >= @thresholds.exporterStale.seconds@",
             severity=PAGE,
             summary="No claimwatch exporter hears from the API server.",
-            description=f"No exporter{IN_CLUSTER} has had news of claims for {AGE}. Alerts are out of date.",
+            description=f"No exporter{IN_CLUSTER} has heard about claims for {AGE}. Alerts are out of date.",
         ),
         alert(
             "ClaimwatchSourceDown",
@@ -52,8 +52,8 @@ GROUP = {
             f"max by (cluster, resource) ({bridged(exported('odd_objects'))}) > 0",
             wait="exporterDegraded",
             severity=TICKET,
-            summary="The exporter cannot decode some objects.",
-            description=f"The exporter{IN_CLUSTER} cannot decode "
+            summary="Some objects are unreadable to the exporter.",
+            description=f"The exporter{IN_CLUSTER} cannot read "
             "{{ $value }} {{ $labels.resource }}, so verdicts in their namespaces are unknown.",
             page="/?state=unknown",
         ),

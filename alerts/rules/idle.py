@@ -12,7 +12,7 @@ GROUP = {
             "ClaimwatchClaimOrphaned",
             CLAIM,
             lasting(CLAIM, "claim", 'state="orphaned"', "claimOrphaned"),
-            summary="A claim has outlived its purpose.",
+            summary="A claim was left behind by a run or workspace that is over.",
             predicate=f"has been orphaned for at least {AGE}",
         ),
         object_alert(

@@ -91,9 +91,9 @@ GROUP = {
             max by (cluster) ({bridged(_series("unrecorded_volumes"))}) > 0""",
             wait="exporterDegraded",
             severity=TICKET,
-            summary="Quarantined storage will not be settled without a person.",
-            description=f"The remediator{IN_CLUSTER} has a record that is a day overdue, "
-            "or a quarantined volume with no record.",
+            summary="A clean-up or restore is stuck and needs a person.",
+            description=f"The remediator{IN_CLUSTER} has a clean-up or restore that has been stuck for "
+            "more than a day, or a volume kept for undo has lost its undo record.",
         ),
         alert(
             "ClaimwatchRemediationBudgetExhausted",

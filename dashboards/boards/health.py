@@ -18,7 +18,7 @@ def _rate(counter: str, labels: str) -> str:
 BOARD = board(
     "health",
     "Exporter health",
-    "Whether the other dashboards and the alerts can be believed. The namespace filter does not apply.",
+    "Whether the other dashboards and the alerts can be trusted. The namespace filter does not apply.",
     [
         number(
             "Replicas",
@@ -41,8 +41,8 @@ BOARD = board(
             width=6,
         ),
         number(
-            "Odd objects",
-            "Objects that could not be decoded. The exporter's log names them.",
+            "Unreadable objects",
+            "Objects with a field that claimwatch cannot read. The exporter's log names them.",
             q.total(f"max by (cluster, resource) ({q.series('odd_objects')})"),
             alarm="orange",
             width=6,
@@ -59,7 +59,7 @@ BOARD = board(
         ),
         listing(
             "Versions",
-            "A short uptime means a restart, after which some idle times are lower bounds.",
+            "A short uptime means a restart, after which some idle times may be too short.",
             Column(
                 "Uptime",
                 f"time() - max by (cluster, instance, version) (process_start_time_seconds{{{q.CLUSTER}}}"

@@ -41,7 +41,7 @@ BOARD = board(
         ),
         number(
             "Orphaned",
-            "Claims whose purpose is proven to have ended.",
+            "Claims made for a run or workspace that is known to be over.",
             q.total(q.claims('state="orphaned"', metric="claims_bytes")),
             unit=BYTES,
         ),
@@ -89,7 +89,7 @@ BOARD = board(
         ),
         listing(
             "Idle claims",
-            f"The largest {q.ROWS}. Unless the cluster says when use ended, the time is a lower bound.",
+            f"The largest {q.ROWS}. Unless the cluster says when use ended, the real time may be longer.",
             *_size_and_cost(_LARGEST),
             Column("Idle for", f"({_IDLE_FOR}) and {_LARGEST}", DURATION),
             link=CLAIM_PAGE,

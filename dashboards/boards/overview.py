@@ -35,7 +35,7 @@ BOARD = board(
         ),
         number(
             "Unknown claims",
-            "Claims with no verdict, because a source is down.",
+            "Claims with no verdict, because some kind of object cannot be read.",
             q.total(q.claims('state="unknown"')),
             alarm="orange",
         ),

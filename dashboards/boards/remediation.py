@@ -75,7 +75,7 @@ BOARD = board(
             unit=BYTES,
         ),
         number(
-            "Races lost",
+            "Deleted under a pod",
             "Claims deleted just as a pod began to use them, in the chosen time range.",
             _total(f"round({_increase('races_lost_total', 'cluster', '$__range')})"),
             alarm="red",
@@ -107,9 +107,9 @@ BOARD = board(
             "{{code}}",
         ),
         listing(
-            "Records",
-            "Actions by how far they have got. Those that are removed can still be restored.",
-            Column("Records", f"{_leaders('records', 'cluster, action, state')} > 0", COUNT),
+            "Undo records",
+            "Clean-ups by how far they have got. Those that are removed can still be restored.",
+            Column("Undo records", f"{_leaders('records', 'cluster, action, state')} > 0", COUNT),
             width=24,
         ),
     ],

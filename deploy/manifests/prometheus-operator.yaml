@@ -220,7 +220,7 @@ spec:
           page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim
             }}
           runbook_url: docs/runbooks/ClaimwatchClaimOrphaned.md#{{ $labels.cause }}
-          summary: A claim has outlived its purpose.
+          summary: A claim was left behind by a run or workspace that is over.
         expr: |-
           (
             time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
@@ -497,7 +497,7 @@ spec:
       - alert: ClaimwatchExporterStale
         annotations:
           description: No exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end
-            }} has had news of claims for {{ $value | humanizeDuration }}. Alerts are
+            }} has heard about claims for {{ $value | humanizeDuration }}. Alerts are
             out of date.
           runbook_url: docs/runbooks/ClaimwatchExporterStale.md
           summary: No claimwatch exporter hears from the API server.
@@ -532,11 +532,11 @@ spec:
       - alert: ClaimwatchOddObjects
         annotations:
           description: The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end
-            }} cannot decode {{ $value }} {{ $labels.resource }}, so verdicts in their
-            namespaces are unknown.
+            }} cannot read {{ $value }} {{ $labels.resource }}, so verdicts in their namespaces
+            are unknown.
           page_url: http://localhost:9753/?state=unknown
           runbook_url: docs/runbooks/ClaimwatchOddObjects.md
-          summary: The exporter cannot decode some objects.
+          summary: Some objects are unreadable to the exporter.
         expr: max by (cluster, resource) (last_over_time(claimwatch_odd_objects{}[5m]))
           > 0
         for: 30m

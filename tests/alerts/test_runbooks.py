@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,8 @@ def sections(text):
 
 
 def code(text):
-    return re.findall(r"```sh\n(.*?)```", text, re.S)
+    """Each block of commands, those that are indented under a numbered step too."""
+    return [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", text, re.S)]
 
 
 def test_there_is_a_page_for_each_alert_and_no_other():
@@ -55,7 +57,8 @@ def test_every_variable_is_explained_and_no_command_forces_a_deletion():
     explained = set(re.findall(r"`([A-Z_]+)`", (RUNBOOKS / "README.md").read_text()))
     for page in PAGES:
         commands = "".join(code(page.read_text()))
-        assert set(re.findall(r"\$([A-Z_]+)", commands)) <= explained, page.name
+        assigned = set(re.findall(r"^([A-Z_]+)=", commands, re.M))
+        assert set(re.findall(r"\$([A-Z_]+)", commands)) <= explained | assigned, page.name
         assert not re.search(r'finalizers"\s*:|/finalizers"|/finalize\b|--force|--all\s', commands), page.name
 
 
@@ -98,14 +101,14 @@ def test_a_claim_comes_back_on_its_volume_by_the_runbooks_steps(api, namespace, 
     api.wait_until_gone(claim)
     api.wait_for_phase(volume, "Released")
 
-    fix = code(sections((RUNBOOKS / "ClaimwatchClaimPending.md").read_text())["volume_unavailable"])[-1]
-    assert shell(fix, VOLUME=name).returncode == 0
+    section = sections((RUNBOOKS / "ClaimwatchClaimPending.md").read_text())["volume_unavailable"]
+    assert shell("".join(code(section.partition("**Fix.**")[2])), VOLUME=name).returncode == 0
     claim = api.create(objects.claim("data", namespace, volumeName=name))
     eventually(lambda: api.reread(claim)["status"]["phase"] == "Bound")
     assert api.reread(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
 
 
-def test_the_commands_that_only_read_all_work(api, namespace, shell, tmp_path):
+def test_commands_that_read_work_and_those_that_write_pass_a_dry_run(api, namespace, shell, tmp_path):
     name = unique("runbook")
     attachment = {
         "attacher": objects.DRIVER,
@@ -122,16 +125,20 @@ def test_the_commands_that_only_read_all_work(api, namespace, shell, tmp_path):
         objects.build("VolumeAttachment", name, spec=attachment),
     ):
         api.create(obj)
-    variables = dict.fromkeys(["CLAIM", "VOLUME", "WORKSPACE", "CLASS", "NAME"], name)
-    variables |= dict.fromkeys(["DRIVER_NS", "RELEASE_NS", "STATE_NS"], namespace)
+    variables = dict.fromkeys(["CLAIM", "VOLUME", "WORKSPACE", "CLASS", "NAME", "POD", "CLAIM_UID"], name)
+    variables |= dict.fromkeys(["DRIVER_NS", "RELEASE_NS", "STATE_NS", "OPERATOR_NS"], namespace)
     variables["POLICY_FILE"] = "policy.yaml"
     (tmp_path / "policy.yaml").write_text("rules: []")
     lines = {line for page in PAGES for block in code(page.read_text()) for line in block.splitlines()}
+    lines = {line for line in lines if "volumesnapshotcontent" not in line}  # the lab lacks that kind
     reads = [
         line for line in sorted(lines) if re.match(r"claimwatch |kubectl (-n \S+ )?(get|describe) ", line)
     ]
-    assert len(reads) > 40
-    for line in reads:
+    change = r'kubectl (-n \S+ )?(patch|annotate|delete) (pvc?|pod "\$POD"|devworkspace) .*[^[]$'
+    writes = [f"{line} --dry-run=server" for line in sorted(lines) if re.match(change, line)]
+    assert len(reads) > 40 and len(writes) > 10
+    assert 'kubectl -n "$DRIVER_NS" get leases' in reads  # it stands only under a numbered step
+    for line in reads + writes:
         # The test cluster's controller manager runs without leader election, so it has no Lease.
         result = shell(line + " --ignore-not-found" * ("get lease " in line), **variables)
         assert result.returncode == 0, f"{line}\n{result.stderr}"

@@ -114,10 +114,11 @@ def test_a_notice_becomes_an_alert_and_a_row_with_its_deadline(lab, noun, label)
 
 def test_the_board_shows_a_healthy_remediator_that_has_spent_two_notices(lab):
     quiet = {
-        title: {key({}): 0} for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Races lost"]
+        title: {key({}): 0}
+        for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Deleted under a pod"]
     }
     budgets = {key({"rule": rule}): 19 for rule in ("claims", "workspaces")}
-    wanted = quiet | {"Enforcing": {key({}): 1}, "Budget left": budgets, "Records: Records": {}}
+    wanted = quiet | {"Enforcing": {key({}): 1}, "Budget left": budgets, "Undo records: Undo records": {}}
     eventually_equal(
         lambda: {t: evaluate(lab.prometheus, "remediation", t, time.time()) for t in wanted}, wanted
     )

@@ -107,7 +107,7 @@ def test_health_panels_describe_each_replica(lab):
     assert shown.pop("Replicas") == {key({}): len(lab.exporters)}
     assert shown.pop("Sources: Up") == dict.fromkeys(sources, 1)
     assert shown.pop("Sources: Last heard") == dict.fromkeys(sources, now - expected.moment(report["now"]))
-    for title in ("Sources down", "Series left out", "Odd objects"):
+    for title in ("Sources down", "Series left out", "Unreadable objects"):
         assert shown.pop(title) == {key({}): 0}
     uptime, memory, cpu, scrape = (
         shown.pop(t) for t in ("Versions: Uptime", "Memory", "CPU", "Scrape duration")

@@ -40,7 +40,7 @@ def test_two_replicas_in_trouble(scenario):
     health = {
         "Sources down": 2,
         "Series left out": 7,
-        "Odd objects": 2,
+        "Unreadable objects": 2,
         "Sources: Up": [({"resource": "pods"}, 0), ({"resource": "nodes"}, 0)],
         "Sources: Last heard": [({"resource": "pods"}, 10 * MINUTE)],
         "API errors": [({"resource": "nodes", "reason": "forbidden"}, 0.2)],
@@ -109,7 +109,7 @@ def test_a_remediator_and_its_standby(scenario):
         "Halted rules": 1,
         "Queue": 3,
         "In quarantine": 8 * GIB,
-        "Races lost": 1,
+        "Deleted under a pod": 1,
         "Decisions per hour": [
             ({"action": "reclaim_claim", "outcome": "acted"}, 60),
             ({"action": "reclaim_claim", "outcome": "refused"}, 180),
@@ -119,7 +119,7 @@ def test_a_remediator_and_its_standby(scenario):
         "Workspaces under notice: Removal": [(workspace, DAY * 1000)],
         "Budget left": [({"rule": "ci"}, 5)],
         "Webhook requests per hour": [({"code": "200"}, 120), ({"code": "503"}, 60)],
-        "Records: Records": [({"action": "reclaim_claim", "state": "removed"}, 4)],
+        "Undo records: Undo records": [({"action": "reclaim_claim", "state": "removed"}, 4)],
     }
     assert panels.keys() == queries("remediation").keys()
     shows(scenario, "remediation", panels)

@@ -256,7 +256,7 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: A claim has outlived its purpose.
+      summary: A claim was left behind by a run or workspace that is over.
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been orphaned for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimOrphaned.md#{{ $labels.cause }}'
       page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
@@ -485,7 +485,7 @@ groups:
       severity: critical
     annotations:
       summary: No claimwatch exporter hears from the API server.
-      description: No exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had news of claims for {{ $value | humanizeDuration }}. Alerts are out of date.
+      description: No exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has heard about claims for {{ $value | humanizeDuration }}. Alerts are out of date.
       runbook_url: '@runbookUrl@/ClaimwatchExporterStale.md'
   - alert: ClaimwatchSourceDown
     expr: min by (cluster, resource) (last_over_time(claimwatch_source_up{@selectors.exporter@@selectors.sources@}[@windows.scrapeGap@])) == 0
@@ -512,8 +512,8 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: The exporter cannot decode some objects.
-      description: The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot decode {{ $value }} {{ $labels.resource }}, so verdicts in their namespaces are unknown.
+      summary: Some objects are unreadable to the exporter.
+      description: The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read {{ $value }} {{ $labels.resource }}, so verdicts in their namespaces are unknown.
       runbook_url: '@runbookUrl@/ClaimwatchOddObjects.md'
       page_url: '@pageUrl@/?state=unknown'
   - alert: ClaimwatchLabelsOverwritten
@@ -616,8 +616,8 @@ remediatorGroups:
     labels:
       severity: warning
     annotations:
-      summary: Quarantined storage will not be settled without a person.
-      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a record that is a day overdue, or a quarantined volume with no record.
+      summary: A clean-up or restore is stuck and needs a person.
+      description: The remediator{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has a clean-up or restore that has been stuck for more than a day, or a volume kept for undo has lost its undo record.
       runbook_url: '@runbookUrl@/ClaimwatchRemediationUnsettled.md'
   - alert: ClaimwatchRemediationBudgetExhausted
     expr: |-

@@ -12,17 +12,17 @@ DELETION_BLOCKED = metric(
 TOTALS = (*(each for subject in SUBJECTS for each in subject.total_metrics), NAMESPACE_OWNER)
 PER_OBJECT = (*(each for subject in SUBJECTS for each in subject.object_metrics), DELETION_BLOCKED)
 
-SOURCE_UP = metric("source_up", "resource", "1 if the source is current or not installed, else 0.")
+SOURCE_UP = metric("source_up", "resource", "1 if this kind is up to date or not installed, else 0.")
 SOURCE_LAST_SYNC = metric(
     "source_last_sync_timestamp_seconds",
     "resource",
-    "When the source was last known to be current; 0 if never.",
+    "When this kind was last known to be up to date; 0 if never.",
 )
-SOURCE_LISTS = metric("source_lists_total", "resource", "Full lists begun.")
+SOURCE_LISTS = metric("source_lists_total", "resource", "Times that it began to list the whole kind.")
 SOURCE_ERRORS = metric("source_errors_total", "resource reason", "Failed lists and watches.")
 WATCH_EVENTS = metric("watch_events_total", "resource", "Changes received.")
-ODD_OBJECTS = metric("odd_objects", "resource", "Objects that cannot be read.")
-DIAGNOSES = metric("diagnoses_total", "", "Diagnoses made.")
+ODD_OBJECTS = metric("odd_objects", "resource", "Unreadable objects. The log names each.")
+DIAGNOSES = metric("diagnoses_total", "", "Times that a verdict was worked out.")
 SERIES_DROPPED = metric("series_dropped", "", "Per-object series left out because of --max-series.")
 BUILD_INFO = metric("build_info", "version", "The running version.")
 HEALTH = (

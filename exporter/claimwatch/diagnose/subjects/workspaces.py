@@ -62,7 +62,7 @@ _HOLD = metric(
 _PRUNED_FROM = metric(
     "held_workspace_prune_timestamp_seconds",
     "namespace workspace uid platform",
-    "From when the platform's own pruner, which knows no holds, may delete this held workspace.",
+    "From when the platform's own pruner, which ignores holds, may delete this held workspace.",
 )
 
 

@@ -30,10 +30,13 @@ class WorkerMetrics(Collector):
         decisions = worker.kit.decisions.counts
         labels = ("action", "rule", "outcome", "reason")
         yield _family(
-            "decisions_total", "Decisions, refusals too.", self._expected_decisions() | decisions, labels
+            "decisions_total",
+            "Decisions made, including refusals.",
+            self._expected_decisions() | decisions,
+            labels,
         )
         lost = sum(count for key, count in decisions.items() if key[-1] == Reason.RACE_LOST)
-        yield _family("races_lost_total", "Times that a pod took up a claim just as it was deleted.", lost)
+        yield _family("races_lost_total", "Claims deleted just as a pod began to use them.", lost)
         replies = {(str(code),): self._replies[code] for code in {200, 400, 401, 503, *self._replies}}
         yield _family("webhook_requests_total", "Requests to the webhook, by status.", replies, ["code"])
         yield _family("enforcing", "1 if the policy's mode is enforce.", worker.policy.enforcing)
@@ -82,7 +85,9 @@ class WorkerMetrics(Collector):
             reconciler.overdue_records(),
         )
         yield _family(
-            "unrecorded_volumes", "Quarantined volumes with no record.", reconciler.unrecorded_volumes()
+            "unrecorded_volumes",
+            "Volumes kept for undo whose record is gone.",
+            reconciler.unrecorded_volumes(),
         )
 
     def _deadlines(self) -> Iterator[Metric]:
