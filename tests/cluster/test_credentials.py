@@ -1,9 +1,7 @@
 """Every way of proving who we are, and one clear line when that fails."""
 
 import json
-import socketserver
 import sys
-import threading
 from datetime import timedelta
 
 import pytest
@@ -108,10 +106,13 @@ def test_an_exec_plugin_runs_again_when_its_token_expires(
     assert second not in exporter.log
 
 
-def test_a_failing_exec_plugin_is_quoted_and_nothing_is_sent_without_it(cluster, proxy):
+def test_a_failing_exec_plugin_is_heard_and_nothing_is_sent_without_it(cluster, proxy):
     user = exec_user("sh", "-c", "echo 'session ended: log in again' >&2; exit 1")
     result = claimwatch.run("scan", "--kubeconfig", cluster.write_kubeconfig(user, proxy.url))
-    assert_one_clear_line(result, "log in again")
+    assert (result.returncode, result.stdout) == (2, "")
+    *heard, error = result.stderr.splitlines()
+    assert set(heard) == {"session ended: log in again"}
+    assert error == "error: the credential plugin sh failed with exit status 1; log in again"
     assert proxy.requests() == []
 
 
@@ -121,7 +122,8 @@ def test_the_exporter_outlasts_a_failing_exec_plugin(cluster, tmp_path, start_cl
     exporter = start_claimwatch("serve", "--kubeconfig", kubeconfig, wait="/healthz")
     eventually(lambda: "credential.json" in exporter.log)
     assert exporter.get("/readyz").status_code == 503
-    credential.write_text(json.dumps({"kind": "ExecCredential", "status": {"token": cluster.admin_token}}))
+    reply = {"apiVersion": "client.authentication.k8s.io/v1", "status": {"token": cluster.admin_token}}
+    credential.write_text(json.dumps(reply))
     eventually_equal(lambda: sources_down(exporter), set())
     assert "Traceback" not in exporter.log
 
@@ -165,27 +167,14 @@ def test_an_unreachable_cluster_gets_one_clear_line(cluster, command):
     assert_one_clear_line(claimwatch.run(*command, "--kubeconfig", kubeconfig), address)
 
 
-@pytest.fixture
-def web_proxy():
-    """Notes the first line of each request, and hangs up."""
-
-    class Handler(socketserver.StreamRequestHandler):
-        def handle(self):
-            server.asked.add(self.rfile.readline().decode().strip())
-
-    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.url = set(), f"http://127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.mark.parametrize(("exempt", "used"), [("example.com", True), ("example.com,127.0.0.1", False)])
-def test_the_environments_proxy_is_used_unless_the_cluster_is_exempt(cluster, web_proxy, exempt, used):
-    env = {"https_proxy": web_proxy.url, "no_proxy": exempt}
-    result = claimwatch.run("scan", "--kubeconfig", cluster.kubeconfig, env=env)
-    assert web_proxy.asked == ({f"CONNECT 127.0.0.1:{cluster.port} HTTP/1.1"} if used else set())
-    assert (result.returncode, "check the proxy" in result.stderr) == ((2, True) if used else (0, False))
+def test_a_proxy_that_is_down_is_named_and_its_password_is_not(cluster):
+    kubeconfig = cluster.write_kubeconfig({"token": cluster.admin_token})
+    config = yaml.safe_load(kubeconfig.read_text())
+    config["clusters"][0]["cluster"]["proxy-url"] = f"http://me:CANARY@127.0.0.1:{free_port()}"
+    kubeconfig.write_text(yaml.safe_dump(config))
+    result = claimwatch.run("scan", "--kubeconfig", kubeconfig)
+    assert_one_clear_line(result, "check the proxy")
+    assert "CANARY" not in result.stderr
 
 
 def test_a_netrc_file_plays_no_part(cluster, tmp_path):

@@ -25,20 +25,21 @@ def _name(common_name, groups=()):
 
 
 class Authority:
-    def __init__(self, folder):
+    def __init__(self, folder, parent=None):
+        """With a `parent` it is an intermediate."""
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.certificate = self.folder / "ca.crt"
-        self._name = _name("lab-ca")
+        self._name = _name("lab-intermediate" if parent else "lab-ca")
         self._key = write_key(self.folder / "ca.key")
         signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
         extensions = [x509.BasicConstraints(ca=True, path_length=None), signs_certificates]
-        self._sign(self.certificate, self._name, self._key, extensions, timedelta(days=7))
+        (parent or self)._sign(self.certificate, self._name, self._key, extensions, timedelta(days=7))
 
-    def issue(self, name, groups=(), lifetime=timedelta(days=7)):
-        """Paths of a certificate and its key, good for a client called `name` and for a loopback server."""
+    def issue(self, name, groups=(), lifetime=timedelta(days=7), hosts=LOOPBACK):
+        """Paths of a certificate and its key, good for a client called `name` and for a server at `hosts`."""
         certificate, key_path = self.folder / f"{name}.crt", self.folder / f"{name}.key"
-        extensions = [x509.SubjectAlternativeName(LOOPBACK)]
+        extensions = [x509.SubjectAlternativeName(hosts)] if hosts else []
         self._sign(certificate, _name(name, groups), write_key(key_path), extensions, lifetime)
         return certificate, key_path
 

@@ -44,6 +44,11 @@ def test_in_a_pod_the_service_account_is_the_last_resort(monkeypatch, tmp_path):
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
     assert find_target(None, None).cluster.server == "https://[::1]:6443"
     assert find_target(write(tmp_path / "a", "one"), None).cluster.server == "https://a.example.com"
+    (empty := tmp_path / "empty").touch()
+    monkeypatch.setenv("KUBECONFIG", str(empty))
+    assert find_target(None, None).cluster.server == "https://[::1]:6443"
+    with pytest.raises(ClaimwatchError, match="no current context"):
+        find_target(str(empty), None)
 
 
 def test_mistakes_are_named(tmp_path):
@@ -51,6 +56,47 @@ def test_mistakes_are_named(tmp_path):
         find_target(None, None)
     with pytest.raises(ClaimwatchError, match="no context 'prod'; it has: one"):
         find_target(write(tmp_path / "a", "one"), "prod")
+
+
+PLUGIN = "exec: {apiVersion: client.authentication.k8s.io/v1beta1, "
+OIDC = "auth-provider: {name: oidc, config: {idp-issuer-url: 'https://localhost', client-id: a, "
+
+
+@pytest.mark.parametrize(
+    ("cluster", "user", "words"),
+    [
+        ("server: ''", "", "server is not an address"),
+        ("server: 'https://me:CANARY@[::1'", "", "server is not an address"),
+        ("server: 'https://localhost:99999'", "", "server is not an address"),
+        ("server: 'ftp://localhost'", "", "server is not an address"),
+        ("proxy-url: 'me:CANARY@localhost'", "", "proxy-url is not"),
+        ("certificate-authority-data: CANARY!", "", "base64.*certificate-authority-data"),
+        ("certificate-authority-data: /w==", "", "not a certificate"),
+        ("certificate-authority: /dev/zero", "", "larger than the limit"),
+        ('certificate-authority: "a\\0"', "", "cannot read"),
+        ("extensions: 7", "", "not a valid kubeconfig"),
+        ("", "1: 2", "not a valid kubeconfig"),
+        ("", "token: [CANARY]", "token"),
+        ("", "tokenFile: /dev/null", "is empty"),
+        ("", "client-certificate-data: YQ==", "certificate and key"),
+        ("", PLUGIN + "command: 'yes'}", "printed over"),
+        ("", PLUGIN + "command: ''}", "cannot run"),
+        ("", PLUGIN + "command: 'true', env: [{name: 'a=b'}]}", "cannot run"),
+        ("", PLUGIN + 'command: printf, args: [\'{"apiVersion": "\\377"}\']}', "did not print"),
+        ("", "auth-provider: {name: gcp}", "exec plugin"),
+        ("", OIDC + "id-token: CANARY}}", "not a JWT"),
+    ],
+)
+async def test_a_bad_entry_is_named_and_no_secret_is(tmp_path, cluster, user, words):
+    (path := tmp_path / "config").write_text(
+        "current-context: a\ncontexts: [{name: a, context: {cluster: a, user: a}}]\n"
+        f"clusters: [{{name: a, cluster: {{server: 'https://localhost', {cluster}}}}}]\n"
+        f"users: [{{name: a, user: {{{user}}}}}]\n"
+    )
+    with pytest.raises(ClaimwatchError, match=words) as raised:
+        ApiClient(credentials := Credentials(str(path)))
+        await credentials.proof()
+    assert "CANARY" not in str(raised.value)
 
 
 async def test_a_relative_token_file_and_impersonation(tmp_path):

@@ -76,7 +76,7 @@ class _Level:
         self.height = 1
 
 
-def _check_yaml(text: str) -> None:
+def _check_yaml(text: str, last_key_wins: bool) -> None:
     """Walk the events before anything is built: the loader recurses, and drops repeated keys."""
     levels = [_Level(None, False)]
     anchors: dict[str, tuple[int, int]] = {}
@@ -90,7 +90,7 @@ def _check_yaml(text: str) -> None:
         if isinstance(event, yaml.ScalarEvent):
             anchor, weight, height = event.anchor, _NODE_WEIGHT + len(event.value), 0
             if parent.keys is not None and parent.children % 2 == 0:
-                if event.value in parent.keys:
+                if event.value in parent.keys and not last_key_wins:
                     raise refuse(
                         f"the key {event.value[:40]!r} is repeated (documents need --- between them)"
                     )
@@ -120,16 +120,18 @@ def _check_yaml(text: str) -> None:
             anchors[anchor] = (weight, height)
 
 
-def parse_yaml(text: str, name: str) -> list[Any]:
-    """The documents that are not empty. Scalars stay text: convert them with `strict=False`."""
+def parse_yaml(
+    text: str, name: str, loader: type[yaml.CSafeLoader] = _TextLoader, *, last_key_wins: bool = False
+) -> list[Any]:
+    """The documents that are not empty. By default scalars stay text: convert them with `strict=False`."""
     if len(text) > MAX_YAML_BYTES:
         fix = "use JSON (kubectl get … -o json, or claimwatch dump), or split it"
         raise ClaimwatchError(
             f"{name} is larger than the limit of {format_bytes(MAX_YAML_BYTES)} for YAML; {fix}"
         )
     try:
-        _check_yaml(text)
-        return [document for document in yaml.load_all(text, _TextLoader) if document is not None]
+        _check_yaml(text, last_key_wins)
+        return [document for document in yaml.load_all(text, loader) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = " ".join(filter(None, (error.problem, error.context)))

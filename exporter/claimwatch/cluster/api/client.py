@@ -2,10 +2,8 @@
 
 import contextlib
 import os
-import re
 import ssl
 from collections.abc import AsyncIterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Self
 from urllib.parse import quote, urlencode
 
@@ -80,24 +78,20 @@ class ApiClient:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._cluster = credentials.target.cluster
-        server = self._cluster.server.rstrip("/")
-        server = re.sub(r"[^/]*@", "", server, count=1)  # a password in the address would reach the logs
-        self.server = server if "://" in server else f"https://{server}"
+        self.server = self._cluster.url
+        self._proxy = proxy_for(self.server, self._cluster.proxy_url)
 
     async def __aenter__(self) -> Self:
+        encoding = "identity" if self._cluster.disable_compression else "gzip"
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),  # each watch holds a connection
-            headers={"User-Agent": f"claimwatch/{__version__}", "Accept-Encoding": "gzip"},
+            headers={"User-Agent": f"claimwatch/{__version__}", "Accept-Encoding": encoding},
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
-
-    @cached_property
-    def _proxy(self) -> str | None:
-        return self._cluster.proxy_url or proxy_for(self.server)
 
     def _url(self, path: Sequence[str], query: Mapping[str, str]) -> URL:
         if any(segment in ("", ".", "..") or "/" in segment for segment in path):
@@ -138,6 +132,9 @@ class ApiClient:
             ) as response:
                 if response.status == 401:
                     self._credentials.refused(proof)
+                if response.status in (401, 403) and self.server.startswith("http:"):
+                    said = excerpt(_status(await response.read()).message) or response.status
+                    raise ApiError(f"{said} (no credentials go to an http:// server)", response.status)
                 if response.status >= 300:
                     raise refusal(
                         await response.read(), response.status, response.headers.get("Retry-After", "")
@@ -163,6 +160,8 @@ class ApiClient:
             return f"the reply from {self.server} was cut short; check the network and the API server"
         if isinstance(error, TimeoutError):
             reason = "it did not answer in time"
+        elif isinstance(error, aiohttp.ClientHttpProxyError):
+            reason = f"the proxy answered {error.status}"
         elif isinstance(error, OSError) and (error.errno or 0) > 1:
             reason = os.strerror(error.errno or 0)
         else:

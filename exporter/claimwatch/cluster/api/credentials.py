@@ -4,26 +4,23 @@ import asyncio
 import base64
 import contextlib
 import math
-import os
 import ssl
-import sys
-import tempfile
 import time
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
-import msgspec
-
-from claimwatch.cluster.api.kubeconfig import Cluster, Exec, Target, User, find_target
+from claimwatch.cluster.api.kubeconfig import Target, User, find_target
+from claimwatch.cluster.api.oidc import EXPIRY_MARGIN, refreshed_token, usable_until
+from claimwatch.cluster.api.plugins import run_plugin
+from claimwatch.cluster.api.tls import Material, tls_context
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.text import excerpt
-from claimwatch.model.units import seconds
+from claimwatch.model.units import format_bytes, seconds
 
 REREAD_AFTER = 60  # the kubelet replaces a token with a fifth of its life left, which is two minutes at least
-EXPIRY_MARGIN = 10
-PLUGIN_TIMEOUT = 120  # long enough to log in through a browser
-_RETRY_FAILURE_AFTER = 1  # twenty watches share one failure, and do not each run the plugin
+MAX_FILE_BYTES = 16 * 2**20
+# Twenty watches share one failure, and do not each run the plugin or ask the issuer.
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 30
 
 
 class Proof(NamedTuple):
@@ -31,101 +28,36 @@ class Proof(NamedTuple):
     tls: ssl.SSLContext
 
 
-class _PluginStatus(msgspec.Struct, rename="camel"):
-    token: str = ""
-    client_certificate_data: str = ""
-    client_key_data: str = ""
-    expiration_timestamp: datetime | None = None
-
-
-class _PluginReply(msgspec.Struct):
-    status: _PluginStatus
-
-
-def _plugin_request(plugin: Exec, cluster: Cluster, interactive: bool) -> str:
-    spec: dict[str, object] = {"interactive": interactive}
-    if plugin.provide_cluster_info:
-        info = msgspec.to_builtins(
-            msgspec.structs.replace(cluster, certificate_authority_data=_authority(cluster))
-        )
-        for extension in info.pop("extensions", ()):
-            if extension.get("name") == "client.authentication.k8s.io/exec":
-                info["config"] = extension.get("extension")
-        spec["cluster"] = info
-    return msgspec.json.encode(
-        {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}
-    ).decode()
-
-
-async def _run_plugin(plugin: Exec, cluster: Cluster) -> _PluginStatus:
-    interactive = plugin.interactive_mode != "Never" and os.isatty(0) and sys.stderr.isatty()
-    environment = {**os.environ, **{variable.name: variable.value for variable in plugin.env}}
-    environment["KUBERNETES_EXEC_INFO"] = _plugin_request(plugin, cluster, interactive)
-    what = f"the credential plugin {plugin.command}"
-    try:
-        process = await asyncio.create_subprocess_exec(
-            plugin.command,
-            *plugin.args,
-            env=environment,
-            stdin=None if interactive else asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=None if interactive else asyncio.subprocess.PIPE,
-        )
-    except OSError as error:
-        fix = excerpt(plugin.install_hint) or "install it, or correct the kubeconfig"
-        raise ClaimwatchError(f"cannot run {what}: {error.strerror}; {fix}") from error
-    except ValueError as error:
-        raise ClaimwatchError(f"cannot run {what}: {error}; correct the kubeconfig") from error
-    try:
-        output, complaint = await asyncio.wait_for(process.communicate(), PLUGIN_TIMEOUT)
-    except TimeoutError as error:
-        raise ClaimwatchError(
-            f"{what} gave no answer in {PLUGIN_TIMEOUT} s; run it by hand to see why"
-        ) from error
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-    if process.returncode:
-        said = excerpt((complaint or b"").decode(errors="replace")) or f"exit status {process.returncode}"
-        raise ClaimwatchError(f"{what} failed: {said}; log in again")
-    try:
-        return msgspec.json.decode(output, type=_PluginReply).status
-    except msgspec.DecodeError as error:
-        raise ClaimwatchError(f"{what} did not print an ExecCredential: {error}; run it by hand") from error
-
-
 def _content(data: bytes, path: str) -> bytes:
+    if data or not path:
+        return data
     try:
-        return data or (Path(path).read_bytes() if path else b"")
-    except OSError as error:
-        raise ClaimwatchError(f"cannot read {path}: {error.strerror}; correct the kubeconfig") from error
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise ClaimwatchError(f"cannot read {path}: {reason}; correct the kubeconfig") from error
+    if not 0 < len(data) <= MAX_FILE_BYTES:
+        problem = f"larger than the limit of {format_bytes(MAX_FILE_BYTES)}" if data else "empty"
+        raise ClaimwatchError(f"{path} is {problem}; correct the kubeconfig")
+    return data
 
 
-def _authority(cluster: Cluster) -> bytes:
-    return _content(cluster.certificate_authority_data, cluster.certificate_authority)
-
-
-def _tls(authority: bytes, identity: bytes, insecure: bool) -> ssl.SSLContext:
+def _written_token(user: User) -> str:
+    """The token file outranks the token, for as long as it can be read."""
     try:
-        context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
-        # Python 3.13 turns this on, and the CAs of many older clusters fail it.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if insecure:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        if identity:
-            with tempfile.TemporaryDirectory() as folder:  # OpenSSL takes a key only from a file
-                (path := Path(folder, "identity.pem")).write_bytes(identity)
-                context.load_cert_chain(path)
-    except OSError as error:
-        raise ClaimwatchError(
-            f"the kubeconfig's certificates cannot be used: {error}; fetch it again"
-        ) from error
-    return context
+        return _content(b"", user.token_file).decode(errors="replace").strip() or user.token
+    except ClaimwatchError:
+        if user.token:
+            return user.token
+        raise
 
 
 def _headers(user: User, token: str) -> tuple[tuple[str, str], ...]:
     headers = [("Impersonate-User", user.as_user), ("Impersonate-Uid", user.as_uid)]
     headers += [("Impersonate-Group", group) for group in user.as_groups]
+    for key, values in user.as_user_extra.items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
     if token:
         headers.append(("Authorization", f"Bearer {token}"))
     elif user.username:
@@ -143,15 +75,18 @@ class Credentials:
         self._lock = asyncio.Lock()
         self._outcome: Proof | ClaimwatchError | None = None
         self._good_until = -math.inf
-        self._tls: dict[tuple[bytes, bytes], ssl.SSLContext] = {}
+        self._pause = _FIRST_PAUSE
+        self._tls: dict[Material, ssl.SSLContext] = {}
 
     async def proof(self) -> Proof:
         async with self._lock:
             if self._outcome is None or time.time() >= self._good_until:
                 try:
                     self._outcome, self._good_until = await self._obtain(self._reread())
+                    self._pause = _FIRST_PAUSE
                 except ClaimwatchError as error:
-                    self._outcome, self._good_until = error, time.time() + _RETRY_FAILURE_AFTER
+                    self._outcome, self._good_until = error, time.time() + self._pause
+                    self._pause = min(2 * self._pause, _LONGEST_PAUSE)
             if isinstance(self._outcome, ClaimwatchError):
                 raise ClaimwatchError(str(self._outcome))
             return self._outcome
@@ -170,23 +105,24 @@ class Credentials:
         return self.target
 
     async def _obtain(self, target: Target) -> tuple[Proof, float]:
-        user, good_until = target.user, time.time() + REREAD_AFTER
-        token = _content(b"", user.token_file).decode(errors="replace").strip() or user.token
-        if user.auth_provider:
-            token = token or user.auth_provider.config.get("id-token", "")
+        cluster, user, good_until = target.cluster, target.user, time.time() + REREAD_AFTER
+        authority = _content(cluster.certificate_authority_data, cluster.certificate_authority)
+        token = _written_token(user)
         certificate = _content(user.client_certificate_data, user.client_certificate)
-        key = _content(user.client_key_data, user.client_key)
-        if user.exec and not (token or certificate):
-            status = await _run_plugin(user.exec, target.cluster)
-            token, certificate, key = (
-                status.token,
-                status.client_certificate_data.encode(),
-                status.client_key_data.encode(),
-            )
-            expiry = (seconds(status.expiration_timestamp) or math.inf) - EXPIRY_MARGIN
-            good_until = max(expiry, time.time() + _RETRY_FAILURE_AFTER)
+        key = _content(user.client_key_data, user.client_key) if certificate else b""
+        if user.auth_provider and target.user_origin and not (token or user.username):
+            token = user.auth_provider.config.get("id-token", "")
+            if time.time() >= usable_until(token):
+                token = await refreshed_token(target.user_origin)
+            good_until = min(good_until, usable_until(token))
+        if user.exec and not (token or user.username or certificate):
+            status = await run_plugin(user.exec, cluster, authority)
+            token = status.token or ""
+            certificate = (status.client_certificate_data or "").encode()
+            key = (status.client_key_data or "").encode()
+            good_until = (seconds(status.expiration_timestamp) or math.inf) - EXPIRY_MARGIN
         # Connections are pooled by context, so an unchanged one is kept.
-        material = (_authority(target.cluster), certificate and certificate + b"\n" + key)
+        material = Material(authority, certificate, key, cluster.insecure_skip_tls_verify)
         if material not in self._tls:
-            self._tls = {material: _tls(*material, target.cluster.insecure_skip_tls_verify)}
-        return Proof(_headers(user, token), self._tls[material]), good_until
+            self._tls = {material: tls_context(material)}
+        return Proof(_headers(user, token), self._tls[material]), max(good_until, time.time() + _FIRST_PAUSE)
