@@ -1,4 +1,5 @@
 # Put the first route below above your own, and add the inhibit rules and receivers.
+# Use Alertmanager's main configuration: by default an AlertmanagerConfig sees only its own namespace's alerts.
 # Replace each example.com receiver with your pager, chat or ticket system.
 route:
   receiver: platform-tickets
@@ -61,6 +62,7 @@ receivers:
       # The Service of a release named claimwatch in the namespace claimwatch.
       - url: http://claimwatch-remediator.claimwatch.svc:9754/webhook
         # A larger group could pass the 8 MiB that the remediator accepts, and be refused whole.
+        # The rest of such a group is not sent while the first 2000 fire: split it with the route's group_by.
         max_alerts: 2000
         http_config:
           authorization:

@@ -5,7 +5,8 @@ import hmac
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.text import is_object_name
+from claimwatch.model.text import counted, is_object_name
 from claimwatch.model.units import format_bytes
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.server.metrics import WorkerMetrics
@@ -23,6 +24,8 @@ from claimwatch.remediate.worker import Worker
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_ALERTS = 10_000
+MAX_ALERT_BYTES = 2**20
+MAX_ARRIVING_BYTES = 2 * MAX_BODY_BYTES  # of all the requests under way
 
 _UID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BY_LABEL = {action.label: action.resource for action in ACTIONS.values()}
@@ -37,30 +40,42 @@ _Labels = msgspec.defstruct("_Labels", [(label, str, "") for label in ("namespac
 _Alert = msgspec.defstruct("_Alert", [("status", str), ("labels", _Labels)])
 
 
-class _Payload(msgspec.Struct):
-    # Decoded one at a time, so that a bad alert does not sink its group.
-    alerts: list[msgspec.Raw]
-    version: str = "4"
+# A list's length is checked only once it is built, at 70 bytes for each `0,`. A row of slots ends the
+# decoding at the first alert too many. They stay raw, so that a bad alert does not sink its group.
+_Slots = msgspec.defstruct(
+    "_Slots",
+    [(f"alert{index}", msgspec.Raw, None) for index in range(MAX_ALERTS)],
+    array_like=True,
+    forbid_unknown_fields=True,
+)
+_VERSION = msgspec.Raw(b'"4"')
+
+
+class _Payload(msgspec.Struct, rename="camel"):
+    alerts: msgspec.Raw
+    version: msgspec.Raw = _VERSION
+    truncated_alerts: int = 0
 
 
 class Group(msgspec.Struct):
     firing: list[Target] = []
     resolved: list[Target] = []
     problems: list[str] = []
+    truncated: int = 0
 
 
-def read_group(body: bytes) -> Group:
+def read_group(body: bytes | bytearray) -> Group:
     try:
         payload = msgspec.json.decode(body, type=_Payload)
     except (ValueError, RecursionError) as error:
         raise BadPayload(f"not an Alertmanager payload: {error}") from error
-    if payload.version != "4":
+    if payload.version != _VERSION:
         raise BadPayload("only version 4 of Alertmanager's payload is understood")
-    if len(payload.alerts) > MAX_ALERTS:
-        raise BadPayload(f"more than {MAX_ALERTS} alerts in one group: set max_alerts on the receiver")
-    group = Group()
-    for index, raw in enumerate(payload.alerts):
+    group = Group(truncated=payload.truncated_alerts)
+    for index, raw in enumerate(_split(payload.alerts)):
         try:
+            if len(raw) > MAX_ALERT_BYTES:
+                raise ValueError(f"is larger than {format_bytes(MAX_ALERT_BYTES)}")
             alert: Any = msgspec.json.decode(raw, type=_Alert)
             if alert.status not in ("firing", "resolved"):
                 raise ValueError("status is neither firing nor resolved")
@@ -68,6 +83,17 @@ def read_group(body: bytes) -> Group:
         except (ValueError, RecursionError) as error:
             group.problems.append(f"alert {index}: {error}")
     return group
+
+
+def _split(alerts: msgspec.Raw) -> Iterable[msgspec.Raw]:
+    if memoryview(alerts)[0] != ord("["):
+        raise BadPayload("not an Alertmanager payload: `$.alerts` is not an array")
+    try:
+        slots = msgspec.json.decode(alerts, type=_Slots)
+    except msgspec.ValidationError as error:
+        fix = "set max_alerts on the receiver"
+        raise BadPayload(f"more than {MAX_ALERTS} alerts in one group: {fix}") from error
+    return takewhile(bool, msgspec.structs.astuple(slots))
 
 
 def _target(labels: Any) -> Target:
@@ -83,6 +109,7 @@ def _target(labels: Any) -> Target:
 
 log = logging.getLogger(__name__)
 _BODY_TIMEOUT = 10
+_READ_AHEAD = 2**14
 _PROBLEMS_SHOWN = 10
 _LONGEST_TOKEN = 4096
 
@@ -113,13 +140,15 @@ class Webhook:
         self._token_file = token_file
         self._is_ready = is_ready
         self._is_leader = is_leader
+        self._arriving_bytes = 0
         self._replies: Counter[int] = Counter()
         self._registry = CollectorRegistry()
         self._registry.register(WorkerMetrics(worker, is_leader, self._replies))
         ProcessCollector(registry=self._registry)
 
     def application(self) -> web.Application:
-        app = web.Application(client_max_size=MAX_BODY_BYTES)
+        # aiohttp would otherwise inflate and buffer a body before its token is looked at.
+        app = web.Application(handler_args={"auto_decompress": False, "read_bufsize": _READ_AHEAD})
         app.router.add_post("/webhook", self._webhook)
         app.router.add_get("/metrics", self._metrics)
         app.router.add_get("/healthz", self._health)
@@ -149,26 +178,45 @@ class Webhook:
             response = _error(401, "the bearer token is missing or wrong")
             response.headers["WWW-Authenticate"] = "Bearer"
             return response
+        if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+            return _error(415, "the body is compressed: send plain JSON, as Alertmanager does")
         return _too_large() if (request.content_length or 0) > MAX_BODY_BYTES else None
 
     async def _accept(self, request: web.Request) -> web.Response:
+        body = bytearray()
         try:
             async with asyncio.timeout(_BODY_TIMEOUT):
-                group = read_group(await request.read())
-        except web.HTTPRequestEntityTooLarge:
-            return _too_large()
+                async for piece in request.content.iter_any():
+                    if len(body) + len(piece) > MAX_BODY_BYTES:
+                        return _too_large()
+                    if self._arriving_bytes + len(piece) > MAX_ARRIVING_BYTES:
+                        return _error(503, f"over {format_bytes(MAX_ARRIVING_BYTES)} is arriving at once")
+                    self._arriving_bytes += len(piece)
+                    body += piece
+            return self._enqueue(read_group(body))
         except TimeoutError:
             return _error(408, f"the body did not arrive within {_BODY_TIMEOUT} s")
         except (BadPayload, web.RequestPayloadError, ConnectionError) as error:
             return _error(400, str(error))
+        finally:
+            self._arriving_bytes -= len(body)
+
+    def _enqueue(self, group: Group) -> web.Response:
         if not self._is_ready():
             return _error(503, "the cluster has not been read yet")
         if not self._is_leader():
             return _error(503, "this replica does not hold the lease")
         queue = self._worker.queue
-        queue.withdraw(group.resolved)
         if not queue.offer(group.firing, self._worker.kit.clock()):
             return _error(503, "the queue is full")
+        # When its cause changes, an object has one alert that resolves and another that fires.
+        queue.withdraw(set(group.resolved).difference(group.firing))
+        if group.truncated:
+            log.warning(
+                "Alertmanager left %s out of a group, and will again while it is over max_alerts: "
+                "add labels to the route's group_by",
+                counted(group.truncated, "alert"),
+            )
         if group.problems:
             log.warning("%d alerts name no object; the first is %s", len(group.problems), group.problems[0])
         counts = {
