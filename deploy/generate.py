@@ -1,4 +1,4 @@
-"""Writes the chart's list of sources, and renders deploy/manifests for those who do not use Helm."""
+"""Writes the chart's list of sources and its terms of a policy, and renders deploy/manifests."""
 
 import re
 import subprocess
@@ -9,11 +9,13 @@ import yaml
 
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
+from deploy.policy_terms import policy_terms
 from tests.lab import tools
 
 HERE = Path(__file__).parent
 CHART = HERE / "chart"
 SOURCES = CHART / "files/sources.yaml"
+POLICY_TERMS = CHART / "files/policy-terms.json"
 EXAMPLES = HERE / "examples"
 MANIFESTS = HERE / "manifests"
 PLACEHOLDER_IMAGE = "registry.example.com/claimwatch"
@@ -76,6 +78,7 @@ def manifests() -> dict[str, str]:
 
 def main() -> None:
     SOURCES.write_text(sources(), encoding="utf-8")
+    POLICY_TERMS.write_text(policy_terms(), encoding="utf-8")
     try:
         rendered = manifests()
     except (ChartError, tools.MissingTool) as error:

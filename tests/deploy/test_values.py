@@ -37,6 +37,11 @@ COMPONENTS = ("exporter", "remediator")
         ({"fullnameOverride": "1st"}, "must start with a letter"),
         ({"remediator": {"enabled": True}}, "remediator.existingSecret is required"),
         ({"remediator": REMEDIATOR | {"policy": {"mode": "on"}}}, "dry-run.*enforce"),
+        (
+            {"remediator": REMEDIATOR | {"policy": {"rules": [{"aftr": "1d"}]}}},
+            r"rules\[0\].aftr: unknown key",
+        ),
+        ({"remediator": REMEDIATOR | {"policy": None}}, "remediator.policy: has no value"),
         ({"remediator": REMEDIATOR, "namespaces": ["a"]}, "cannot be combined with namespaces"),
         ({"remediator": REMEDIATOR, "serviceAccount": {"name": "claimwatch-remediator"}}, "write rights"),
         ({"alerts": {"thresholds": {"unused": "1d"}}}, "alerts.thresholds.unused: unknown key.*claimUnused"),
@@ -56,7 +61,8 @@ def test_helm_lint_accepts_every_example():
     assert "0 chart(s) failed" in output
 
 
-def test_the_charts_sources_are_current():
+def test_the_charts_generated_files_are_current():
+    assert generate.POLICY_TERMS.read_text() == generate.policy_terms()
     assert generate.SOURCES.read_text() == generate.sources()
 
 
@@ -218,8 +224,9 @@ def test_a_changed_policy_restarts_the_remediator():
 
 
 def test_a_policys_numbers_and_text_reach_its_file_unchanged():
-    budget = {"per_hour": 1_000_000, "bytes_per_hour": 2_000_000_000_000}
-    policy = {"mode": "dry-run", "rules": [{"budget": budget, "selector": {"a": "no", "b": "{{ 1 }}"}}]}
+    budget = {"per_hour": 10_000, "bytes_per_hour": 2_000_000_000_000}
+    rule = {"action": "reclaim_claim", "verdicts": ["orphaned/*"], "namespaces": ["*", "!a"]}
+    policy = {"mode": "dry-run", "rules": [rule | {"budget": budget, "selector": {"a": "no"}}]}
     text = render(remediator=REMEDIATOR | {"policy": policy}).one("ConfigMap", "remediator")["data"][
         "policy.yaml"
     ]

@@ -9,7 +9,7 @@ import yaml
 
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.remediate.actions.registry import ACTIONS
-from claimwatch.remediate.policy.rules import Policy, load_policy, parse_policy
+from claimwatch.remediate.policy.rules import MAX_RULES, Policy, load_policy, parse_policy
 from claimwatch.remediate.refusals import Reason
 from tests.lab import claimwatch
 from tests.remediate import policies
@@ -19,11 +19,13 @@ CASES = Path(__file__).parents[1] / "cases"
 MANUAL = (Path(__file__).parents[2] / "docs/remediation.md").read_text()
 
 
+def written(base=policies.orphans, **overrides):
+    fields = base(**{"namespaces": ["a"]} | overrides)
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def rule(base=policies.orphans, **overrides):
-    fields = {
-        key: value for key, value in base(**{"namespaces": ["a"]} | overrides).items() if value is not None
-    }
-    return parse_policy(yaml.safe_dump({"rules": [fields]}), "p.yaml", ACTIONS).rules[0]
+    return parse_policy(yaml.safe_dump({"rules": [written(base, **overrides)]}), "p.yaml", ACTIONS).rules[0]
 
 
 def test_the_defaults_are_the_cautious_ones():
@@ -34,66 +36,176 @@ def test_the_defaults_are_the_cautious_ones():
     assert not least.allow_managed and not least.discard_data
 
 
-@pytest.mark.parametrize(
-    ("overrides", "named"),
-    [
-        ({"keepfor": "7d"}, "unknown key `keepfor` - at `rules[0]`"),
-        ({"budget": {"per_day": 1}}, "unknown key `per_day` - at `rules[0].budget`"),
-        ({"action": None}, "missing key `action`"),
-        ({"action": "delete"}, "rules[0].action"),
-        ({"verdicts": []}, "rules[0].verdicts"),
-        ({"verdicts": "orphaned/*"}, "rules[0].verdicts"),
-        *(
-            ({"verdicts": [verdict], "notice": "1d"}, "`verdicts` cannot name")
-            for verdict in (
-                "parked/held",
-                "in_use/pod",
-                "unknown/*",
-                "unused/pod_finished",
-                "stale",
-                "*",
-                "terminating/*",
-            )
-        ),
-        ({"verdicts": ["unused/dangling"]}, "needs a `notice`"),
-        ({"action": "prune_workspace", "verdicts": ["stale"], "notice": "0s"}, "needs a `notice`"),
-        ({"namespaces": None}, "`namespaces` or `namespace_selector`"),
-        ({"namespaces": None, "namespace_selector": {}}, "`namespaces` or `namespace_selector`"),
-        ({"namespaces": ["a, b"]}, "`namespaces` has 'a, b'"),
-        ({"selector": "app=a"}, "rules[0].selector"),
-        ({"selector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "rules[0].selector"),
-        ({"after": 24}, "rules[0].after"),
-        ({"after": "-1h"}, "rules[0].after"),
-        ({"notice": "999y"}, "rules[0].notice"),
-        ({"keep_for": "0s"}, "`keep_for`"),
-        ({"budget": {"per_hour": 0}}, "rules[0].budget.per_hour"),
-        ({"budget": {"bytes_per_hour": "2TB"}}, "rules[0].budget.bytes_per_hour"),
-        ({"budget": {"bytes_per_hour": "500m"}}, "less than any disk"),
-        ({"halt_above": 0.5}, "rules[0].halt_above"),
-        ({"halt_above": "150%"}, "rules[0].halt_above"),
-        ({"name": "my rule"}, "`name`"),
-        ({"discard_data": True}, "prune_workspace only"),
-        ({"base": policies.stale, "discard_data": True, "snapshot_class": "a"}, "choose one"),
-    ],
-)
+BAD_RULES = [
+    ({"keepfor": "7d"}, "unknown key `keepfor` - at `rules[0]`"),
+    ({"budget": {"per_day": 1}}, "unknown key `per_day` - at `rules[0].budget`"),
+    ({"action": None}, "missing key `action`"),
+    ({"action": "delete"}, "rules[0].action"),
+    ({"verdicts": []}, "rules[0].verdicts"),
+    ({"verdicts": "orphaned/*"}, "rules[0].verdicts"),
+    *(
+        ({"verdicts": [verdict], "notice": "1d"}, "`verdicts` cannot name")
+        for verdict in (
+            "parked/held",
+            "in_use/pod",
+            "unknown/*",
+            "unused/pod_finished",
+            "stale",
+            "*",
+            "terminating/*",
+        )
+    ),
+    ({"verdicts": ["unused/dangling"]}, "needs a `notice`"),
+    ({"action": "prune_workspace", "verdicts": ["stale"], "notice": "0s"}, "needs a `notice`"),
+    ({"namespaces": None}, "`namespaces` or `namespace_selector`"),
+    ({"namespaces": None, "namespace_selector": {}}, "`namespaces` or `namespace_selector`"),
+    ({"namespaces": ["a, b"]}, "`namespaces` has 'a, b'"),
+    ({"selector": "app=a"}, "rules[0].selector"),
+    ({"selector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "rules[0].selector"),
+    ({"after": 24}, "rules[0].after"),
+    ({"after": "-1h"}, "rules[0].after"),
+    ({"notice": "999y"}, "rules[0].notice"),
+    ({"keep_for": "0s"}, "more than zero - at `rules[0].keep_for`"),
+    ({"budget": {"per_hour": 0}}, "rules[0].budget.per_hour"),
+    ({"budget": {"bytes_per_hour": "2TB"}}, "rules[0].budget.bytes_per_hour"),
+    ({"budget": {"bytes_per_hour": "500m"}}, "less than any disk"),
+    ({"halt_above": 0.5}, "rules[0].halt_above"),
+    ({"halt_above": "150%"}, "rules[0].halt_above"),
+    ({"name": "my rule"}, "`name`"),
+    ({"discard_data": True}, "prune_workspace only"),
+    ({"base": policies.stale, "discard_data": True, "snapshot_class": "a"}, "choose one"),
+    ({"keep_for": "10y1ms"}, "rules[0].keep_for"),
+    ({"budget": {"per_hour": 10_001}}, "rules[0].budget.per_hour"),
+    ({"budget": {"per_hour": 1.5}}, "rules[0].budget.per_hour"),
+    ({"budget": {"bytes_per_hour": 2**20 - 1}}, "less than any disk"),
+    ({"halt_above": "100.001%"}, "rules[0].halt_above"),
+    ({"allow_managed": "never"}, "rules[0].allow_managed"),
+    ({"snapshot_class": "a"}, "`snapshot_class` is for prune_workspace only"),
+    ({"base": policies.stale, "snapshot_class": ""}, "`snapshot_class` has ''"),
+    ({"verdicts": ["unused/*"], "notice": 0}, "needs a `notice`"),
+    ({"namespaces": ["!kube-*"]}, '`namespaces` only excludes: add what it covers, or "*"'),
+    ({"namespaces": ["!a"], "namespace_selector": {"matchLabels": {}}}, "`namespaces` only excludes"),
+    ({"namespaces": [], "namespace_selector": {"a": "b"}}, "the list is empty - at `rules[0].namespaces`"),
+    *(
+        ({"namespaces": ["*", glob]}, f"`namespaces` has {glob[:60]!r}")
+        for glob in ("!", "!!a", "! a", "a!", "*!a", "!*", "!**", "![a", "!a]", "![!]", "!A", "", "a" * 101)
+    ),
+    *(
+        ({"selector": selector}, "rules[0].selector")
+        for selector in (
+            {"tier": "!prod"},
+            {"tier": None},
+            {"!keep": ""},
+            {"matchLabels": None},
+            {"matchLabels": {"a": "b"}, "c": "d"},
+            {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["prod-*"]}]},
+            {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["a, b"]}]},
+            {"matchExpressions": [{"key": "keep=true", "operator": "DoesNotExist"}]},
+            {"matchExpressions": [{"key": "a", "operator": "Exists", "values": ["b"]}]},
+            {"matchExpressions": [{"key": "a", "operator": "notin", "values": ["b"]}]},
+        )
+    ),
+]
+GOOD_RULES = [
+    {"namespaces": ["*", "!kube-*", "[!x]?", "!*-[0-9]", 123]},
+    {"namespaces": ["!a"], "namespace_selector": {"a": ""}},
+    {"namespaces": None, "namespace_selector": {"matchExpressions": [{"key": "a", "operator": "Exists"}]}},
+    {"selector": {}},
+    {"selector": {"example.com/a": True, "b": 2_000_000, "c": 1.5, "d": "no", "e": "010"}},
+    {"selector": {"matchLabels": {}, "matchExpressions": [{"key": "a", "operator": "NotIn", "values": [1]}]}},
+    {"name": 2_000_000, "after": 0, "notice": " 1w2d3h4m5s6ms ", "keep_for": "1ms"},
+    {"name": "", "after": "10y", "halt_above": "100 %"},
+    {"budget": {}, "halt_above": "0.5%"},
+    {"budget": {"per_hour": 10_000, "bytes_per_hour": 2_000_000_000_000}},
+    {"budget": {"per_hour": "1", "bytes_per_hour": "1Mi"}},
+    {"budget": {"per_hour": 2.0, "bytes_per_hour": "1.5e9"}},
+    {"budget": {"bytes_per_hour": ".5Ei"}},
+    {"allow_managed": "True", "discard_data": False},
+    {"allow_managed": 1, "discard_data": "0"},
+    {"base": policies.stale, "snapshot_class": "a.b", "discard_data": "false"},
+    {"base": policies.stale, "discard_data": True},
+    *(
+        {"action": name, "verdicts": [*action.wildcards, *action.verdicts], "notice": "1d"}
+        for name, action in ACTIONS.items()
+    ),
+]
+ONE_RULE = "rules:\n- action: reclaim_claim\n  verdicts: [orphaned/*]\n  namespaces:"
+BAD_POLICIES = [
+    ("mode: true", "`mode`"),
+    ("mode:", "`mode`"),
+    ("rule: []", "unknown key `rule`"),
+    ("rules: {}", "`rules`"),
+    ("rules: [null]", "`rules[0]`"),
+    (json.dumps({"rules": [written()] * 2}), "`name` orphans is used twice"),
+    (json.dumps({"rules": [written(name="rule-2"), written(name=None)]}), "`name` rule-2 is used twice"),
+    (json.dumps({"rules": [written(name=None)] * (MAX_RULES + 1)}), "<= 100 - at `rules`"),
+    *(
+        (f"{ONE_RULE} [a]\n  {key}:", f"`rules[0].{key}`")
+        for key in ("selector", "namespace_selector", "after", "notice", "budget", "allow_managed", "name")
+    ),
+    (f"{ONE_RULE}\n  namespace_selector: {{a: b}}", "`rules[0].namespaces`"),
+    (f"{ONE_RULE}\n  - '*'\n  - !data\n", "line 6: YAML needs quotes around what starts with ! or *"),
+]
+# Helm reads the values itself, so these never reach the chart.
+BAD_YAML = [
+    ("", "one YAML document"),
+    ("mode: dry-run\n---\nmode: enforce", "one YAML document"),
+    ("mode: dry-run\nmode: enforce", "'mode' is repeated"),
+    ("[" * 100_000, "nest"),
+    *(
+        (f"{ONE_RULE} {globs}", "line 4: YAML needs quotes")
+        for globs in (
+            "['*', !data]",
+            "[!data, a]",
+            "[a, ! data]",
+            "[a, !kube-* ]",
+            "[!a!b c]",
+            "[*]",
+            "[*-ci]",
+        )
+    ),
+]
+
+
+@pytest.mark.parametrize(("overrides", "named"), BAD_RULES)
 def test_a_bad_rule_is_refused_by_the_name_of_its_key(overrides, named):
     with pytest.raises(ClaimwatchError, match=re.escape(named)):
         rule(**overrides)
 
 
-@pytest.mark.parametrize(
-    ("text", "named"),
-    [
-        ("", "one YAML document"),
-        ("mode: dry-run\n---\nmode: enforce", "one YAML document"),
-        ("mode: dry-run\nmode: enforce", "'mode' is repeated"),
-        ("mode: true", "`mode`"),
-        (yaml.safe_dump({"rules": [policies.orphans(namespaces=["a"])] * 2}), "`name` orphans is used twice"),
-    ],
-)
+@pytest.mark.parametrize(("text", "named"), BAD_POLICIES + BAD_YAML, ids=lambda text: text[-40:])
 def test_a_bad_file_is_refused(text, named):
     with pytest.raises(ClaimwatchError, match=re.escape(named)):
         parse_policy(text, "p.yaml", ACTIONS)
+
+
+@pytest.mark.parametrize(
+    ("globs", "covered"),
+    [
+        (["*", "!kube-*"], "ci-1 ci-2 data"),
+        (["!kube-*", "*"], "ci-1 ci-2 data"),
+        (["!ci-2", "ci-*", "ci-2"], "ci-1"),
+        (["ci-*", "!kube-*"], "ci-1 ci-2"),
+        (["[!k]*", "!ci-[!1]"], "ci-1 data"),
+    ],
+)
+def test_an_exclusion_wins_wherever_it_stands(globs, covered):
+    covers = rule(namespaces=globs).covers_namespace
+    for labels in ({}, None):
+        assert [
+            name for name in ("ci-1", "ci-2", "data", "kube-system") if covers(name, labels)
+        ] == covered.split()
+
+
+def test_exclusions_alone_take_from_what_the_selector_picks():
+    covers = rule(namespaces=["!data"], namespace_selector={"tier": "ci"}).covers_namespace
+    assert covers("a", {"tier": "ci"})
+    assert not covers("a", {}) and not covers("data", {"tier": "ci"}) and not covers("data", None)
+
+
+def test_anchors_and_standard_tags_need_no_quotes():
+    text = f"{ONE_RULE} &ours\n  - !!str 1  # not !2\n  - a[!b]*\n{ONE_RULE.removeprefix('rules:')} *ours"
+    assert [each.namespaces for each in parse_policy(text, "p", ACTIONS).rules] == [("1", "a[!b]*")] * 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -1,18 +1,32 @@
 """Kubernetes label selectors, as a policy spells them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from claimwatch.model.forms import DNS_NAME, LABEL_WORD, Form
+
+# What no label can be would make NotIn and DoesNotExist match everything.
+_KEY = Form(f"({DNS_NAME}/)?{LABEL_WORD}", 317, "a label's key, such as example.com/team")
+_VALUE = Form(
+    f"({LABEL_WORD})?", 63, "a label's value: it takes no glob or `!`, so list values with In or NotIn"
+)
+OPERATORS_WITH_VALUES = ("In", "NotIn")
+
+_Key = Annotated[str, _KEY]
+_Value = Annotated[str, _VALUE]
+
 
 class _Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    key: str
+    key: _Key
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: tuple[str, ...] = ()
+    values: tuple[_Value, ...] = ()
 
     def __post_init__(self) -> None:
-        if bool(self.values) != (self.operator in ("In", "NotIn")):
+        _KEY.require("key", self.key)
+        _VALUE.require(self.key, *self.values)
+        if bool(self.values) != (self.operator in OPERATORS_WITH_VALUES):
             raise ValueError("`values` goes with In and NotIn, and with no other operator")
 
     def met_by(self, labels: Mapping[str, str]) -> bool:
@@ -20,8 +34,8 @@ class _Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return found == (self.operator in ("In", "Exists"))
 
 
-class _LongForm(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
-    match_labels: dict[str, str] = {}
+class LongForm(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    match_labels: dict[_Key, _Value] = {}
     match_expressions: tuple[_Requirement, ...] = ()
 
 
@@ -35,14 +49,20 @@ class Selector:
         is_long = isinstance(value, dict) and value.keys() & {"matchLabels", "matchExpressions"}
         try:
             form = (
-                msgspec.convert(value, _LongForm)
+                msgspec.convert(value, LongForm)
                 if is_long
-                else _LongForm(msgspec.convert(value, dict[str, str]))
+                else LongForm(msgspec.convert(value, dict[str, str]))
             )
         except msgspec.ValidationError as error:
             raise ValueError(f"not a label selector: {error}") from error
         equalities = (_Requirement(key, "In", (wanted,)) for key, wanted in form.match_labels.items())
         return cls(*equalities, *form.match_expressions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Selector) and self._requirements == other._requirements
+
+    def __hash__(self) -> int:
+        return hash(self._requirements)
 
     def __bool__(self) -> bool:
         return bool(self._requirements)

@@ -7,15 +7,16 @@ from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
+import yaml
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from claimwatch.cluster.documents import display_name, parse_yaml, read_text
+from claimwatch.cluster.documents import MAX_YAML_DEPTH, display_name, parse_yaml, read_text
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.forms import DNS_NAME, LABEL_WORD, Form
 from claimwatch.model.records import Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import Selector
-from claimwatch.model.text import is_object_name
 from claimwatch.model.units import format_bytes, parse_duration, parse_quantity
 from claimwatch.remediate.refusals import Reason, Refusal
 
@@ -23,15 +24,27 @@ MAX_POLICY_BYTES = 2**20
 MAX_RULES = 100
 MAX_PER_HOUR = 10_000  # each use of the budget is an entry in one ConfigMap
 _DAY = 86400
-_LONGEST_DURATION = 10 * 365 * _DAY
+LONGEST_DURATION = 10 * 365 * _DAY
+SMALLEST_SIZE = 2**20
+PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,3})?) ?%")
 
-_RULE_NAME = re.compile(r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)  # it ends an annotation's key
-_GLOB = re.compile(r"[-a-z0-9*?\[\]!]{1,100}")
-_PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,3})?) ?%")
+# It ends an annotation's key.
+_RULE_NAME = Form(f"({LABEL_WORD})?", 63, "a name of up to 63 letters, digits, dashes, dots and underscores")
+_SNAPSHOT_CLASS = Form(DNS_NAME, 253, "the name of a VolumeSnapshotClass")
+_NARROW = r"([-a-z0-9?]|\[!?[-a-z0-9][-a-z0-9!]*\])"  # any part of a glob but `*`
+_NAMESPACE = Form(
+    rf"(\*|!?\**{_NARROW})(\*|{_NARROW})*",  # so not "!*", which would leave nothing
+    100,
+    'a name, a glob such as "ci-*" or an exclusion such as "!kube-*": put each in quotes of its own',
+)
 
 
 class Duration(float):
     """Seconds."""
+
+
+class UndoWindow(Duration):
+    """More than zero."""
 
 
 class Size(int):
@@ -63,42 +76,46 @@ class Budget(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    name: str = ""
+    name: Annotated[str, _RULE_NAME] = ""
     action: str
     verdicts: Annotated[tuple[str, ...], Meta(min_length=1)]
-    namespaces: tuple[str, ...] = ()
+    # An empty list reads as "none", so it must not pass for the default, which sets no limit.
+    namespaces: Annotated[tuple[Annotated[str, _NAMESPACE], ...], Meta(min_length=1)] = ()
     namespace_selector: Selector = field(default_factory=Selector)
     selector: Selector = field(default_factory=Selector)
     after: Duration = Duration(_DAY)
     notice: Duration = Duration(0)
-    keep_for: Duration = Duration(7 * _DAY)
+    keep_for: UndoWindow = UndoWindow(7 * _DAY)
     budget: Budget = Budget()
     halt_above: Share = Share(0.5)
     allow_managed: bool = False
-    snapshot_class: str | None = None
+    snapshot_class: Annotated[str, _SNAPSHOT_CLASS] | None = None
     discard_data: bool = False
 
     def __post_init__(self) -> None:
-        if self.name and not _RULE_NAME.fullmatch(self.name):
-            raise ValueError("`name` takes up to 63 letters, digits, dashes, dots and underscores")
+        _RULE_NAME.require("name", self.name)
+        _NAMESPACE.require("namespaces", *self.namespaces)
         if not self.namespaces and not self.namespace_selector:
             raise ValueError('a rule needs `namespaces` or `namespace_selector`; ["*"] means all')
-        for glob in self.namespaces:
-            if not _GLOB.fullmatch(glob):
-                raise ValueError(f"`namespaces` has {glob[:60]!r}, which is no name or glob such as ci-*")
-        if not self.keep_for:
-            raise ValueError("`keep_for` is the undo window, and must be more than zero")
-        if self.snapshot_class is not None and self.discard_data:
-            raise ValueError("`snapshot_class` keeps the files and `discard_data` does not: choose one")
-        if self.snapshot_class is not None and not is_object_name(self.snapshot_class):
-            raise ValueError("`snapshot_class` must be the name of a VolumeSnapshotClass")
+        if not self._included and not self.namespace_selector:
+            raise ValueError('`namespaces` only excludes: add what it covers, or "*" for all the others')
+        if self.snapshot_class is not None:
+            _SNAPSHOT_CLASS.require("snapshot_class", self.snapshot_class)
+            if self.discard_data:
+                raise ValueError("`snapshot_class` keeps the files and `discard_data` does not: choose one")
+
+    @property
+    def _included(self) -> list[str]:
+        return [glob for glob in self.namespaces if not glob.startswith("!")]
 
     def names(self, verdict: str) -> bool:
         return verdict in self.verdicts
 
     def covers_namespace(self, name: str, labels: Mapping[str, str] | None) -> bool:
         """A namespace that no longer exists has no labels to go by, only its name."""
-        named = not self.namespaces or any(fnmatchcase(name, glob) for glob in self.namespaces)
+        if any(fnmatchcase(name, glob[1:]) for glob in self.namespaces if glob.startswith("!")):
+            return False
+        named = any(fnmatchcase(name, glob) for glob in self._included or ["*"])
         return named and (labels is None or self.namespace_selector.matches(labels))
 
 
@@ -120,6 +137,9 @@ def load_policy(path: str | PathLike[str], actions: Mapping[str, ActionTerms]) -
 
 
 def parse_policy(text: str, source: str, actions: Mapping[str, ActionTerms]) -> Policy:
+    if line := _line_that_lacks_quotes(text):
+        fix = 'YAML needs quotes around what starts with ! or *, as in ["*", "!kube-*"]'
+        raise ClaimwatchError(f"policy {source}, line {line}: {fix}")
     documents = parse_yaml(text, source)
     if len(documents) != 1:
         raise ClaimwatchError(f"policy {source} must be one YAML document, with `mode` and `rules`")
@@ -128,6 +148,7 @@ def parse_policy(text: str, source: str, actions: Mapping[str, ActionTerms]) -> 
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`").replace("Object contains unknown field", "unknown key")
         problem = problem.replace("Object missing required field", "missing key")
+        problem = problem.replace("Expected `array` of length >= 1", "the list is empty")
         raise ClaimwatchError(f"policy {source}: {problem}") from error
     rules: list[Rule] = []
     for position, written in enumerate(policy.rules):
@@ -140,6 +161,28 @@ def parse_policy(text: str, source: str, actions: Mapping[str, ActionTerms]) -> 
             raise ClaimwatchError(f"policy {source}: {error} - at `rules[{position}]{key}`") from error
         rules.append(rule)
     return replace(policy, rules=tuple(rules))
+
+
+def _line_that_lacks_quotes(text: str) -> int | None:
+    """To YAML `!data` is a tag and `*-ci` an alias. It would even read `! data` as plain `data`."""
+    depth, anchors = 0, set[str | None]()
+    try:
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_YAML_DEPTH:
+                break
+            if isinstance(event, yaml.AliasEvent):
+                unquoted = event.anchor not in anchors
+            else:
+                anchors.add(getattr(event, "anchor", None))
+                unquoted = (getattr(event, "tag", None) or "").startswith("!")
+            if unquoted and event.start_mark:
+                return event.start_mark.line + 1
+    except yaml.YAMLError as error:  # any other is for parse_yaml to word
+        mark = getattr(error, "context_mark", None)
+        if mark and re.search(r"\b(tag|alias)\b", str(error)):
+            return int(mark.line) + 1
+    return None
 
 
 def _for_action(rule: Rule, actions: Mapping[str, ActionTerms]) -> Rule:
@@ -167,15 +210,17 @@ def _convert(kind: type, value: Any) -> Any:
     if kind is Selector:
         return Selector.parse(value)
     text = value.strip() if isinstance(value, str) else ""
-    if kind is Duration:
-        if (length := parse_duration(text)) > _LONGEST_DURATION:
+    if issubclass(kind, Duration):
+        if (length := parse_duration(text)) > LONGEST_DURATION:
             raise ValueError("a duration can be 10y at most")
-        return Duration(length)
+        if kind is UndoWindow and not length:
+            raise ValueError("the undo window must be more than zero")
+        return kind(length)
     if kind is Size:
-        if (size := parse_quantity(text)) < 2**20:
+        if (size := parse_quantity(text)) < SMALLEST_SIZE:
             raise ValueError(f"{text!r} is less than any disk: give a size such as 500Gi")
         return Size(size)
-    match = _PERCENTAGE.fullmatch(text)
+    match = PERCENTAGE.fullmatch(text)
     if not match or float(match[1]) > 100:
         raise ValueError(f"{text[:40]!r} is not a percentage from 0% to 100%")
     return Share(float(match[1]) / 100)
