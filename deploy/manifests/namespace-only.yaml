@@ -53,7 +53,7 @@ rules:
     resources: [devworkspaces]
     verbs: [get, list, watch]
   - apiGroups: [tekton.dev]
-    resources: [pipelineruns, taskruns, customruns]
+    resources: [pipelineruns, taskruns, customruns, tasks, pipelines]
     verbs: [get, list, watch]
   - apiGroups: [kubeflow.org]
     resources: [notebooks, workspaces]

@@ -14,7 +14,7 @@ SOURCES = {
     "snapshot.storage.k8s.io": "volumesnapshots",
     "workspace.devfile.io": "devworkspaces",
     "controller.devfile.io": "devworkspaceoperatorconfigs",
-    "tekton.dev": "pipelineruns taskruns customruns",
+    "tekton.dev": "pipelineruns taskruns customruns tasks pipelines",
     "kubeflow.org": "notebooks workspaces",
 }
 

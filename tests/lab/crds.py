@@ -7,6 +7,8 @@ CUSTOM_KINDS = {
     "DevWorkspaceOperatorConfig": ("controller.devfile.io/v1alpha1", "devworkspaceoperatorconfigs"),
     "PipelineRun": ("tekton.dev/v1", "pipelineruns"),
     "TaskRun": ("tekton.dev/v1", "taskruns"),
+    "Task": ("tekton.dev/v1", "tasks"),
+    "Pipeline": ("tekton.dev/v1", "pipelines"),
     "CustomRun": ("tekton.dev/v1beta1", "customruns"),
     "VolumeSnapshot": ("snapshot.storage.k8s.io/v1", "volumesnapshots"),
     "Notebook": ("kubeflow.org/v1", "notebooks"),

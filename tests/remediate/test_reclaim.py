@@ -171,6 +171,11 @@ def test_the_custom_named_claim_of_a_deleted_workspace_goes_after_a_notice_and_c
 
     site.api.delete(custom)
     site.api.wait_until_gone(custom)
+    # Nothing says which claim the sibling has used in the past.
+    assert replica.alert(claim) == ["refused/verdict_changed"]
+    site.api.create(objects.devworkspace("never-started", site.namespace))
+    site.api.delete(sibling)
+    site.api.wait_until_gone(sibling)
     (site.driver.folder(claim) / "left-over").write_text("work")
     files = site.files(claim)
     replica.work_until(lambda: "noticed/notice" in replica.alert(claim))

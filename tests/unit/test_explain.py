@@ -51,7 +51,7 @@ def test_explain_follows_the_chain_to_its_root_and_protects_the_disk_first():
     assert [step["op"] for step in json.loads(release[-1])] == ["test", "test", "remove"]
 
 
-@pytest.mark.parametrize("name", ["cache", "uploads-old", "claim-large", "ws-e83a77d4"])
+@pytest.mark.parametrize("name", ["cache", "uploads-old", "storage-workspace5c1e07b2d94a4f36", "ws-e83a77d4"])
 def test_explain_offers_no_deletion_without_proof(name):
     output = cli("explain", "pvc", name, "--demo").stdout
     assert "kubectl describe" in output

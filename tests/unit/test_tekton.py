@@ -68,6 +68,17 @@ def test_a_claim_that_a_person_supplied_is_no_garbage_even_if_the_run_owns_it(fi
     )
 
 
+@pytest.mark.parametrize(
+    ("optional", "verdict"), [(False, "orphaned/run_finished"), (True, "unused/unreferenced")]
+)
+def test_a_claim_from_the_default_binding_is_known_by_its_hash_alone(world, optional, verdict):
+    run = world.run("TaskRun", "ci/build", ended="2d")
+    run["spec"] = {"taskSpec": {"workspaces": [{"name": "src", "optional": optional}]}}
+    made = world.claim(f"ci/pvc-{digest('src' + run['metadata']['uid'])}", ownerReferences=owner(run))
+    assert world.verdict(made) == verdict
+    assert world.verdict(world.claim("ci/mine", ownerReferences=owner(run))) == "unused/unreferenced"
+
+
 def test_other_users_outrank_the_proof(finished):
     claim = finished.one("PersistentVolumeClaim")
     claim["metadata"]["ownerReferences"] += owner(finished.add("example.com/v1/Backup", "team-a/b", {}))

@@ -1,9 +1,11 @@
 """DevWorkspaces and Kubeflow: which claims are theirs, and their clocks."""
 
+import re
+
 import pytest
 
 from claimwatch.demo.builder import mounts
-from tests.unit.world import DAY, NOW, World
+from tests.unit.world import DAY, NOW, World, cli
 
 DOMAIN = "controller.devfile.io"
 PER_USER = {f"{DOMAIN}/devworkspace_pvc_type": "per-user"}
@@ -56,12 +58,62 @@ def test_a_claim_does_not_dangle_while_the_configs_cannot_be_read(world, workspa
     assert world.verdict(down=["devworkspaceoperatorconfigs"]) == "unknown/source_down"
 
 
-def test_a_workspace_that_has_run_keeps_a_stray_claim_until_its_own_exists(world, workspace):
+def attributes(workspace):
+    return workspace["spec"]["template"]["attributes"]
+
+
+def use_an_external_config(world, workspace):
+    config(world, "b/c", pvcName="home")
+    attributes(workspace)[f"{DOMAIN}/devworkspace-config"] = {"name": "c", "namespace": "b"}
+
+
+CHANGES = {
+    "per-workspace": lambda _, ws: attributes(ws).update({f"{DOMAIN}/storage-type": "per-workspace"}),
+    "ephemeral": lambda _, ws: attributes(ws).update({f"{DOMAIN}/storage-type": "ephemeral"}),
+    "global pvcName": lambda world, _: config(world, f"openshift-operators/{GLOBAL}", pvcName="home"),
+    "external pvcName": use_an_external_config,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(("name", "labels"), [("claim-devworkspace", {}), ("earlier", PER_USER)])
+def test_an_earlier_shared_claim_stays_while_a_workspace_may_have_files_on_it(
+    world, workspace, change, name, labels
+):
+    earlier, _ = world.claim(f"a/{name}", labels=labels), world.claim("a/home", labels=PER_USER)
+    CHANGES[change](world, workspace)
+    assert world.verdict(earlier) == "unused/dangling"  # it has never run on shared storage
     workspace["metadata"]["finalizers"] = [f"storage.{DOMAIN}"]
-    world.claim("a/inherited-name", labels=PER_USER)
-    assert world.verdict() == "parked/workspace"
+    assert world.verdict(earlier) == "parked/workspace"
+    assert world.verdict(world.claim(f"b/{name}", labels=labels)) == "unused/dangling"
+    assert world.verdict(world.claim("a/storage-workspace0123456789abcdef")) == "unused/dangling"
+    assert world.verdict(world.claim("a/uploads")) == "unused/unreferenced"
+    world.remove("DevWorkspace")
+    assert world.verdict(earlier) == "unused/dangling"
+
+
+def test_its_own_claim_stays_after_a_change_to_shared_storage(world, workspace):
+    world.claim(f"a/storage-{workspace['status']['devworkspaceId']}")
     world.claim("a/claim-devworkspace")
-    assert world.verdict() == "unused/dangling"
+    assert world.verdict() == "parked/workspace"
+
+
+@pytest.mark.parametrize(
+    ("storage", "claims", "goes"),
+    [
+        ("per-user", ["claim-devworkspace"], "that whole claim"),
+        ("async", ["claim-devworkspace"], None),
+        ("per-user", ["claim-che-workspace"], None),
+        ("per-user", ["claim-che-workspace", "claim-devworkspace"], "all of claim claim-devworkspace"),
+    ],
+)
+def test_which_claim_goes_with_the_last_workspace(world, storage, claims, goes):
+    world.devworkspace("a/ide", "Stopped", "40d", storage)
+    for name in claims:
+        world.claim(f"a/{name}")
+    text = cli("explain", "dw/ide", "-f", "-", stdin=world.json()).stdout
+    assert f"/ on claim {claims[0]}." in text
+    assert re.findall(r"shared storage, (.*) is deleted", text) == ([goes] if goes else [])
 
 
 def test_the_legacy_claim_displaces_the_default(world, workspace):

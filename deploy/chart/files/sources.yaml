@@ -18,7 +18,7 @@ namespaced:
 - group: workspace.devfile.io
   resources: [devworkspaces]
 - group: tekton.dev
-  resources: [pipelineruns, taskruns, customruns]
+  resources: [pipelineruns, taskruns, customruns, tasks, pipelines]
 - group: kubeflow.org
   resources: [notebooks, workspaces]
 optionalGroups: [controller.devfile.io, kubeflow.org, snapshot.storage.k8s.io, tekton.dev, workspace.devfile.io]

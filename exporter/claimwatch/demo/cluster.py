@@ -104,7 +104,8 @@ def _devworkspaces(build: Builder) -> None:
     build.devworkspace("dev-api/ledger", "Stopped", "3d")
     build.claim("dev-api/claim-devworkspace", labels={TYPE_LABEL: "per-user"})
     build.pod("dev-api/payments-5d8f", "claim-devworkspace")
-    build.claim("dev-api/claim-large", "100Gi", labels={TYPE_LABEL: "per-user"}, idle="58d")
+    left = {TYPE_LABEL: "per-workspace"}
+    build.claim("dev-api/storage-workspace5c1e07b2d94a4f36", "100Gi", labels=left, idle="58d")
     failed = build.devworkspace(
         "dev-api/spike", "Error", "2d", deleted="2d", finalizers=["storage.controller.devfile.io"]
     )

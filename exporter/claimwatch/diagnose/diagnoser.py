@@ -36,7 +36,8 @@ class Diagnoser:
         claim_annotations = CLAIMS.annotations.union(*(each.claim_annotations for each in platforms))
         judged = [resource for subject in SUBJECTS for resource in subject.resources]
         of_platforms = [resource for platform in platforms for resource in platform.resources]
-        watched = (*WATCHED, *judged, *of_platforms)
+        lookups = [resource for platform in platforms for resource in platform.lookups]
+        watched = (*WATCHED, *judged, *of_platforms, *lookups)
         self.resources = {resource.key: resource for resource in watched} | {
             CLAIMS.key: with_fields(CLAIMS, annotations=claim_annotations),
             PODS.key: with_fields(PODS, flags=frozenset().union(*(each.pod_flags for each in platforms))),

@@ -22,6 +22,7 @@ class Platform:
 
     name: str
     resources: tuple[Resource[Record], ...] = ()
+    lookups: tuple[Resource[Record], ...] = ()  # also watched, but a claim that one owns stays parked
     workspaces: tuple[Resource[Workspace], ...] = ()  # those of its resources that get verdicts
     claim_annotations: frozenset[str] = frozenset()
     pod_flags: frozenset[str] = frozenset()

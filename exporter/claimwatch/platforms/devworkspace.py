@@ -53,8 +53,9 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
         yield IN_NAMESPACE, self.namespace, ""
         if self.shares_storage:
             yield SHARING_BY_CONFIG, self.namespace, self.config
-            if STORAGE_FINALIZER in self.finalizers:  # added at a start, so it has files somewhere
-                yield _WITH_SHARED_FILES, self.namespace, self.config
+        # Added at a start on shared storage, and kept whatever the type or the config says later.
+        if STORAGE_FINALIZER in self.finalizers:
+            yield _WITH_SHARED_FILES, self.namespace, ""
         for name in (f"storage-{self.id}", *self.mounted_claims):
             yield BY_CLAIM, self.namespace, name
 
@@ -201,7 +202,7 @@ CONFIGS: Resource[OperatorConfig] = Resource(
 )
 IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # all under ''
 SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.key)
-_WITH_SHARED_FILES: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # by config too
+_WITH_SHARED_FILES: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # all under ''
 BY_CLAIM: Index[DevWorkspace] = Index(DEVWORKSPACES.key)
 _GLOBAL_CONFIGS: Index[OperatorConfig] = Index(CONFIGS.key)  # all under ''
 _CONFIGS_BY_CLAIM: Index[OperatorConfig] = Index(CONFIGS.key)
@@ -280,12 +281,15 @@ def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
         yield from (each for each in candidates if each and _automounts(claim, each))
 
 
-def _with_unplaced_files(namespace: str, view: View) -> DevWorkspace | None:
-    """One that has run on shared storage although the claim that it maps to is not there."""
-    for config in view.values(_WITH_SHARED_FILES, namespace):
-        if not any(view.get(CLAIMS, namespace, name) for name in shared_claim_names(namespace, config, view)):
-            return view.witness(_WITH_SHARED_FILES, namespace, config)
-    return None
+def _is_configured(claim: Claim, view: View) -> bool:
+    """Claims from before operator 0.28 have no label, and are known only by name."""
+    return claim.name in view.values(_CONFIGS_BY_CLAIM, "", as_hint=True)
+
+
+def _was_shared(claim: Claim, view: View) -> bool:
+    if TYPE_LABEL in claim.labels:
+        return claim.labels[TYPE_LABEL] != "per-workspace"
+    return claim.name in (DEFAULT_CLAIM, LEGACY_CLAIM) or _is_configured(claim, view)
 
 
 class DevWorkspaces(Platform):
@@ -320,13 +324,13 @@ class DevWorkspaces(Platform):
             evidence = f"it holds files of {names}{' and others' if len(users) > NAMES_SHOWN else ''}"
             related = (ref(DEVWORKSPACES, each) for each in users[:NAMES_SHOWN])
             return Opinion(parked(Cause.WORKSPACE, evidence, *related))
-        if claim.labels.get(TYPE_LABEL) == "per-user" and (
-            user := _with_unplaced_files(claim.namespace, view)
-        ):
-            evidence = f"it may hold files of DevWorkspace {user.name}, whose own shared claim does not exist"
+        # The operator moves no files when a storage type or pvcName changes, and notes nowhere what it was.
+        if _was_shared(claim, view) and (user := view.witness(_WITH_SHARED_FILES, claim.namespace, "")):
+            evidence = (
+                f"it may hold earlier files of DevWorkspace {user.name}, which has run on shared storage"
+            )
             return Opinion(parked(Cause.WORKSPACE, evidence, ref(DEVWORKSPACES, user)))
-        # Claims from before operator 0.28 have no label, and are known only by name.
-        if self.recognises(claim) or claim.name in view.values(_CONFIGS_BY_CLAIM, "", as_hint=True):
+        if self.recognises(claim) or _is_configured(claim, view):
             evidence = "the DevWorkspace Operator made it, and no DevWorkspace in the namespace maps to it"
             return Opinion(Verdict(State.UNUSED, Cause.DANGLING, (evidence,)))
         return None
@@ -357,8 +361,17 @@ class DevWorkspaces(Platform):
             return f"Its definition. Its storage type keeps no files.{doubt}"
         if not workspace.shares_storage:
             return f"Its definition, and its own claim with every file on it.{doubt}"
-        claims = " or ".join(sorted(shared_claim_names(workspace.namespace, workspace.config, view)))
-        return (
-            f"Its definition and the directory {workspace.id}/ on claim {claims}."
-            f" If no other workspace in the namespace has shared storage, that whole claim is deleted.{doubt}"
-        )
+        claims = shared_claim_names(workspace.namespace, workspace.config, view)
+        own = f"Its definition and the directory {workspace.id}/ on claim {' or '.join(sorted(claims))}."
+        if workspace.storage_type == "async":
+            return f"{own} The claim stays.{doubt}"
+        # The last workspace takes the claim of the configured name, even if its files are on the legacy one.
+        configured = configured_claim_names(workspace.config, view)
+        if configured == claims:
+            goes = "that whole claim"
+        else:
+            own += " That claim stays."
+            others = sorted(name for name in configured if view.get(CLAIMS, workspace.namespace, name))
+            goes = f"all of claim {' or '.join(others)}" if others else ""
+        last = f" If no other workspace in the namespace has shared storage, {goes} is deleted."
+        return f"{own}{last if goes else ''}{doubt}"

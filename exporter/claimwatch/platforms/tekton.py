@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from msgspec import field
 
@@ -19,11 +19,21 @@ from claimwatch.model.shapes import ClaimName, Condition, Mounts, Part, Shape, c
 from claimwatch.model.units import seconds
 from claimwatch.model.verdicts import Cause, State, Verdict
 from claimwatch.model.workloads import ClaimTemplate
+from claimwatch.platforms.tekton_references import DEFINITIONS, reaches
+from claimwatch.platforms.tekton_specs import (
+    Call,
+    Caller,
+    Definition,
+    as_glob,
+    calls_in,
+    calls_of,
+    generated_names,
+    reach,
+    resolved,
+    summary,
+)
 
-_VARIABLE = re.compile(r"\$\([^()]*\)")
-_PARAMETER = re.compile(r"""\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([^'"]+)['"]\])\)""")
 _ASSISTANT_CLAIM = re.compile(r"(.+-[0-9a-f]{10})-affinity-assistant-[0-9a-f]{10}-0")
-_GENERATED_NAME = re.compile(r"[a-z0-9.-]{1,240}-[0-9a-f]{10}(-0)?")
 _LONGEST_VOLUME_NAME = 63
 
 
@@ -42,17 +52,21 @@ class Run(Record, frozen=True, gc=False, kw_only=True):
     ended: bool
     ended_at: float | None
     made: tuple[str, ...]  # the base names of the claims made from its templates
+    made_by_default: tuple[str, ...]  # the same, if the default workspace binding is a template
     named: tuple[str, ...]
     patterns: tuple[str, ...]  # names with a variable that cannot be resolved, as globs
+    calls: tuple[Call, ...]  # only until it ends
 
     def links(self) -> Iterable[Link]:
         indexes = _INDEXES[self.resource]
-        for base in self.made:
+        for base in self.made + self.made_by_default:
             yield indexes.made, self.namespace, base
         for name in self.named:
             yield indexes.named_by_ended if self.ended else indexes.named, self.namespace, name
         for pattern in () if self.ended else self.patterns:
-            yield indexes.patterns, self.namespace, pattern
+            yield indexes.indirect, self.namespace, pattern
+        for call in self.calls:
+            yield indexes.indirect, self.namespace, f"{call.kind}/{call.name}"
 
     def describe(self) -> str:
         return "ended" if self.ended else "has not ended"
@@ -62,33 +76,6 @@ class Run(Record, frozen=True, gc=False, kw_only=True):
 
     def borrows(self, claim: Claim) -> bool:
         return claim.name in self.named or any(fnmatchcase(claim.name, each) for each in self.patterns)
-
-
-class _Param(Part):
-    name: str = ""
-    value: Any = None
-    default: Any = None
-
-
-class _TaskSpec(Mounts):
-    params: tuple[_Param, ...] = ()
-
-
-class _Matrix(Part):
-    params: tuple[_Param, ...] = ()
-    include: "tuple[_Matrix, ...]" = ()
-
-
-class _PipelineTask(Part):
-    params: tuple[_Param, ...] = ()
-    matrix: _Matrix | None = None
-    task_spec: _TaskSpec | None = None
-
-
-class _PipelineSpec(Part):
-    params: tuple[_Param, ...] = ()
-    tasks: tuple[_PipelineTask, ...] = ()
-    finally_: tuple[_PipelineTask, ...] = field(name="finally", default=())
 
 
 class _Binding(Part):
@@ -101,11 +88,9 @@ class _WithPodTemplate(Part):
     pod_template: Mounts | None = None
 
 
-class _Spec(_WithPodTemplate):
+class _Spec(Caller):
     workspaces: tuple[_Binding, ...] = ()
-    params: tuple[_Param, ...] = ()
-    task_spec: _TaskSpec | None = None
-    pipeline_spec: _PipelineSpec | None = None
+    pod_template: Mounts | None = None
     task_run_template: _WithPodTemplate | None = None
     task_run_specs: tuple[_WithPodTemplate, ...] = ()
 
@@ -113,43 +98,8 @@ class _Spec(_WithPodTemplate):
 class _Status(Part):
     conditions: tuple[Condition, ...] = ()
     completion_time: datetime | None = None
-    task_spec: _TaskSpec | None = None
-    pipeline_spec: _PipelineSpec | None = None
-
-
-def _defaults(params: Iterable[_Param]) -> dict[str, Any]:
-    return {param.name: param.default for param in params}
-
-
-def _resolved(text: Any, values: Mapping[str, Any]) -> Any:
-    def value_of(variable: re.Match[str]) -> str:
-        value = values.get(variable[1] or variable[2])
-        return value if isinstance(value, str) else variable[0]
-
-    if isinstance(text, list):
-        return [_resolved(each, values) for each in text]
-    return _PARAMETER.sub(value_of, text) if isinstance(text, str) and "$(" in text else text
-
-
-def _names_in_pipeline(pipeline: _PipelineSpec, values: Mapping[str, Any]) -> Iterator[Any]:
-    for task in pipeline.tasks + pipeline.finally_:
-        passed = {param.name: _resolved(param.value, values) for param in task.params}
-        yield from _generated_names(passed.values())
-        for fan in (task.matrix, *task.matrix.include) if task.matrix else ():
-            yield from _generated_names(_resolved(param.value, values) for param in fan.params)
-        if task.task_spec:
-            scope = {} if task.matrix else {**_defaults(task.task_spec.params), **values, **passed}
-            yield from (_resolved(name, scope) for name in task.task_spec.claim_names())
-
-
-def _generated_names(values: Iterable[Any]) -> Iterator[str]:
-    """A referenced Task may mount what a parameter names. Other values can be secrets, and are dropped."""
-    for value in values:
-        for each in (
-            value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
-        ):
-            if isinstance(each, str) and _GENERATED_NAME.fullmatch(each):
-                yield each
+    task_spec: Definition | None = None
+    pipeline_spec: Definition | None = None
 
 
 class _RunShape(Shape):
@@ -157,35 +107,41 @@ class _RunShape(Shape):
     spec: _Spec
     status: _Status = field(default_factory=_Status)
 
-    def _borrowed_names(self) -> Iterator[str]:
-        spec = self.spec
-        task = self.status.task_spec or spec.task_spec
-        pipeline = self.status.pipeline_spec or spec.pipeline_spec
-        definition = task or pipeline
-        values = _defaults(definition.params if definition else ())
+    def _reach(self) -> Iterator[str | Call]:
+        spec, status = self.spec, self.status
+        # Tekton copies what a run refers to into its status, and goes by that copy from then on.
+        definition = status.task_spec or spec.task_spec or status.pipeline_spec or spec.pipeline_spec
+        values = definition.defaults() if definition else {}
         values.update((param.name, param.value) for param in spec.params)
         names = [
             each.persistent_volume_claim.claim_name
             for each in spec.workspaces
             if each.persistent_volume_claim
         ]
-        templates = (
-            each.pod_template for each in (spec, spec.task_run_template, *spec.task_run_specs) if each
-        )
-        names += [name for mounts in (task, *templates) if mounts for name in mounts.claim_names()]
-        yield from (_resolved(name, values) for name in names)
-        yield from _generated_names(values.values())
-        if pipeline:
-            yield from _names_in_pipeline(pipeline, values)
+        others = (each.pod_template for each in (spec.task_run_template, *spec.task_run_specs) if each)
+        names += [name for mounts in (spec.pod_template, *others) if mounts for name in mounts.claim_names()]
+        yield from (resolved(name, values) for name in names)
+        yield from generated_names(values.values())
+        yield from reach(definition, values) if definition else calls_of(spec, values, values)
+
+    def _unbound(self) -> Definition | None:
+        """Tekton gives these its default binding, and does not write that into the run."""
+        task = self.status.task_spec or self.spec.task_spec
+        bound = {each.name for each in self.spec.workspaces}
+        declared = task.workspaces if task else ()
+        unbound = tuple(each for each in declared if not each.optional and each.name not in bound)
+        return Definition(workspaces=unbound) if unbound else None
 
     def trim(self) -> None:
-        """Reduce the run to a list of workspaces that says the same about claims."""
+        """Reduce the run to workspaces and references that say the same about claims."""
         made = [each for each in self.spec.workspaces if each.volume_claim_template]
-        names = sorted(set(self._borrowed_names()))
+        reached = summary(self._reach())
+        names = sorted(reached.claim_names())
         borrowed = (_Binding(persistent_volume_claim=ClaimName(name)) for name in names)
         outcome = condition(self.status.conditions, "Succeeded")
         outcome.message = ""
-        self.spec = _Spec(workspaces=(*made, *borrowed))
+        onward = Definition(tasks=reached.tasks) if reached.tasks and outcome.truth is None else None
+        self.spec = _Spec(workspaces=(*made, *borrowed), task_spec=self._unbound(), pipeline_spec=onward)
         self.status = _Status((outcome,), self.status.completion_time)
 
     def record(self) -> Run | None:
@@ -199,7 +155,8 @@ class _RunShape(Shape):
             elif binding.persistent_volume_claim:
                 names.append(binding.persistent_volume_claim.claim_name)
         outcome = self.status.conditions[0]
-        if outcome.truth is not None and not made and not names:
+        unbound = self.spec.task_spec.workspaces if self.spec.task_spec else ()
+        if outcome.truth is not None and not (made or names or unbound):
             return None
         return Run(
             **self.metadata.identity(),
@@ -208,8 +165,10 @@ class _RunShape(Shape):
             ended=outcome.truth is not None,
             ended_at=seconds(self.status.completion_time) or outcome.changed,
             made=tuple(made),
+            made_by_default=tuple(f"pvc-{_hash(each.name + self.metadata.uid)}" for each in unbound),
             named=tuple(name for name in names if "$(" not in name),
-            patterns=tuple(_VARIABLE.sub("*", name) for name in names if "$(" in name),
+            patterns=tuple(as_glob(name) for name in names if "$(" in name),
+            calls=calls_in(self.spec.pipeline_spec),
         )
 
 
@@ -229,7 +188,7 @@ class _Indexes(NamedTuple):
     made: Index[Run]
     named: Index[Run]
     named_by_ended: Index[Run]
-    patterns: Index[Run]
+    indirect: Index[Run]  # by glob, and by Kind/name. As one index, it costs each idle claim one read.
 
 
 RUNS: dict[str, Resource[Run]] = {
@@ -260,11 +219,26 @@ def _borrowed(claim: Claim, view: View) -> Verdict | None:
     for indexes in _INDEXES.values():
         if run := first(view.linked(indexes.named, claim.namespace, claim.name)):
             return _active(run, "names it")
-        for pattern in view.values(indexes.patterns, claim.namespace):
-            if fnmatchcase(claim.name, pattern) and (
-                run := view.witness(indexes.patterns, claim.namespace, pattern)
+        for entry in view.values(indexes.indirect, claim.namespace):
+            if "/" in entry:
+                if verdict := _through_reference(claim, indexes.indirect, entry, view):
+                    return verdict
+            elif fnmatchcase(claim.name, entry) and (
+                run := view.witness(indexes.indirect, claim.namespace, entry)
             ):
                 return _active(run, "may name it through a variable")
+    return None
+
+
+def _through_reference(claim: Claim, index: Index[Run], entry: str, view: View) -> Verdict | None:
+    kind, _, name = entry.partition("/")
+    # Asked first without the runs, so that their coming and going does not disturb every idle claim.
+    if not reaches(Call(kind, name, ()), claim.namespace, claim.name, view, with_any_params=True):
+        return None
+    for run in view.linked(index, claim.namespace, entry).values():
+        calls = (call for call in run.calls if (call.kind, call.name) == (kind, name))
+        if any(reaches(call, claim.namespace, claim.name, view) for call in calls):
+            return _active(run, f"may mount it through {kind} {as_glob(name)}")
     return None
 
 
@@ -300,6 +274,7 @@ def _is_assistants(claim: Claim) -> bool:
 class Tekton(Platform):
     name = "tekton"
     resources = tuple(RUNS.values())
+    lookups = tuple(DEFINITIONS.values())
 
     def recognises(self, claim: Claim) -> bool:
         return _is_assistants(claim) or any((owner.group, owner.kind) in _BY_KIND for owner in claim.owners)

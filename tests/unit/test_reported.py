@@ -1,0 +1,45 @@
+"""The files in tests/reports, from real controllers and bug reports, and their model-labelled answers."""
+
+import csv
+import json
+import re
+from fnmatch import fnmatchcase
+
+import pytest
+
+from tests.lab.claimwatch import verdict_of
+from tests.unit.world import CASES, report
+
+REPORTS = CASES.with_name("reports")
+ROWS = list(csv.DictReader((REPORTS / "expected.tsv").read_text().splitlines(), delimiter="\t"))
+# A notice only says when, and the preview counts what it delays as going.
+TAKE_ALL = {
+    "action": "reclaim_claim",
+    "verdicts": ["unused/*", "orphaned/*"],
+    "namespaces": ["*"],
+    "after": "0s",
+    "notice": "1s",
+}
+
+
+def test_every_file_has_an_answer():
+    assert {row["file"] for row in ROWS} == {path.name for path in REPORTS.iterdir()} - {"expected.tsv"}
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['file']}:{row['name'][:20]}")
+def test_answer(row, tmp_path):
+    def is_subject(each):
+        return all((each[key] or "-") == row[key] for key in ("kind", "namespace", "name"))
+
+    (tmp_path / "policy.yaml").write_text(json.dumps({"rules": [TAKE_ALL]}))
+    result = report("-f", REPORTS / row["file"], "--now", row["now"], "--policy", tmp_path / "policy.yaml")
+    finding = next(filter(is_subject, result["findings"]), None)
+    assert (finding is None) == (row["verdict"] == "none")
+    if finding:
+        glob = row["verdict"].removeprefix("!")
+        assert fnmatchcase(verdict_of(finding), glob) == (glob == row["verdict"]), finding
+        words = " ".join([*finding["evidence"], finding["advice"]])
+        assert row["says"] == "-" or re.search(row["says"], words, re.I)
+        assert row["never_says"] == "-" or not re.search(row["never_says"], words, re.I)
+    goes = any(map(is_subject, result["policy"]["rules"][0]["would_go"]))
+    assert row["removable"] in ("-", "yes" if goes else "no")
