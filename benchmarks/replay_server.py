@@ -64,6 +64,7 @@ class Replay:
                 [
                     web.get(root, self._resources),
                     web.get(root + "/{plural}", self._list_or_watch),
+                    web.get(collection, self._list_or_watch),
                     web.post(collection, self._create),
                     web.patch(collection + "/{name}{status:(/status)?}", self._change),
                     web.delete(collection + "/{name}", self._change),
@@ -103,6 +104,8 @@ class Replay:
 
     async def _list_or_watch(self, request: web.Request) -> web.StreamResponse:
         store, selector = self._store(request), request.query.get("fieldSelector", "")
+        if selector.startswith("metadata.name="):  # asked only for its version
+            return web.json_response({"metadata": store.metadata(), "items": []})
         if selector and store.kind != "Event":
             raise web.HTTPBadRequest(text="the replay server selects only events")
         if "watch" in request.query:

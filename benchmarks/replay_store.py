@@ -125,8 +125,11 @@ class Store:
         self.watches[queue] = selector
         return queue
 
+    def metadata(self) -> Object:
+        return {"resourceVersion": str(self._version)}
+
     def bookmark(self) -> bytes:
-        metadata = {"resourceVersion": str(self._version)}
+        metadata = self.metadata()
         return _line("BOOKMARK", {"kind": self.kind, "apiVersion": self.api_version, "metadata": metadata})
 
     def expire(self) -> None:

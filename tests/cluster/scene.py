@@ -27,6 +27,11 @@ GARBAGE = re.compile('state="(unused|orphaned)"')
 NEEDED = re.compile('persistentvolumeclaim="(wanted|claim-devworkspace)')
 
 
+def is_probe(request):
+    """It asks only for the cluster's current version, before a watch is resumed."""
+    return request.query.get("fieldSelector", "").startswith("metadata.name=")
+
+
 class Scene:
     """The control plane is bare, so the claims' phases are written here."""
 
@@ -110,7 +115,8 @@ class Scene:
 
     def retry_gaps(self, resource):
         """The seconds between attempts since the fault began."""
-        times = [request.time for request in self.proxy.requests(resource, since=self.began)]
+        requests = self.proxy.requests(resource, since=self.began)
+        times = [request.time for request in requests if not (is_probe(request) and request.status == 200)]
         return [later - earlier for earlier, later in itertools.pairwise(times)]
 
     def assert_backs_off(self, resource):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.cluster.scene import ACCOUNT, Scene
+from tests.cluster.scene import ACCOUNT, Scene, is_probe
 from tests.cluster.support import read_rules, sources_down
 from tests.lab import objects
 from tests.lab.wait import consistently, eventually, eventually_equal
@@ -20,7 +20,12 @@ def scene(private_cluster, stack, start_claimwatch):
 
 
 def inject(scene, resource, fault):
-    scene.proxy.fault = lambda request: resource in (None, request.resource) and fault(request)
+    """On every request, or on one resource's lists and watches."""
+
+    def chosen(request):
+        return resource is None or (request.resource == resource and not is_probe(request))
+
+    scene.proxy.fault = lambda request: chosen(request) and fault(request)
     scene.proxy.sever(resource)
 
 
@@ -97,7 +102,8 @@ def test_a_watchs_version_expires(scene, form):
 def test_a_version_that_always_expires_is_not_relisted_in_a_tight_loop(scene):
     inject(scene, "pods", ask_for_an_expired_version)
     eventually(lambda: max(scene.retry_gaps("pods"), default=0) >= 1.5)
-    assert 2 <= len(scene.proxy.requests("pods", watch=False, since=scene.began)) <= 4
+    reads = scene.proxy.requests("pods", watch=False, since=scene.began)
+    assert 2 <= sum(not is_probe(request) for request in reads) <= 4
     scene.assert_recovers()
 
 

@@ -1,9 +1,11 @@
 """etcd, the API server, the controllers and the scheduler, on free loopback ports. There is no kubelet."""
 
 import base64
+import os
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -118,6 +120,27 @@ class ControlPlane:
         self.kill_apiserver()
         self.processes["kube-apiserver"].start()
         self._wait_for_apiserver()
+
+    def back_up_etcd(self, folder):
+        """Copies etcd's data while it is paused."""
+        etcd = self.processes["etcd"].popen
+        etcd.send_signal(signal.SIGSTOP)
+        try:
+            os.waitpid(etcd.pid, os.WUNTRACED)
+            shutil.copytree(self.folder / "etcd", folder)
+        finally:
+            etcd.send_signal(signal.SIGCONT)
+
+    def restore_etcd(self, folder):
+        """Puts the copy back with its own revision, while the API server is down."""
+        self.kill_apiserver()
+        etcd = self.processes["etcd"]
+        etcd.kill()
+        shutil.rmtree(self.folder / "etcd")
+        shutil.move(folder, self.folder / "etcd")
+        etcd.start()
+        etcd.wait_until(lambda: self.call_etcd("kv/range", key="bGFi").ok)
+        self.restart_apiserver()
 
     def _start(self, name, options, *more):
         command = [tools.require(name), *_flags(options), *more]

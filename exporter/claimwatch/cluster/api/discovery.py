@@ -1,6 +1,7 @@
 """Whether a custom resource is installed, and in a version that we know."""
 
 import asyncio
+import math
 import time
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 POLL_INTERVAL = 4.0
 _SHARED_FOR = 1.0  # every source that asks in the same moment gets the same reply
 _READ_TIMEOUT = 20
+_ABSENT = Health(Status.ABSENT)
 
 
 class _Version(msgspec.Struct):
@@ -34,29 +36,42 @@ class _Resources(msgspec.Struct):
     resources: list[_Entry] | None = None
 
 
+async def status_of(client: ApiClient, *path: str) -> int:
+    """What the server answers to a small read. Raises if that says nothing of the path."""
+    try:
+        await client.request("GET", path, query={"limit": "1"}, read_timeout=_READ_TIMEOUT)
+    except ApiError as error:
+        if error.status in (0, 401, 429):
+            raise
+        return error.status
+    return 200
+
+
 class Discovery:
     def __init__(self, client: ApiClient) -> None:
         self._client = client
         self._lock = asyncio.Lock()
         self._replies: dict[tuple[str, ...], tuple[float, Any]] = {}
 
-    async def _get(self, type_: type[T], *path: str) -> T:
+    async def _get(self, type_: type[T], *path: str, since: float) -> T:
+        """The reply to a request that was sent after `since`."""
         async with self._lock:
-            expiry, reply = self._replies.get(path, (0, None))
-            if time.monotonic() >= expiry:
+            sent, reply = self._replies.get(path, (-math.inf, None))
+            if sent <= since:
+                sent = time.monotonic()
                 try:
                     async with self._client.stream("GET", path, read_timeout=_READ_TIMEOUT) as response:
                         reply = msgspec.json.decode(await response.read(), type=type_)
                 except ClaimwatchError as error:
                     reply = error
-                self._replies[path] = (time.monotonic() + _SHARED_FOR, reply)
+                self._replies[path] = (sent, reply)
         if not isinstance(reply, type_):
             raise reply.with_traceback(None)
         return reply
 
-    async def _serves(self, resource: Resource[Record], version: str) -> bool:
+    async def _serves(self, resource: Resource[Record], version: str, since: float) -> bool:
         try:
-            listing = await self._get(_Resources, "apis", resource.group, version)
+            listing = await self._get(_Resources, "apis", resource.group, version, since=since)
         except ApiError as error:
             if error.status == 404:
                 return False
@@ -67,38 +82,31 @@ class Discovery:
         """None if the resource can be listed. An absence that is news is checked before it is believed."""
         if not resource.custom:
             return None
-        groups = (await self._get(_Groups, "apis")).groups
+        found = await self._look_up(resource, since=time.monotonic() - _SHARED_FOR)
+        if found != _ABSENT or known_absent:
+            return found
+        # A starting API server leaves groups out of discovery. Asked for the objects, it answers 404 only
+        # once it knows. If we may not ask, its readiness must do, and that vouches only for later replies.
+        status = await status_of(self._client, *resource.path())
+        if status == 404:
+            return _ABSENT
+        if status == 403 and await status_of(self._client, "readyz") < 500:
+            return await self._look_up(resource, since=time.monotonic())
+        raise ApiError(f"API discovery does not yet say whether {resource.qualified} is installed", 503)
+
+    async def _look_up(self, resource: Resource[Record], since: float) -> Health | None:
+        groups = (await self._get(_Groups, "apis", since=since)).groups
         versions = [
             each.version for group in groups if group.name == resource.group for each in group.versions
         ]
-        if resource.version in versions and await self._serves(resource, resource.version):
+        if resource.version in versions and await self._serves(resource, resource.version, since):
             return None
-        if others := [version for version in versions if await self._serves(resource, version)]:
+        if others := [version for version in versions if await self._serves(resource, version, since)]:
             served = ", ".join(f"{resource.group}/{version}" for version in others)
             return Health(
                 Status.UNSUPPORTED, f"it is served as {served}, and claimwatch knows {resource.version}"
             )
-        if not known_absent:
-            await self._confirm_absent(resource)
-        return Health(Status.ABSENT)
-
-    async def _confirm_absent(self, resource: Resource[Record]) -> None:
-        """Raise unless the absence is believable: a starting API server leaves groups out of discovery.
-
-        Asked for the objects, it answers 404 only once it knows. If we may not ask, its readiness must do.
-        """
-        status = await self._status(*resource.path())
-        if status != 404 and (status != 403 or await self._status("readyz") >= 500):
-            raise ApiError(f"API discovery does not yet say whether {resource.qualified} is installed", 503)
-
-    async def _status(self, *path: str) -> int:
-        try:
-            await self._client.request("GET", path, query={"limit": "1"}, read_timeout=_READ_TIMEOUT)
-        except ApiError as error:
-            if error.status in (0, 401, 429):
-                raise
-            return error.status
-        return 200
+        return _ABSENT
 
     async def next_poll(self) -> None:
         """All pollers wake together, and so share one request."""

@@ -11,7 +11,7 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.discovery import Discovery
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
-from claimwatch.cluster.watch.pages import accept, pages
+from claimwatch.cluster.watch.pages import accept, current_version, pages
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
@@ -86,6 +86,12 @@ class Lister:
                     self.sink(resource, decoded)
                 if count % _ITEMS_A_TURN == 0:
                     await asyncio.sleep(0)
+
+    async def is_behind(self, stream: Stream, version: str, read_timeout: float) -> bool:
+        """The cluster has not reached a version that it once gave us. Only numbers can be compared."""
+        resource = self.store.resources[stream.resource]
+        current = await current_version(self.client, resource, stream.namespace, read_timeout)
+        return current.isdecimal() and version.isdecimal() and int(current) < int(version)
 
     async def clear(self, stream: Stream) -> None:
         self._remove(stream, await self._held(stream))

@@ -46,6 +46,15 @@ def accept(resource: Resource[Record], suffix: str = "") -> str:
     return f"{partial if resource.metadata_only else ''}application/json"
 
 
+async def current_version(
+    client: ApiClient, resource: Resource[Record], namespace: str, read_timeout: float
+) -> str:
+    """From a list of one name in one namespace, which the server answers by looking up a single key."""
+    path, query = resource.path(namespace or "default"), {"fieldSelector": "metadata.name=claimwatch-probe"}
+    async with client.stream("GET", path, query=query, read_timeout=read_timeout) as response:
+        return decode_envelope(_page_decoder(msgspec.Raw), await response.read()).metadata.resource_version
+
+
 async def pages(
     client: ApiClient, path: Sequence[str], item: type[Any], query: Mapping[str, str], accepted: str
 ) -> AsyncGenerator[Page[Any]]:

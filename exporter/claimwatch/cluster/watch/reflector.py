@@ -17,6 +17,7 @@ from claimwatch.cluster.watch.listing import Lister, backoff, forbidden
 from claimwatch.cluster.watch.pages import accept
 from claimwatch.cluster.watch.watch_lines import watch_lines
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.events import EVENTS
 from claimwatch.model.resources import Health, Status
 
 DEFAULT_WATCH_TIMEOUT = 300
@@ -25,6 +26,9 @@ LONGEST_QUIET = 70
 _CLOSE_SLACK = 3  # how late the server may be in ending a watch
 # A new watch gets this long to catch up, or to tell us that its version has expired.
 SETTLE_TIME = 0.3
+# Restoring etcd stops every API server for longer than this. Afterwards the cluster may have passed our
+# version again by another way, and nothing that it says would show it.
+LONGEST_GAP = 10
 _STARTUP_REFUSALS = 2
 _STEADY_AFTER = 10  # a watch that has lasted this long ends a run of failures
 
@@ -83,6 +87,7 @@ class Reflector:
         self._watch_timeout = watch_timeout
         self._on_report = on_report
         self._version = ""
+        self._last_contact = 0.0  # when the last list or watch ended
         self._failures = 0
         self._doubted_refusals = 0
         self._deadline: asyncio.Timeout | None = None  # ends the open watch
@@ -92,8 +97,10 @@ class Reflector:
     async def run(self) -> None:
         while True:
             try:
-                if self._version or await self._list():
-                    await self._watch()
+                if self._version:
+                    await self._watch(resumed=True)
+                elif await self._list():
+                    await self._watch(resumed=False)
             except ClaimwatchError as error:
                 await self._recover(error)
 
@@ -120,12 +127,13 @@ class Reflector:
             self._report(Health(Status.UNLISTED, "it has just been installed"))
         self.activity.lists += 1
         self._version = await self._lister.list(self.stream)
+        self._last_contact = time.monotonic()
         # After a failure only a working watch proves the source well again.
         if not self._failures:
             self._report(Health(Status.OK))
         return True
 
-    async def _watch(self) -> None:
+    async def _watch(self, *, resumed: bool) -> None:
         timeout = max(1, round(self._watch_timeout * random.uniform(0.5, 1)))
         query = {
             "watch": "1",
@@ -135,11 +143,23 @@ class Reflector:
             **({"fieldSelector": self.stream.selector} if self.stream.selector else {}),
         }
         silence = min(timeout + _CLOSE_SLACK, LONGEST_QUIET)
+        # The server accepts a watch from a version that it has not reached, and then sends nothing.
+        if resumed and await self._lister.is_behind(self.stream, self._version, silence):
+            self._start_over("the cluster has gone back to an earlier version, as after a restore of etcd")
+            return
         path = self._resource.path(self.stream.namespace)
         async with self._lister.client.stream(
             "GET", path, query=query, accept=accept(self._resource), read_timeout=silence
         ) as response:
-            await self._follow_until_renewed(response, timeout)
+            # Asked only of a watch that has opened, so that a server in trouble is spared the list.
+            if resumed and time.monotonic() - self._last_contact > LONGEST_GAP:
+                self._start_over(self.health.detail or f"it was out of reach for over {LONGEST_GAP} s")
+            else:
+                await self._follow_until_renewed(response, timeout)
+
+    def _start_over(self, why: str) -> None:
+        self._version = ""
+        self._report(Health(Status.STALE, why))
 
     async def _follow_until_renewed(self, response: aiohttp.ClientResponse, timeout: int) -> None:
         loop, opened = asyncio.get_running_loop(), time.monotonic()
@@ -160,7 +180,8 @@ class Reflector:
         finally:
             self._deadline = None
             proven.cancel()
-            lasted = time.monotonic() - opened
+            self._last_contact = time.monotonic()
+            lasted = self._last_contact - opened
             if lasted >= min(_STEADY_AFTER, timeout - SETTLE_TIME):
                 self._failures = 0
         if lasted < SETTLE_TIME:
@@ -205,6 +226,10 @@ class Reflector:
     async def _recover(self, error: ClaimwatchError) -> None:
         status = error.status if isinstance(error, ApiError) else 0
         self._failures += 1
+        # Events have no watch cache, and so no bookmarks: whenever they are quiet, their version expires.
+        if status == 410 and self._failures == 1 and self.health.up and self._resource.key == EVENTS.key:
+            self._version = ""
+            return
         self.activity.errors[_reason(error)] += 1
         # An API server that is starting refuses everyone until it has read its roles.
         if status == 403 and self._doubted_refusals:
