@@ -66,7 +66,8 @@ def scan(
             raise click.UsageError("--policy needs -o table or -o json")
         rules = load_policy(policy_file, ACTIONS)
         owners = Owners(complete=source.is_live)
-    survey = source.survey(owners.note if policy_file else None)
+    failing = frozenset().union(*fail_on)
+    survey = source.survey(owners.note if policy_file else None, require_namespaces=bool(failing))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     with progress("Diagnosing"):
         plan = asyncio.run(preview.preview(rules, ACTIONS, survey, owners)) if policy_file else None
@@ -81,6 +82,5 @@ def scan(
         _print([*rows, *summary(survey.findings)])
         if plan is not None:
             _print(["", *map(printable, preview.preview_lines(plan))])
-    failing = frozenset().union(*fail_on)
     if failing and any(each.state in failing or each.verdict in failing for each in survey.findings):
         raise click.exceptions.Exit(MATCHED)

@@ -12,6 +12,7 @@ import msgspec
 from claimwatch.cli.progress import progress
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.cluster.api.discovery import status_of
 from claimwatch.cluster.decode import Sink
 from claimwatch.cluster.files.loader import FileLoader
 from claimwatch.cluster.store import Store, complaints
@@ -22,6 +23,7 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS
 from claimwatch.model.resources import Status
+from claimwatch.model.text import listed
 from claimwatch.monitor.survey import Survey, new_store
 from claimwatch.platforms import PLATFORMS
 
@@ -50,6 +52,7 @@ class Source:
             PLATFORMS, stale_after=self.stale_after, namespaces=self.namespaces, owner_keys=self.owner_keys
         )
         self.store: Store = new_store(self.diagnoser)
+        self.doubts: list[str] = []  # one for each of `namespaces` that is not known to exist
 
     @property
     def is_live(self) -> bool:
@@ -77,9 +80,17 @@ class Source:
         if outside := loader.covered and sorted(set(self.namespaces) - loader.covered):
             raise ClaimwatchError(f"the dump does not cover {', '.join(outside)}; make one that does")
         self.diagnoser.namespaces = self.diagnoser.namespaces or loader.covered
+        self.doubts = [
+            f"the files hold nothing of namespace {name}; check its spelling"
+            for name in self.namespaces
+            if name not in loader.reach.namespaces and not self.store.get(NAMESPACES.key, "", name)
+        ]
 
     def _warn_if_incomplete(self, loader: FileLoader) -> None:
         missing = [PODS.plural] if loader.lacks(PODS.key) and not loader.lacks(CLAIMS.key) else []
+        if len(loader.reach.with_pods) == 1 and self.store.health(PODS.key).up and loader.taken is None:
+            elsewhere = sorted(self.store.namespaces(CLAIMS.key) - loader.reach.with_pods)
+            missing += [f"pods in {listed('namespace', elsewhere)}"] if elsewhere else []
         for platform in PLATFORMS:
             unseen = platform.resources and all(loader.lacks(each.key) for each in platform.resources)
             if unseen and any(map(platform.recognises, self.store.every(CLAIMS.key))):
@@ -97,21 +108,36 @@ class Source:
                 await Lister(client, self.store, sink, report).read(
                     streams_of(self.store.resources.values(), self.namespaces)
                 )
-        claims = self.store.health(CLAIMS.key)
-        if claims.status is Status.FORBIDDEN:
-            other_way = "" if self.namespaces else ", or name your namespaces with -n"
-            raise ClaimwatchError(f"listing claims is forbidden; {claims.detail}{other_way}")
-        if self.store.health(NAMESPACES.key).up:
-            for name in self.namespaces:
-                if not self.store.get(NAMESPACES.key, "", name):
-                    log.warning("namespace %s does not exist; check its spelling and --context", name)
+            claims = self.store.health(CLAIMS.key)
+            if claims.status is Status.FORBIDDEN:
+                other_way = "" if self.namespaces else ", or name your namespaces with -n"
+                raise ClaimwatchError(f"listing claims is forbidden; {claims.detail}{other_way}")
+            self.doubts = [doubt for name in self.namespaces if (doubt := await self._doubt(client, name))]
 
-    def survey(self, sink: Sink | None = None) -> Survey:
+    async def _doubt(self, client: ApiClient, name: str) -> str | None:
+        """Listing in a namespace that does not exist succeeds, and finds nothing."""
+        store = self.store
+        if any(store.names(key, name) for key in store.resources):
+            return None
+        if store.health(NAMESPACES.key).up:
+            status = 200 if name in store.names(NAMESPACES.key, "") else 404
+        else:
+            status = await status_of(client, *NAMESPACES.path(name=name))
+        if status == 404:
+            return f"namespace {name} does not exist; check its spelling and --context"
+        # A right that does not hold everywhere comes from a binding in the namespace, which must then exist.
+        if status == 200 or await status_of(client, *CLAIMS.path()) == 403:
+            return None
+        return f"namespace {name} is empty or does not exist; check its spelling, or grant get on namespaces"
+
+    def survey(self, sink: Sink | None = None, *, require_namespaces: bool = False) -> Survey:
         """Read everything once."""
         if self.is_live:
             asyncio.run(self._read_cluster(sink))
         else:
             self.read_files(sink)
-        for line in complaints(self.store.sources()).values():
+        if require_namespaces and self.doubts:
+            raise ClaimwatchError(self.doubts[0])
+        for line in (*self.doubts, *complaints(self.store.sources()).values()):
             log.warning("%s", line)
         return Survey(self.store, self.diagnoser, self.clock())

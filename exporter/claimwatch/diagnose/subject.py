@@ -8,7 +8,7 @@ from claimwatch.diagnose.view import Records, View
 from claimwatch.model.metrics import Metric, Sample
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
-from claimwatch.model.verdicts import Finding, Verdict
+from claimwatch.model.verdicts import Cause, Finding, State, Verdict
 
 NOTHING = "Nothing to do."
 ASK_OWNER = "Ask its owner. Mark it with claimwatch.io/keep if it is wanted."
@@ -19,6 +19,17 @@ SOURCE_DOWN = "unknown/source_down"  # any subject can have it
 _REPAIR_SOURCE = (
     "Conclude nothing from this. Repair the source that the evidence names, and the verdict returns."
 )
+
+
+def without_phase(phase: str) -> Verdict:
+    """For a claim or volume of which Kubernetes has not said whether it is bound."""
+    if phase == "Pending":
+        evidence = "it is Pending: kube-controller-manager has not yet said whether a claim is bound to it"
+    elif phase:
+        evidence = f"its phase, {phase[:40]}, is none that claimwatch knows"
+    else:
+        evidence = "it has no status, as in a manifest; read it from the cluster"
+    return Verdict(State.UNKNOWN, Cause.SOURCE_DOWN, (evidence,))
 
 
 class Entry(NamedTuple):

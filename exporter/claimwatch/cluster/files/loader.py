@@ -11,8 +11,11 @@ from msgspec import Raw
 from claimwatch.cluster.decode import Decoded, Sink, decode, odd
 from claimwatch.cluster.documents import display_name, parse_yaml, read_text
 from claimwatch.cluster.files.dumps import FORMAT, Header
+from claimwatch.cluster.files.reach import Reach
 from claimwatch.cluster.store import Store, Stream, worst
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 from claimwatch.model.units import parse_time
@@ -22,6 +25,10 @@ _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _SPACE = re.compile(r"\s*")
 _PROGRESS_EVERY = 2000
+_OTHER_PODS = Health(
+    Status.UNLISTED,
+    "the files hold pods, but not of every namespace with claims; `claimwatch dump` makes a complete file",
+)
 
 
 class _Paging(msgspec.Struct):
@@ -80,6 +87,7 @@ class FileLoader:
         self._seen = dict.fromkeys(store.resources, 0)
         self._healths: dict[str, list[Health]] = {key: [] for key in store.resources}
         self._headers: list[Header] = []
+        self.reach = Reach()
 
     @property
     def taken(self) -> float | None:
@@ -99,8 +107,9 @@ class FileLoader:
             documents = _documents(text, name)
             if not documents:
                 raise ClaimwatchError(f"{name} is empty; {REMAKE}")
-            for document in documents:
-                self.add(document, name)
+            with self.reach.export():
+                for document in documents:
+                    self.add(document, name)
         except RecursionError as error:
             raise ClaimwatchError(
                 f"{name} is nested deeper than the limit of about 900 levels; {REMAKE}"
@@ -157,13 +166,15 @@ class FileLoader:
         resource = self._resource((envelope.kind or "").removesuffix("List"), envelope.api_version)
         if resource and paging and paging.continue_:
             self._healths[resource.key].append(Health(Status.STALE, f"{name} is only one page of the list"))
-        for item in _ITEMS.decode(envelope.items or b"null") or ():
-            self.add(item, name, envelope)
+        with self.reach.export():
+            for item in _ITEMS.decode(envelope.items or b"null") or ():
+                self.add(item, name, envelope)
 
     def _add_header(self, raw: Raw, name: str) -> None:
         version = msgspec.json.decode(raw, type=dict[str, Any]).get("format")
         if str(version) != str(FORMAT):
-            raise ClaimwatchError(f"{name} is a dump of format {version}, not {FORMAT}; upgrade claimwatch")
+            fix = "upgrade claimwatch" if str(version).isdecimal() else "make it again"
+            raise ClaimwatchError(f"{name} is a dump of format {str(version)[:20]}, not {FORMAT}; {fix}")
         header = msgspec.json.decode(raw, type=Header, strict=False)
         self._headers.append(header)
         for key, resource in self._store.resources.items():
@@ -185,6 +196,8 @@ class FileLoader:
         count = self._seen[resource.key] = self._seen[resource.key] + 1
         if self._progress and count % _PROGRESS_EVERY == 0:
             self._progress(resource.plural, count)
+        if resource.is_scoped:
+            self.reach.note(decoded.namespace, is_pod=resource.key == PODS.key)
         if self._namespaces and resource.is_scoped and decoded.namespace not in self._namespaces:
             return
         self._store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
@@ -196,8 +209,15 @@ class FileLoader:
         for key, resource in self._store.resources.items():
             empty = resource.custom and not self._seen[key] and not self._healths[key]
             health = worst(self._healths[key] or [Health(Status.ABSENT if empty else Status.OK)])
-            for namespace in (self.covered if resource.is_scoped else None) or ("",):
-                self._store.set_health(Stream(key, namespace), health)
+            scopes = dict.fromkeys((self.covered if resource.is_scoped else None) or ("",), health)
+            if key == PODS.key and (unseen := self._without_pods()):
+                scopes = dict.fromkeys(self.reach.namespaces, health) | dict.fromkeys(unseen, _OTHER_PODS)
+            for namespace, each in scopes.items():
+                self._store.set_health(Stream(key, namespace), each)
+
+    def _without_pods(self) -> set[str]:
+        """Namespaces with claims, where the pods in the files were exported from somewhere else."""
+        return set() if self._headers else self.reach.missed_by_pods(self._store.namespaces(CLAIMS.key))
 
     def lacks(self, resource: str) -> bool:
         """No file has such an object, and no dump says that there is none."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
 from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
-from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject, without_phase
 from claimwatch.diagnose.subjects.volumes import disk_of, volume_of
 from claimwatch.diagnose.subjects.workspaces import only_stale_workspaces
 from claimwatch.diagnose.users import who_wants
@@ -144,6 +144,8 @@ def _verdict(claim: Claim, view: View, context: Context) -> Verdict:
     if claim.phase == "Lost":
         return _lost(claim, view)
     wanted, left_behind = who_wants(claim, view, context)
+    if not wanted and claim.phase not in ("Bound", "Pending"):
+        return without_phase(claim.phase)
     for proof in left_behind:
         if proof.state is State.ORPHANED:
             return view.unless_any_blind(_idle_clock(proof, claim))

@@ -4,7 +4,7 @@ from typing import Any
 
 from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
 from claimwatch.diagnose.pending import latest_event
-from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject, without_phase
 from claimwatch.diagnose.view import Records, View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
@@ -176,8 +176,10 @@ class Volumes(Subject):
             return _deleted(record, view)
         if record.phase in ("Released", "Failed"):
             return _released(record, view)
-        if record.phase != "Bound":
+        if record.phase == "Available":
             return Verdict(State.AVAILABLE, None, ("no claim is bound to it",), record.phase_changed)
+        if record.phase != "Bound":
+            return without_phase(record.phase)
         claim = record.claim
         evidence = f"it is bound to claim {claim.namespace}/{claim.name}" if claim else "it is Bound"
         related = (Ref(CLAIMS.key, claim.namespace, claim.name),) if claim else ()

@@ -1,0 +1,97 @@
+"""What a file leaves out is no evidence."""
+
+import json
+
+import pytest
+
+from tests.unit.world import World, cli, report
+
+
+def export(*, claims=(), pods=()):
+    world = World()
+    for name in claims:
+        world.claim(name)
+    for name in pods:
+        world.pod(name)
+    return world.json()
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(*exports):
+        for number, text in enumerate(exports):
+            (tmp_path / f"{number}.json").write_text(text)
+        return [f"--file={tmp_path}/{number}.json" for number in range(len(exports))]
+
+    return write
+
+
+def states(*flags, stdin=None):
+    findings = report(*flags, stdin=stdin)["findings"]
+    return {each["namespace"]: each["state"] for each in findings if each["state"] != "bound"}
+
+
+@pytest.mark.parametrize(
+    ("pods", "expected"),
+    [
+        ([["b/app"]], {"a": "unknown", "b": "unused"}),
+        ([["b/app"], ["c/app"]], {"a": "unknown", "b": "unused"}),
+        ([["a/app"], ["b/app"]], {"a": "unused", "b": "unused"}),
+        ([["b/app", "c/app"]], {"a": "unused", "b": "unused"}),
+    ],
+    ids=["one namespace", "two others", "each in turn", "all namespaces"],
+)
+def test_pods_speak_only_for_the_namespaces_that_they_were_exported_from(files, pods, expected):
+    exports = [export(claims=["a/data", "b/data"]), *(export(pods=each) for each in pods)]
+    assert states(*files(*exports)) == expected
+    assert states("-f", "-", stdin="".join(reversed(exports))) == expected
+    assert ("claimwatch dump" in cli("scan", *files(*exports)).stderr) == (expected["a"] == "unknown")
+
+
+def test_neither_a_dump_nor_a_limit_hides_that_the_pods_are_another_namespaces(files):
+    flags = files(export(claims=["a/data"]), export(pods=["b/app"]))
+    assert states(*flags, "-n", "a") == {"a": "unknown"}
+    assert states("-f", "-", stdin=cli("dump", *flags).stdout) == {"a": "unknown"}
+
+
+def test_one_list_has_one_scope_but_pods_in_a_single_namespace_get_a_warning():
+    together = export(claims=["a/data"], pods=["b/app"])
+    assert states("-f", "-", stdin=together) == {"a": "unused"}
+    assert "no pods in namespace a" in cli("scan", "-f", "-", stdin=together).stderr
+    assert cli("scan", "-f", "-", stdin=export(claims=["a/data"], pods=["b/app", "c/app"])).stderr == ""
+
+
+@pytest.mark.parametrize("status", [None, {}, {"phase": "Bond"}])
+@pytest.mark.parametrize("case", ["unreferenced", "tekton-run-finished"])
+def test_a_claim_with_no_known_phase_is_never_garbage(case, status):
+    world = World(case)
+    assert world.finding().state in ("unused", "orphaned")
+    world.one("PersistentVolumeClaim")["status"] = status
+    assert world.verdict() == "unknown/source_down"
+
+
+def test_a_claim_with_no_status_is_still_in_use_by_its_pod(world):
+    del world.claim("a/data")["status"]
+    world.pod("a/app", "data")
+    assert world.verdict() == "in_use/pod"
+
+
+@pytest.mark.parametrize(
+    ("status", "state"),
+    [({"phase": "Available"}, "available"), ({"phase": "Pending"}, "unknown"), ({}, "unknown")],
+)
+def test_a_volume_is_available_only_if_kubernetes_says_so(status, state):
+    volume = {"kind": "PersistentVolume", "metadata": {"name": "disk"}, "status": status}
+    assert states("-f", "-", stdin=json.dumps(volume)) == {None: state}
+
+
+@pytest.mark.parametrize("dumped", [False, True])
+@pytest.mark.parametrize(("namespace", "status"), [("shopp", 2), ("only-pods", 0), ("empty", 0), ("shop", 1)])
+def test_fail_on_does_not_pass_for_a_namespace_that_is_not_in_the_files(world, dumped, namespace, status):
+    world.claim("shop/data")
+    world.pod("only-pods/app", "other")
+    world.add("v1/Namespace", "empty", {})
+    text = cli("dump", "-f", "-", stdin=world.json()).stdout if dumped else world.json()
+    assert cli("scan", "-f", "-", "-n", namespace, "--fail-on", "unused", stdin=text).exit_code == status
+    plain = cli("scan", "-f", "-", "-n", namespace, stdin=text)
+    assert (plain.exit_code, "check its spelling" in plain.stderr) == (0, status == 2)
