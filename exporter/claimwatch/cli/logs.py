@@ -1,9 +1,9 @@
 """Log lines on standard error, one line each whatever the cluster put in them."""
 
 import logging
-import sys
 import time
 
+from claimwatch.cli.failure import exit_if_out_of_memory, say
 from claimwatch.model.text import printable
 
 LEVELS = ("debug", "info", "warning", "error")
@@ -21,8 +21,9 @@ class _Formatter(logging.Formatter):
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because a progress display takes standard error over for a while.
-        print(self.format(record), file=sys.stderr, flush=True)
+        # asyncio and aiohttp log what a callback or a handler raises, and carry on without its work.
+        exit_if_out_of_memory(record.exc_info[1] if record.exc_info else None)
+        say(self.format(record))
 
 
 def set_up_logging(level: str, *, timed: bool = False) -> None:

@@ -2,18 +2,15 @@
 
 import gc
 import importlib
-import os
 import sys
+from typing import Any
 
 import click
 
 from claimwatch import __version__
-from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.text import printable
+from claimwatch.cli.failure import failing_in_one_line, replace_closed_streams
 
 COMMANDS = ("serve", "scan", "explain", "dump", "remediate", "restore", "history")
-COULD_NOT_RUN = 2
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -28,25 +25,22 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"claimwatch.cli.{cmd_name}"), cmd_name)
         return command
 
+    # Click has its own ways with what the other two raise, so each of the three is guarded.
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        replace_closed_streams()
+        with failing_in_one_line():
+            return super().main(*args, **kwargs)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with failing_in_one_line():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
         # Records make no cycles, so frequent collections would only walk a growing heap.
         gc.set_threshold(15_000, 2, 1000)
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-        # Left to click, each of these would exit with 1, which means that --fail-on matched.
-        try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except ClaimwatchError as error:
-            click.echo(f"error: {printable(str(error))}", err=True)
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)
-        except OSError as error:
-            if not isinstance(error, BrokenPipeError):  # as under `| head`
-                click.echo(f"error: {printable(str(error))}", err=True)
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it exits
-        raise click.exceptions.Exit(COULD_NOT_RUN)
+        with failing_in_one_line():
+            return super().invoke(ctx)
 
 
 @click.group(

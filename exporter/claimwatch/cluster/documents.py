@@ -1,5 +1,6 @@
 """Files that people give us, as JSON or YAML documents, within limits of size and nesting."""
 
+import errno
 import json
 import re
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import yaml
+from yaml.cyaml import CSafeLoader  # by its module, since `yaml` hides why the library did not load
 
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.units import format_bytes
@@ -16,12 +18,16 @@ MAX_YAML_BYTES = 64 * 2**20  # YAML takes some twenty times the time and memory 
 MAX_YAML_DEPTH = 100
 MAX_ALIAS_GROWTH = 16 * 2**20  # characters, roughly, that aliases may add
 _NODE_WEIGHT = 16
+_PIECE = 2**20
+_STRAY = {"\t": "a tab", "\xa0": "a no-break space", "```": "a Markdown fence"}
 
 
-def _read(stream: BinaryIO, name: str, limit: int) -> bytes:
-    data = stream.read(limit + 1)
-    if len(data) > limit:
-        raise _too_large(name, limit)
+def _read(stream: BinaryIO, name: str, limit: int) -> bytearray:
+    data = bytearray()
+    while piece := stream.read(_PIECE):  # a read reserves as much memory as it asks for
+        data += piece
+        if len(data) > limit:
+            raise _too_large(name, limit)
     return data
 
 
@@ -48,13 +54,15 @@ def read_text(path: str, limit: int = MAX_FILE_BYTES) -> str:
                 data = _read(stream, name, limit)
         return data.decode(json.detect_encoding(data))
     except OSError as error:
+        if error.errno == errno.EBADF:
+            raise ClaimwatchError(f"{name} is closed; pipe something into it, or name a file") from error
         raise ClaimwatchError(f"cannot read {name}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
         fix = "unpack it if it is compressed, or save it as UTF-8"
         raise ClaimwatchError(f"{name} is not Unicode text (byte {error.start}); {fix}") from error
 
 
-class _TextLoader(yaml.CSafeLoader):
+class _TextLoader(CSafeLoader):
     """Leaves every scalar but null as text, so that `no`, `1e3` and `2026-06-01` stay what was typed."""
 
 
@@ -85,7 +93,7 @@ def _check_yaml(text: str, last_key_wins: bool) -> None:
     def refuse(problem: str) -> yaml.MarkedYAMLError:
         return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
 
-    for event in yaml.parse(text, yaml.CSafeLoader):
+    for event in yaml.parse(text, CSafeLoader):
         parent = levels[-1]
         if isinstance(event, yaml.ScalarEvent):
             anchor, weight, height = event.anchor, _NODE_WEIGHT + len(event.value), 0
@@ -120,8 +128,15 @@ def _check_yaml(text: str, last_key_wins: bool) -> None:
             anchors[anchor] = (weight, height)
 
 
+def _stray_character(text: str, position: int) -> str | None:
+    """One that comes with pasted text. The parser's message does not name it."""
+    before, after = text[:position].rsplit("\n", 2)[-2:], text[position:].partition("\n")[0]
+    nearby = "".join([*before, after])
+    return next((name for character, name in _STRAY.items() if character in nearby), None)
+
+
 def parse_yaml(
-    text: str, name: str, loader: type[yaml.CSafeLoader] = _TextLoader, *, last_key_wins: bool = False
+    text: str, name: str, loader: type[CSafeLoader] = _TextLoader, *, last_key_wins: bool = False
 ) -> list[Any]:
     """The documents that are not empty. By default scalars stay text: convert them with `strict=False`."""
     if len(text) > MAX_YAML_BYTES:
@@ -135,8 +150,10 @@ def parse_yaml(
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = " ".join(filter(None, (error.problem, error.context)))
+        if error.problem_mark and (found := _stray_character(text, error.problem_mark.index)):
+            problem += f" (there is {found} on that line or the one before)"
         raise ClaimwatchError(f"{name}{line}: {problem}; correct it or make the file again") from error
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
-        # The last three come from an explicit tag, such as !!int, on a value that does not fit it.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
+        # All but the first come from an explicit tag, such as !!int, on a value that does not fit it.
         problem = getattr(error, "reason", "a value does not fit its tag")
         raise ClaimwatchError(f"{name} is not YAML: {problem}; correct it or make the file again") from error

@@ -18,6 +18,7 @@ from claimwatch.metrics.series import own_samples
 from claimwatch.model.metrics import Metric, Sample
 from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.shapes import shared
+from claimwatch.model.text import printable
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
 
@@ -128,5 +129,5 @@ class Exposition:
         if namespace and (not scope or name in scope):
             marks = (namespace.labels.get(key) or namespace.annotations.get(key) for key in self._owner_keys)
             if owner := next(filter(None, marks), None):
-                text = NAMESPACE_OWNER.line((name, owner[:_LONGEST_OWNER]), 1)
+                text = NAMESPACE_OWNER.line((name, printable(owner[:_LONGEST_OWNER])), 1)
         self._page.put(NAMESPACE_OWNER, name, text)

@@ -1,20 +1,31 @@
 """PersistentVolumeClaims."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import field
 
 from claimwatch.model.holds import HOLD_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Marked, Owner
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Condition, Part, Quantity, Shape, condition, only, shared
+from claimwatch.model.shapes import Condition, Meta, Part, Quantity, Shape, condition, only, shared
 from claimwatch.model.units import parse_quantity
 
 PVC_PROTECTION = "kubernetes.io/pvc-protection"
 BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
+INVALID_CLASS = "(invalid)"
+_LONGEST_CLASS = 253
+Name = TypeVar("Name", str, str | None)
+
+
+def class_name(meta: Meta, in_spec: Name) -> str | Name:
+    """The beta annotation wins, and the API server lets it hold any text."""
+    name = meta.annotations.get(BETA_CLASS)
+    if name is None:
+        return shared(in_spec)
+    return shared(name) if len(name) <= _LONGEST_CLASS and name.isprintable() else INVALID_CLASS
 
 
 class DataSource(NamedTuple):
@@ -102,7 +113,7 @@ class ClaimShape(Shape):
         return Claim(
             **meta.marks(),
             phase=shared(status.phase),
-            storage_class=shared(meta.annotations.get(BETA_CLASS, spec.storage_class_name)),
+            storage_class=class_name(meta, spec.storage_class_name),
             volume=spec.volume_name,
             bytes=status.capacity.bytes or spec.resources.requests.bytes,
             access_modes=shared(spec.access_modes),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import field
 
-from claimwatch.model.claims import BETA_CLASS, Claim, Storage
+from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
 from claimwatch.model.records import Deletable, Index, Link, Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Problem, Shape, shared
@@ -79,7 +79,7 @@ class VolumeShape(Shape):
             phase=shared(status.phase),
             phase_changed=seconds(status.last_phase_transition_time),
             message=excerpt(status.message),
-            storage_class=shared(self.metadata.annotations.get(BETA_CLASS, spec.storage_class_name)),
+            storage_class=class_name(self.metadata, spec.storage_class_name),
             policy=shared(spec.persistent_volume_reclaim_policy),
             bytes=spec.capacity.bytes,
             access_modes=shared(spec.access_modes),

@@ -5,7 +5,7 @@ from aiohttp import web
 from claimwatch.metrics.exposition import OPENMETRICS_TYPE, TEXT_TYPE, Exposition
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.web.findings import FindingsRoutes, require_sync
-from claimwatch.web.streaming import accepts, send
+from claimwatch.web.streaming import Readers, Reply, accepts
 
 
 def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True) -> web.Application:
@@ -16,7 +16,7 @@ def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True)
         require_sync(monitor)
         return await healthz(request)
 
-    async def metrics(request: web.Request) -> web.StreamResponse:
+    def metrics(request: web.Request) -> Reply:
         require_sync(monitor)  # an empty page would resolve every alert
         open_metrics = accepts(request.headers.get("Accept", ""), "application/openmetrics-text")
         compressed = accepts(request.headers.get("Accept-Encoding", ""), "gzip")
@@ -29,10 +29,11 @@ def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True)
             }
         )
         response.content_length = sum(map(len, pieces))
-        return await send(request, response, pieces)
+        return response, pieces
 
-    app = web.Application()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", metrics)])
+    app, readers = web.Application(), Readers()
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
+    app.add_routes([web.get("/metrics", readers.limit(metrics))])
     if page:
-        app.add_routes(FindingsRoutes(monitor).routes())
+        app.add_routes(FindingsRoutes(monitor).routes(readers))
     return app

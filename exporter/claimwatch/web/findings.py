@@ -11,7 +11,7 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import page
 from claimwatch.report.formats import json_report
 from claimwatch.report.selection import ORDERS, Filter
-from claimwatch.web.streaming import send
+from claimwatch.web.streaming import Readers, Reply
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
@@ -44,24 +44,29 @@ def _filter(request: web.Request) -> Filter:
     )
 
 
-def _html(text: str, status: int = 200) -> web.Response:
-    return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
+def _html(text: str, status: int = 200) -> Reply:
+    body = text.encode()
+    headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Length": str(len(body))}
+    return web.StreamResponse(status=status, headers=headers), [body]
 
 
 class FindingsRoutes:
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
 
-    def routes(self) -> list[web.RouteDef]:
-        routes = [web.get("/", self._list), web.get("/api/v1/findings", self._json)]
+    def routes(self, readers: Readers) -> list[web.RouteDef]:
+        routes = [
+            web.get("/", readers.limit(self._list)),
+            web.get("/api/v1/findings", readers.limit(self._json)),
+        ]
         paths: dict[str, list[str]] = {}
         for key, resource in self._monitor.diagnoser.subjects.items():
             scope = "/{namespace}" if resource.namespaced else ""
             paths.setdefault(f"/{subject_of(resource).route}{scope}/{{name}}", []).append(key)
-        routes += [web.get(path, partial(self._object, keys)) for path, keys in paths.items()]
+        routes += [web.get(path, readers.limit(partial(self._object, keys))) for path, keys in paths.items()]
         return routes
 
-    async def _list(self, request: web.Request) -> web.Response:
+    def _list(self, request: web.Request) -> Reply:
         require_sync(self._monitor)
         number = request.query.get("page", "1")
         if not number.isdecimal() or len(number) > 9 or not int(number):
@@ -69,7 +74,7 @@ class FindingsRoutes:
         order = _one_of(request, "sort", ORDERS) or "state"
         return _html(page.findings_page(self._monitor, _filter(request), order, int(number)))
 
-    async def _json(self, request: web.Request) -> web.StreamResponse:
+    def _json(self, request: web.Request) -> Reply:
         require_sync(self._monitor)
         monitor, wanted = self._monitor, _filter(request)
         chosen = sorted(
@@ -79,9 +84,9 @@ class FindingsRoutes:
         findings = wanted.apply(filter(None, (monitor.finding(each.ref) for each in chosen)))
         pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now))
         response = web.StreamResponse(headers={**_HEADERS, "Content-Type": "application/json"})
-        return await send(request, response, pieces)
+        return response, pieces
 
-    async def _object(self, keys: list[str], request: web.Request) -> web.Response:
+    def _object(self, keys: list[str], request: web.Request) -> Reply:
         require_sync(self._monitor)
         namespace, name = request.match_info.get("namespace", ""), request.match_info["name"]
         root = "../../" if namespace else "../"

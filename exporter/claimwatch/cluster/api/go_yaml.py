@@ -6,6 +6,7 @@ PyYAML's own rules differ: to it `y` and `1e3` are text, `1:30` is a number and 
 import re
 
 import yaml
+from yaml.cyaml import CSafeLoader
 
 _TRUE = "y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON"
 _FALSE = "n|N|no|No|NO|false|False|FALSE|off|Off|OFF"
@@ -18,7 +19,7 @@ _PATTERNS = {
 }
 
 
-class GoLoader(yaml.CSafeLoader):
+class GoLoader(CSafeLoader):
     def boolean(self, node: yaml.ScalarNode) -> bool:
         return node.value in _TRUE.split("|")
 
