@@ -178,7 +178,7 @@ def test_stalled_readers_cost_bounded_memory_and_lock_nobody_out(crowded, monkey
                 assert await count_claims(client) == 4000
                 return tracemalloc.get_traced_memory()[1]
 
-    assert asyncio.run(main()) < 30 * 2**20
+    assert asyncio.run(main()) < 10 * 2**20
 
 
 def test_the_page_and_the_json_share_that_limit_and_the_probes_do_not(crowded, monkeypatch):

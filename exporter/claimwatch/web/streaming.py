@@ -11,7 +11,8 @@ from aiohttp.typedefs import Handler
 
 Reply = tuple[web.StreamResponse, Iterable[bytes]]
 MOST_READERS = 32
-_CHUNK = 2**20  # the most that a slow reader ties up
+# The most that a slow reader ties up. Larger buffers of dropped readers leave holes that malloc cannot reuse.
+_CHUNK = 2**17
 _TURN = 0.01  # seconds spent making pieces before others get a turn
 _STALL_LIMIT = 30  # seconds for which a reader may take nothing
 _CROWDED_STALL_LIMIT = 0.25  # the same, while another waits for its place
@@ -79,10 +80,13 @@ class Readers:
             for piece in () if request.method == "HEAD" else pieces:
                 chunk.append(piece)
                 size += len(piece)
-                if size >= _CHUNK or time.monotonic() - began > _TURN:
+                turn_is_over = time.monotonic() - began > _TURN
+                if size >= _CHUNK or turn_is_over:
                     await write(chunk)
+                    chunk, size = [], 0
+                if turn_is_over:
                     await asyncio.sleep(0)
-                    chunk, size, began = [], 0, time.monotonic()
+                    began = time.monotonic()
             await write(chunk)
         except (TimeoutError, ConnectionError):
             transport.abort()
