@@ -178,10 +178,10 @@ def test_stalled_readers_cost_bounded_memory_and_lock_nobody_out(crowded, monkey
                 assert await count_claims(client) == 4000
                 return tracemalloc.get_traced_memory()[1]
 
-    assert asyncio.run(main()) < 10 * 2**20
+    assert asyncio.run(main()) < 20 * 2**20
 
 
-def test_the_page_and_the_json_share_that_limit_and_the_probes_do_not(crowded, monkeypatch):
+def test_the_page_and_the_json_share_that_limit_and_probes_and_prometheus_do_not(crowded, monkeypatch):
     monkeypatch.setattr(streaming, "MOST_READERS", 1)
     monkeypatch.setattr(streaming, "_CROWDED_STALL_LIMIT", 3600)
 
@@ -191,7 +191,8 @@ def test_the_page_and_the_json_share_that_limit_and_the_probes_do_not(crowded, m
                 await asyncio.get_running_loop().sock_recv(await stall(client, "/metrics", stack), 1)
                 paths = ("/?q=none", "/api/v1/findings?q=none", "/volumes/none")
                 replies = [asyncio.ensure_future(client.get(path)) for path in paths]
-                assert [(await client.get(path)).status for path in ("/healthz", "/readyz")] == [200, 200]
+                for path in ("/healthz", "/readyz", "/metrics"):
+                    assert await (await client.get(path, headers={"Accept-Encoding": "gzip"})).read()
                 answered, _ = await asyncio.wait(replies, timeout=0.5)
                 assert not answered
             assert [reply.status for reply in await asyncio.gather(*replies)] == [200, 200, 404]

@@ -8,6 +8,10 @@ from claimwatch.web.findings import FindingsRoutes, require_sync
 from claimwatch.web.streaming import Readers, Reply, accepts
 
 
+def _takes_gzip(request: web.Request) -> bool:
+    return accepts(request.headers.get("Accept-Encoding", ""), "gzip")
+
+
 def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -19,7 +23,7 @@ def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True)
     def metrics(request: web.Request) -> Reply:
         require_sync(monitor)  # an empty page would resolve every alert
         open_metrics = accepts(request.headers.get("Accept", ""), "application/openmetrics-text")
-        compressed = accepts(request.headers.get("Accept-Encoding", ""), "gzip")
+        compressed = _takes_gzip(request)
         pieces = exposition.render(open_metrics=open_metrics, compressed=compressed)
         response = web.StreamResponse(
             headers={
@@ -32,8 +36,13 @@ def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True)
         return response, pieces
 
     app, readers = web.Application(), Readers()
-    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz)])
-    app.add_routes([web.get("/metrics", readers.limit(metrics))])
+    # Prometheus asks for gzip. With places of its own, it never queues behind readers of the large replies.
+    plain, gzipped = readers.limit(metrics), Readers().limit(metrics)
+
+    async def scrape(request: web.Request) -> web.StreamResponse:
+        return await (gzipped if _takes_gzip(request) else plain)(request)
+
+    app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", scrape)])
     if page:
         app.add_routes(FindingsRoutes(monitor).routes(readers))
     return app
