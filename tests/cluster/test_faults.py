@@ -16,6 +16,7 @@ CORE = ("pods", "persistentvolumeclaims")
 
 @pytest.fixture
 def scene(private_cluster, stack, start_claimwatch):
+    private_cluster.empty()
     return Scene(private_cluster, stack, start_claimwatch)
 
 

@@ -53,7 +53,7 @@ class ControlPlane:
                 self.api.install_crds()
             if not self._bare:
                 self._start_controllers()
-            self._first_revision = int(self._stored()["header"]["revision"]) + 1
+            self._first_revision = self.revision() + 1
         except BaseException:
             self.__exit__()
             raise
@@ -98,18 +98,20 @@ class ControlPlane:
     def call_etcd(self, method, **body):
         return http_session().post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
 
-    def _stored(self, **filters):
-        everything = {"key": _key("/registry/"), "range_end": _key("/registry0"), "keys_only": True}
-        return self.call_etcd("kv/range", **everything, **filters).json()
+    def revision(self):
+        """Grows with each write."""
+        return int(self.call_etcd("kv/range", key=_key("lab")).json()["header"]["revision"])
+
+    def _created_since_start(self):
+        span = {"key": _key("/registry/"), "range_end": _key("/registry0")}
+        found = self.call_etcd("kv/range", **span, keys_only=True, min_create_revision=self._first_revision)
+        keys = (entry["key"] for entry in found.json().get("kvs", ()))
+        return [key for key in keys if not _PERMANENT.search(base64.b64decode(key))]
 
     def empty(self):
         """Erases what was created since the start. Done in etcd, that waits for no finalizer."""
         # Controllers may still be writing about the objects that have just gone.
-        while keys := [
-            entry["key"]
-            for entry in self._stored(min_create_revision=self._first_revision).get("kvs", ())
-            if not _PERMANENT.search(base64.b64decode(entry["key"]))
-        ]:
+        while keys := self._created_since_start():
             deletions = [{"request_delete_range": {"key": key}} for key in keys]
             self.call_etcd("kv/txn", success=deletions).raise_for_status()
 
@@ -162,7 +164,7 @@ class ControlPlane:
         }
         etcd = self._start("etcd", options)
         # The API server's history then begins after revision 1, which gives tests a version that has expired.
-        etcd.wait_until(lambda: self.call_etcd("kv/put", key="bGFi").ok)
+        etcd.wait_until(lambda: self.call_etcd("kv/put", key=_key("lab")).ok)
 
     def _start_apiserver(self):
         certificate, key = self.authority.issue("apiserver")

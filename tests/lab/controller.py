@@ -3,8 +3,11 @@
 import contextlib
 import hashlib
 import threading
+import time
 
 from tests.lab.api import ApiError
+
+_RESYNC = 1  # seconds until a change outside the cluster, such as to `failing`, is noticed
 
 
 class Controller:
@@ -12,6 +15,7 @@ class Controller:
 
     def __init__(self, cluster):
         self.api = cluster.client()
+        self._cluster = cluster
         self._turn = threading.Lock()
         self._stopping = threading.Event()
         self._paused = False
@@ -46,11 +50,15 @@ class Controller:
         return self.api.set_finalizers(obj, changed)
 
     def _run(self):
+        seen, due = None, 0
         try:
             while not self._stopping.wait(0.15):
+                # Asking etcd whether anything was written costs far less than a pass.
+                revision = self._cluster.revision()
                 with self._turn:
-                    if not self._paused:
+                    if not self._paused and (revision != seen or time.monotonic() > due):
                         self.reconcile()
+                        seen, due = revision, time.monotonic() + _RESYNC
         except Exception as error:
             self._crash = error
             raise

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab import tools
+from tests.lab.process import Process
 
 
 @pytest.fixture
@@ -43,3 +44,16 @@ def test_a_missing_server_skips_a_test_unless_skips_are_forbidden(run_on_empty_m
     result = run_on_empty_machine("-m", "pytest", "-ra", "tests", **{tools.REQUIRE_VARIABLE: required})
     assert result.returncode == status, result.stdout
     assert "etcd is not installed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "start",
+    [lambda folder: tools.require("sh"), lambda folder: Process(["true"], folder / "log")],
+    ids=["program", "server"],
+)
+def test_a_quick_run_starts_nothing_even_if_it_is_installed(start, tmp_path, monkeypatch):
+    monkeypatch.delenv(tools.QUICK_VARIABLE, raising=False)
+    start(tmp_path)
+    monkeypatch.setenv(tools.QUICK_VARIABLE, "1")
+    with pytest.raises(tools.MissingTool, match="make quick"):
+        start(tmp_path)

@@ -7,7 +7,7 @@ from requests import ConnectionError as Unreachable
 
 def eventually(check, timeout=60, interval=0.1):
     """Returns check()'s first truthy result. A failed assertion or a refused connection means "not yet"."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while True:
         failure = None
         try:
@@ -15,9 +15,11 @@ def eventually(check, timeout=60, interval=0.1):
                 return result
         except (AssertionError, ConnectionError, Unreachable) as error:
             result, failure = error, error
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - began
+        if waited > timeout:
             raise AssertionError(f"not so after {timeout} s; last result: {result!r}") from failure
-        time.sleep(interval)
+        # A long wait looks less often, and leaves the cores to what it is waiting for.
+        time.sleep(max(interval, min(waited / 10, 0.5)))
 
 
 def eventually_equal(read, expected, timeout=60, interval=0.1):
