@@ -77,6 +77,9 @@ def test_a_source_is_available_only_while_ready_and_not_deleted():
     assert world.verdict() == "pending/provisioner_silent"
     world.one("VolumeSnapshot")["metadata"]["deletionTimestamp"] = world.ago("1h")
     assert world.verdict() == "pending/source_unavailable"
+    guard = "provisioner.storage.kubernetes.io/volumesnapshot-as-source-protection"
+    world.one("VolumeSnapshot")["metadata"]["finalizers"] = [guard]
+    assert world.verdict() == "pending/provisioner_silent"
 
 
 def test_with_immediate_binding_the_wait_began_with_the_claim():

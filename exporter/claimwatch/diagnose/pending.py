@@ -150,7 +150,7 @@ def _unavailable_source(claim: Claim, view: View) -> Verdict | None:
     found: Claim | Snapshot | None = view.get(resource, claim.namespace, source.name)
     if found is None:
         return view.unless_blind(_pending(Cause.SOURCE_UNAVAILABLE, f"{what} does not exist"), resource)
-    if found.deleted is not None:
+    if found.deleted is not None and not (isinstance(found, Snapshot) and found.outlasts_restores):
         fault = "is being deleted"
     elif isinstance(found, Claim):
         fault = "" if found.phase == "Bound" else "is not Bound"

@@ -10,6 +10,10 @@ from claimwatch.model.shapes import Part, Problem, Shape
 from claimwatch.model.text import excerpt
 
 
+def guards_restores(finalizer: str) -> bool:
+    return finalizer.endswith("/volumesnapshot-as-source-protection")
+
+
 class Snapshot(Deletable, frozen=True, gc=False, kw_only=True):
     claim: str
     ready: bool
@@ -18,6 +22,11 @@ class Snapshot(Deletable, frozen=True, gc=False, kw_only=True):
     @property
     def usable(self) -> bool:
         return self.ready and self.deleted is None
+
+    @property
+    def outlasts_restores(self) -> bool:
+        """Even once it is deleted, the provisioner goes on with restores while this finalizer stays."""
+        return any(map(guards_restores, self.finalizers))
 
     def describe(self) -> str:
         return "ready" if self.ready else f"not ready: {self.error or 'no error reported'}"

@@ -7,7 +7,7 @@ from claimwatch.diagnose.subject import FOREIGN_FINALIZER, Context, Entry, Subje
 from claimwatch.diagnose.view import Records, View, refs
 from claimwatch.model.claims import CLAIMS, PENDING_RESTORES
 from claimwatch.model.resources import Resource
-from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
+from claimwatch.model.snapshots import SNAPSHOTS, Snapshot, guards_restores
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Verdict
 
@@ -40,7 +40,7 @@ class Snapshots(Subject):
         def wait_of(finalizer: str) -> Wait:
             if not finalizer.startswith(_SNAPSHOT_FINALIZER_DOMAINS):
                 return FOREIGN
-            if restores and finalizer.endswith("/volumesnapshot-as-source-protection"):
+            if restores and guards_restores(finalizer):
                 reason = f"waits for {listed('Pending claim', restores)} to be restored from it"
                 return Wait(Cause.RESTORE_PENDING, reason, refs(CLAIMS, restores))
             error = f"; its last error was: {record.error}" if record.error else ""
