@@ -40,7 +40,7 @@ def mistakes(ours, official, path=""):
         # We also take what people type by hand, so one alternative that fits is enough.
         alternatives = (each for each in ours.types if not isinstance(each, inspect.NoneType))
         return min((mistakes(each, official, path) for each in alternatives), key=len)
-    if isinstance(ours, inspect.AnyType | inspect.RawType) or isinstance(ours, SCALARS.get(official, ())):
+    if isinstance(ours, (inspect.AnyType, inspect.RawType, SCALARS.get(official, ()))):
         return []
     if (items := re.fullmatch(r"List\[(.+)]", official)) and isinstance(ours, inspect.CollectionType):
         return mistakes(ours.item_type, items[1], f"{path}[]")
