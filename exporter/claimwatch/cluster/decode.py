@@ -1,7 +1,7 @@
 """From one object's JSON to its record, keeping nothing that is not allow-listed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ class Decoded(msgspec.Struct, frozen=True, gc=False):
     resource_version: str
     record: Record | None
     shape: Shape | None  # None if the object is odd
+    labels: Mapping[str, str] = {}  # all of them, for a sink to look at in passing
 
 
 Sink = Callable[[Resource[Record], Decoded], None]
@@ -120,11 +121,12 @@ def decode(resource: Resource[Record], item: Raw | bytes | Shape) -> Decoded:
         shape = item if isinstance(item, Shape) else _shape(resource, item)
         meta = shape.metadata
         meta.namespace = shared(_namespace(resource, meta.namespace))
+        labels = meta.labels
         _drop_unlisted(resource, shape)
         record = shape.record()
     except (ValueError, OverflowError, RecursionError) as error:
         return odd(resource, msgspec.json.encode(item) if isinstance(item, Shape) else item, str(error))
-    return Decoded(meta.namespace, meta.name, meta.resource_version, record, shape)
+    return Decoded(meta.namespace, meta.name, meta.resource_version, record, shape, labels)
 
 
 def odd(resource: Resource[Record], raw: Raw | bytes, problem: str) -> Decoded:

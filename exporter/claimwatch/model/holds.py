@@ -9,6 +9,7 @@ from claimwatch.model.units import format_time, parse_time
 KEEP = "claimwatch.io/keep"
 HELM_POLICY = "helm.sh/resource-policy"
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # The last two mark an object that a deployment tool would put back.
 HOLD_ANNOTATIONS = frozenset(
     {HELM_POLICY, ARGO_OPTIONS, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"}

@@ -1,14 +1,32 @@
-"""Pods. Only those that name a claim are kept."""
+"""Pods. Only those that name a claim, or mount what could be a volume's folder, are kept."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import field
 
 from claimwatch.model.claims import Claim
+from claimwatch.model.disks import Folder, HostPath, Nfs, folder
 from claimwatch.model.records import Deletable, Index, Link, Owner
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Mounts, Named, Part, Shape, UndatedCondition, condition, only, shared
+from claimwatch.model.shapes import (
+    Mounts,
+    Named,
+    Part,
+    PodVolume,
+    Shape,
+    UndatedCondition,
+    condition,
+    only,
+    shared,
+)
 from claimwatch.model.text import excerpt
+
+# What the agents on every node mount. Those pods would cost much memory, and no volume belongs there.
+_SYSTEM_FOLDERS = re.compile(
+    r"/(dev|var|var/lib)?/?$|/(proc|sys|run|etc|lib|lib64|usr|boot|opt/cni|var/(run|log)"
+    r"|var/lib/(kubelet|docker|containerd|containers|cni|calico))(/|$)"
+)
 
 
 class Pod(Deletable, frozen=True, gc=False, kw_only=True):
@@ -16,6 +34,7 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
     node: str
     claims: tuple[str, ...]
     ephemeral_claims: tuple[str, ...]
+    folders: tuple[Folder, ...]  # mounted with no claim
     gated: bool
     scheduling_error: str
     shut_down: bool  # deleted, with no grace period left
@@ -46,7 +65,18 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
         return [(index, self.namespace, name) for name in self.claims + self.ephemeral_claims]
 
 
+class _Volume(PodVolume):
+    nfs: Nfs | None = None
+    host_path: HostPath | None = None
+
+    def folder(self, node: str) -> Folder | None:
+        if self.host_path and not _SYSTEM_FOLDERS.match(self.host_path.path):
+            return folder(node, self.host_path.path)
+        return self.nfs.folder() if self.nfs else None
+
+
 class _Spec(Mounts):
+    volumes: tuple[_Volume, ...] = ()
     node_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
 
@@ -64,7 +94,9 @@ class PodShape(Shape):
     def trim(self) -> None:
         spec, status = self.spec, self.status
         spec.volumes = tuple(
-            volume for volume in spec.volumes if volume.persistent_volume_claim or volume.ephemeral
+            volume
+            for volume in spec.volumes
+            if volume.persistent_volume_claim or volume.ephemeral or volume.folder("")
         )
         status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
 
@@ -79,6 +111,7 @@ class PodShape(Shape):
             node=shared(spec.node_name),
             claims=spec.claim_names(),
             ephemeral_claims=tuple(f"{meta.name}-{each.name}" for each in spec.volumes if each.ephemeral),
+            folders=tuple(filter(None, [each.folder(spec.node_name) for each in spec.volumes])),
             gated=bool(spec.scheduling_gates) or scheduling.reason == "SchedulingGated",
             scheduling_error=shared(excerpt(scheduling.message)),
             shut_down=meta.deletion_timestamp is not None and meta.deletion_grace_period_seconds == 0,

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from msgspec import field
 
 from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
+from claimwatch.model.disks import AZURE, EBS, GCE, Folder, Handle, HostPath, Nfs, folder
+from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
 from claimwatch.model.records import Deletable, Index, Link, Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Problem, Shape, shared
@@ -14,6 +16,9 @@ from claimwatch.model.text import excerpt
 from claimwatch.model.units import seconds
 
 QUARANTINED = "claimwatch.io/quarantined"
+PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+_NODE_NAMES = ("kubernetes.io/hostname", "metadata.name")
+_NFS_ATTRIBUTES = ("server", "share", "subdir")  # of the NFS CSI driver, which takes them in any letter case
 
 
 class Reservation(NamedTuple):
@@ -35,6 +40,19 @@ class Volume(Marked, frozen=True, gc=False, kw_only=True):
     access_modes: tuple[str, ...]
     volume_mode: str
     claim: Reservation | None
+    # Not kept as a Handle, which would cost as much again as its name.
+    driver: str
+    handle_name: str
+    folder: Folder | None
+
+    @property
+    def handle(self) -> Handle | None:
+        return Handle(self.driver, self.handle_name) if self.handle_name else None
+
+    @property
+    def disk(self) -> str:
+        """How to find it at the storage provider. Empty for a type of volume that we do not know."""
+        return str(self.handle or self.folder or "")
 
 
 class Attachment(Deletable, frozen=True, gc=False, kw_only=True):
@@ -53,6 +71,50 @@ class _ClaimRef(Part):
     uid: str = ""
 
 
+class _Csi(Part):
+    driver: str = ""
+    volume_handle: str = ""
+    volume_attributes: dict[str, str] | None = None
+
+
+class _Ebs(Part):
+    volume_id: str = field(name="volumeID", default="")
+
+
+class _Gce(Part):
+    pd_name: str = ""
+
+
+class _Azure(Part):
+    disk_uri: str = field(name="diskURI", default="")
+
+
+class _Requirement(Part):
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+
+class _Term(Part):
+    match_expressions: tuple[_Requirement, ...] = ()
+    match_fields: tuple[_Requirement, ...] = ()
+
+
+class _NodeSelector(Part):
+    node_selector_terms: tuple[_Term, ...] = ()
+
+
+class _Affinity(Part):
+    required: _NodeSelector = field(default_factory=_NodeSelector)
+
+    def only_node(self) -> str:
+        """Empty unless it is pinned to one node by name."""
+        terms = self.required.node_selector_terms
+        requirements = terms[0].match_expressions + terms[0].match_fields if len(terms) == 1 else ()
+        named = (each.values for each in requirements if each.key in _NODE_NAMES and each.operator == "In")
+        return next((values[0] for values in named if len(values) == 1), "")
+
+
 class _VolumeSpec(Part):
     storage_class_name: str = ""
     persistent_volume_reclaim_policy: str = "Retain"
@@ -60,6 +122,31 @@ class _VolumeSpec(Part):
     access_modes: tuple[str, ...] = ()
     capacity: Storage = field(default_factory=Storage)
     claim_ref: _ClaimRef | None = None
+    csi: _Csi | None = None
+    aws_elastic_block_store: _Ebs | None = None
+    gce_persistent_disk: _Gce | None = None
+    azure_disk: _Azure | None = None
+    nfs: Nfs | None = None
+    local: HostPath | None = None
+    host_path: HostPath | None = None
+    node_affinity: _Affinity | None = None
+
+    def handle(self) -> tuple[str, str]:
+        if self.csi:
+            return self.csi.driver, self.csi.volume_handle
+        if self.aws_elastic_block_store:
+            return EBS, self.aws_elastic_block_store.volume_id
+        if self.gce_persistent_disk:
+            return GCE, self.gce_persistent_disk.pd_name
+        return (AZURE, self.azure_disk.disk_uri) if self.azure_disk else ("", "")
+
+    def folder(self) -> Folder | None:
+        if self.csi and self.csi.volume_attributes:
+            server, share, subdir = (self.csi.volume_attributes.get(key, "") for key in _NFS_ATTRIBUTES)
+            return folder(server, f"{share}/{subdir}", is_nfs=True) if server and share else None
+        if on_node := self.local or self.host_path:
+            return folder(self.node_affinity.only_node() if self.node_affinity else "", on_node.path)
+        return self.nfs.folder() if self.nfs else None
 
 
 class _VolumeStatus(Part):
@@ -72,8 +159,15 @@ class VolumeShape(Shape):
     spec: _VolumeSpec = field(default_factory=_VolumeSpec)
     status: _VolumeStatus = field(default_factory=_VolumeStatus)
 
+    def trim(self) -> None:
+        """A driver's other attributes can hold secrets."""
+        if (csi := self.spec.csi) and csi.volume_attributes:
+            attributes = ((key.lower(), value) for key, value in csi.volume_attributes.items())
+            csi.volume_attributes = {key: value for key, value in attributes if key in _NFS_ATTRIBUTES}
+
     def record(self) -> Volume:
         spec, status, claim = self.spec, self.status, self.spec.claim_ref
+        driver, handle = spec.handle()
         return Volume(
             **self.metadata.marks(),
             phase=shared(status.phase),
@@ -85,6 +179,9 @@ class VolumeShape(Shape):
             access_modes=shared(spec.access_modes),
             volume_mode=shared(spec.volume_mode),
             claim=Reservation(shared(claim.namespace), claim.name, claim.uid) if claim else None,
+            driver=shared(driver),
+            handle_name=handle,
+            folder=spec.folder(),
         )
 
 
@@ -125,7 +222,8 @@ VOLUMES: Resource[Volume] = Resource(
     shape=VolumeShape,
     namespaced=False,
     marked=True,
-    annotations=frozenset({BETA_CLASS}),
+    annotations=HOLD_ANNOTATIONS | {BETA_CLASS, PROVISIONED_BY},
+    flags=frozenset({LAST_APPLIED}),
 )
 ATTACHMENTS: Resource[Attachment] = Resource(
     plural="volumeattachments",

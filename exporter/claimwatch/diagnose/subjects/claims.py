@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
 from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
 from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject, without_phase
-from claimwatch.diagnose.subjects.volumes import disk_of, volume_of
+from claimwatch.diagnose.subjects.volumes import disk_of, shared_with, volume_of
 from claimwatch.diagnose.subjects.workspaces import only_stale_workspaces
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import Records, View, ref, refs
@@ -189,11 +189,12 @@ class Claims(Subject):
             return "No data, since it has no volume; but it may be the last record of which volume it had."
         if volume is None:
             return "Assume all of its files: its volume cannot be read, and may have the policy Delete."
-        if volume.policy == "Retain":
-            return f"No data: volume {volume.name} has the policy Retain, so {disk_of(volume)} stays."
-        return (
-            f"All files on {disk_of(volume)}, for good: volume {volume.name} has the policy {volume.policy}."
+        disk, policy = disk_of(volume), f"volume {volume.name} has the policy {volume.policy}"
+        stays = volume.policy == "Retain"
+        lost = (
+            f"No data: {policy}, so {disk} stays." if stays else f"All files on {disk}, for good: {policy}."
         )
+        return lost + shared_with(volume, records)
 
     def totals(self, finding: Finding) -> list[Sample]:
         labels = (finding.namespace, finding.storage_class, finding.state, finding.cause or "")

@@ -4,12 +4,14 @@ from typing import Any
 
 from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
 from claimwatch.diagnose.pending import latest_event
+from claimwatch.diagnose.sharing import sharers
 from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject, without_phase
 from claimwatch.diagnose.view import Records, View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
 from claimwatch.model.metrics import Sample, metric
 from claimwatch.model.resources import Resource
+from claimwatch.model.text import NAMES_SHOWN
 from claimwatch.model.units import format_bytes
 from claimwatch.model.verdicts import Blocker, Cause, Finding, Ref, State, Verdict
 from claimwatch.model.volumes import ATTACHMENTS, ATTACHMENTS_BY_VOLUME, QUARANTINED, VOLUMES, Volume
@@ -163,6 +165,24 @@ def disk_of(volume: Volume) -> str:
     return f"the {format_bytes(volume.bytes)} disk" if volume.bytes else "the disk"
 
 
+def shared_with(volume: Volume, records: Records) -> str:
+    """A sentence to append, if anything else reaches its disk."""
+    others = sharers(records, [volume]).get(volume.name)
+    if not others:
+        return ""
+    more = f", and {len(others) - NAMES_SHOWN:,} more" if len(others) > NAMES_SHOWN else ""
+    return f" The disk is shared: {'; '.join(others[:NAMES_SHOWN])}{more}."
+
+
+def _destroys(volume: Volume) -> str:
+    disk = disk_of(volume)
+    if volume.policy == "Retain":
+        return f"Kubernetes' only record of {disk}, which stays and goes on costing money."
+    if any(finalizer in DISK_GUARDS for finalizer in volume.finalizers):
+        return f"All files on {disk}, for good, once no claim is bound to it."
+    return f"Either all files on {disk} or, as no finalizer guards it, the only record of it."
+
+
 class Volumes(Subject):
     route = "volumes"
     resources = (VOLUMES,)
@@ -196,12 +216,7 @@ class Volumes(Subject):
     def destroys(
         self, resource: Resource[Any], record: Volume, records: Records, now: float, context: Context
     ) -> str:
-        disk = disk_of(record)
-        if record.policy == "Retain":
-            return f"Kubernetes' only record of {disk}, which stays and goes on costing money."
-        if any(finalizer in DISK_GUARDS for finalizer in record.finalizers):
-            return f"All files on {disk}, for good, once no claim is bound to it."
-        return f"Either all files on {disk} or, as no finalizer guards it, the only record of it."
+        return _destroys(record) + shared_with(record, records)
 
     def totals(self, finding: Finding) -> list[Sample]:
         labels = (finding.storage_class, finding.state, finding.cause or "")

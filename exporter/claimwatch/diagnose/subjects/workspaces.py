@@ -18,7 +18,8 @@ from claimwatch.model.verdicts import Cause, Finding, State, Verdict, WorkspaceF
 _VERDICTS = {
     "terminating/cleanup_failed": Entry(
         "Deleted, and the operator's clean-up failed",
-        "Read the clean-up Job's logs and fix that. Removing the finalizer strands the files.",
+        "Fix what the operator reports; if it made a clean-up Job, read that Job's logs. "
+        "Removing the finalizer strands the files.",
     ),
     "terminating/cleanup_running": Entry(
         "Deleted, and the operator's finalizer stays",
