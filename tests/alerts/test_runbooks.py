@@ -108,6 +108,20 @@ def test_a_claim_comes_back_on_its_volume_by_the_runbooks_steps(api, namespace, 
     assert api.reread(volume)["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
 
 
+def test_a_quarantine_ends_by_the_runbooks_steps_and_the_disk_stays(api, shell):
+    provisioner = "pv.kubernetes.io/provisioned-by"
+    locks = {
+        "claimwatch.io/quarantined": "a-record",
+        "claimwatch.io/original-provisioner": objects.DRIVER,
+        provisioner: "claimwatch.io/quarantine",
+    }
+    volume = api.create(objects.volume(unique("volume"), policy="Retain", annotations=locks))
+    steps = code(sections((RUNBOOKS / "README.md").read_text())["End a quarantine"])
+    assert shell("".join(steps), VOLUME=volume["metadata"]["name"]).stdout.startswith("Retain")
+    annotations = api.reread(volume)["metadata"]["annotations"]
+    assert annotations[provisioner] == objects.DRIVER and "claimwatch.io/quarantined" not in annotations
+
+
 def test_commands_that_read_work_and_those_that_write_pass_a_dry_run(api, namespace, shell, tmp_path):
     name = unique("runbook")
     attachment = {

@@ -11,6 +11,7 @@ CUSTOM_KINDS = {
     "Pipeline": ("tekton.dev/v1", "pipelines"),
     "CustomRun": ("tekton.dev/v1beta1", "customruns"),
     "VolumeSnapshot": ("snapshot.storage.k8s.io/v1", "volumesnapshots"),
+    "VolumeSnapshotContent": ("snapshot.storage.k8s.io/v1", "volumesnapshotcontents"),
     "Notebook": ("kubeflow.org/v1", "notebooks"),
     "Workspace": ("kubeflow.org/v1beta1", "workspaces"),
 }
@@ -36,7 +37,7 @@ def crd(kind, version=None):
         },
         "spec": {
             "group": group,
-            "scope": "Namespaced",
+            "scope": "Cluster" if kind == "VolumeSnapshotContent" else "Namespaced",
             "names": {"kind": kind, "plural": plural},
             "versions": [served],
         },

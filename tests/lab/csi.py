@@ -8,6 +8,7 @@ from tests.lab.api import unique
 from tests.lab.controller import Controller, dig, is_deleted
 
 DISK_FINALIZER = "external-provisioner.volume.kubernetes.io/finalizer"
+PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SOURCE_CLAIM_FINALIZER = "snapshot.storage.kubernetes.io/pvc-as-source-protection"
 SOURCE_SNAPSHOT_FINALIZER = "snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection"
 
@@ -15,7 +16,8 @@ SOURCE_SNAPSHOT_FINALIZER = "snapshot.storage.kubernetes.io/volumesnapshot-as-so
 class CsiDriver(Controller):
     """Serves only the classes made by storage_class(), so several can share a cluster.
 
-    Put "provision", "delete" or "snapshot" into `failing` to make that operation report errors.
+    Put "provision", "delete" or "snapshot" into `failing` to make that operation report errors. Snapshots of
+    the class "retain" keep their data when they are deleted.
     """
 
     def __init__(self, cluster, folder):
@@ -30,6 +32,7 @@ class CsiDriver(Controller):
         self._snapshots.mkdir(parents=True)
         self._classes = {}
         self._reported = set()
+        self._retained = set()
 
     def storage_class(self, late=False, policy="Delete"):
         """Creates a class of this driver, and returns its name."""
@@ -42,7 +45,7 @@ class CsiDriver(Controller):
         if obj["kind"] == "VolumeSnapshot":
             return self._snapshots / obj["metadata"]["uid"]
         if obj["kind"] == "PersistentVolume":
-            return self._disks / obj["metadata"]["name"]
+            return self._disks / dig(obj, "spec", "csi", "volumeHandle")
         return self._disks / (
             obj["spec"].get("volumeName") or self._admin.wait_for_phase(obj, "Bound")["spec"]["volumeName"]
         )
@@ -64,7 +67,7 @@ class CsiDriver(Controller):
         self.each(snapshots, lambda snapshot: self._snapshot(snapshot, claims))
         existing = {snapshot["metadata"]["uid"] for snapshot in snapshots}
         for folder in list(self._snapshots.iterdir()):
-            if folder.name not in existing:
+            if folder.name not in existing | self._retained:
                 shutil.rmtree(folder)
 
     def _provision(self, claim, volume_names):
@@ -95,7 +98,7 @@ class CsiDriver(Controller):
             volumeMode=spec["volumeMode"],
             csi={"driver": self.name, "volumeHandle": name},
             claimRef=_reference(claim),
-            annotations={"pv.kubernetes.io/provisioned-by": self.name},
+            annotations={PROVISIONED_BY: self.name},
             finalizers=[DISK_FINALIZER] if policy == "Delete" else [],
         )
         self.api.create(volume)
@@ -109,6 +112,9 @@ class CsiDriver(Controller):
         )
 
     def _reclaim(self, volume):
+        # With no such annotation, the volume's driver decides.
+        if (dig(volume, "metadata", "annotations", PROVISIONED_BY) or self.name) != self.name:
+            return
         disposable = volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete"
         phase = dig(volume, "status", "phase")
         if not disposable or phase == "Bound":
@@ -158,9 +164,22 @@ class CsiDriver(Controller):
             "error": None,
             "creationTime": objects.ago(),
             "restoreSize": claim["status"]["capacity"]["storage"],
-            "boundVolumeSnapshotContentName": f"snapcontent-{snapshot['metadata']['uid']}",
+            "boundVolumeSnapshotContentName": self._content(snapshot),
         }
         self.api.set_status(snapshot, status)
+
+    def _content(self, snapshot):
+        uid, retains = (
+            snapshot["metadata"]["uid"],
+            snapshot["spec"].get("volumeSnapshotClassName") == "retain",
+        )
+        self._retained |= {uid} if retains else set()
+        name, spec = f"snapcontent-{uid}", {"deletionPolicy": "Retain" if retains else "Delete"}
+        if not self.api.get("VolumeSnapshotContent", name):
+            self.api.create(
+                objects.build("VolumeSnapshotContent", name, spec=spec, status={"snapshotHandle": uid})
+            )
+        return name
 
     def _report(self, obj, severity, reason, message):
         if (obj["metadata"]["uid"], reason) in self._reported:

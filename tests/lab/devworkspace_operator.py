@@ -1,5 +1,6 @@
 """Stands in for the DevWorkspace Operator: its ids, claims and clocks, and what it destroys."""
 
+import json
 import shutil
 from datetime import UTC, datetime
 
@@ -8,6 +9,7 @@ from tests.lab.controller import Controller, dig, is_deleted
 
 PREFIX = "controller.devfile.io/"
 ID_LABEL = PREFIX + "devworkspace_id"
+CREATOR_LABEL = PREFIX + "creator"
 STORAGE_FINALIZER = "storage.controller.devfile.io"
 RBAC_FINALIZER = "rbac.controller.devfile.io"
 SHARED_TYPES = (None, "common", "per-user", "async")
@@ -16,6 +18,11 @@ STARTED = {"Starting": "True", "Running": "True", "Error": "True", "Stopping": "
 
 def _attribute(workspace, name):
     return dig(workspace, "spec", "template", "attributes", PREFIX + name)
+
+
+def inlined_objects(workspace):
+    components = dig(workspace, "spec", "template", "components") or ()
+    return [json.loads(text) for each in components if (text := dig(each, "kubernetes", "inlined"))]
 
 
 def _is_shared(workspace):
@@ -109,6 +116,9 @@ class DevWorkspaceOperator(Controller):
         if _is_shared(workspace):
             workspace = self.set_finalizer(workspace, STORAGE_FINALIZER, True)
         self._set_phase(workspace, "Starting")
+        synced = [self._sync_inlined(workspace, each) for each in inlined_objects(workspace)]
+        if not all(synced):
+            return
         name = self._claim_name(workspace)
         claim = name and (self._claim(workspace) or self._create_claim(workspace, name))
         self._deploy(workspace, [name] if name else [])
@@ -119,6 +129,29 @@ class DevWorkspaceOperator(Controller):
                 self._folder(workspace, claim).mkdir(exist_ok=True)
             self._annotate_start(workspace, str(int(datetime.now(UTC).timestamp() * 1000)))
             self._set_phase(workspace, "Running")
+
+    def _sync_inlined(self, workspace, wanted):
+        """True once it is in place. One that lacks any of the metadata is deleted, to be made anew."""
+        metadata = wanted["metadata"] | {"namespace": workspace["metadata"]["namespace"]}
+        metadata["labels"] = metadata.get("labels", {}) | {
+            ID_LABEL: workspace["status"]["devworkspaceId"],
+            CREATOR_LABEL: dig(workspace, "metadata", "labels", CREATOR_LABEL) or "",
+        }
+        (owner,) = metadata["ownerReferences"] = objects.owned_by(workspace)
+        del owner["controller"]
+        wanted = wanted | {"metadata": metadata}
+        found = self.api.reread(wanted)
+        if found is None:
+            self.api.create(wanted)
+            return False
+        marks = (
+            metadata.get(k, {}).items() <= found["metadata"].get(k, {}).items()
+            for k in ("labels", "annotations")
+        )
+        if all(marks) and owner in found["metadata"].get("ownerReferences", ()):
+            return not is_deleted(found)
+        self.api.delete(found)
+        return False
 
     def _create_claim(self, workspace, name):
         labels, owners = {PREFIX + "devworkspace_pvc_type": "per-user"}, []
@@ -188,7 +221,12 @@ class DevWorkspaceOperator(Controller):
     def _clean_shared_storage(self, workspace):
         namespace = workspace["metadata"]["namespace"]
         others = [w for w in self.api.list("DevWorkspace", namespace) if _is_shared(w) and not is_deleted(w)]
-        if not others and _attribute(workspace, "storage-type") != "async":
+        is_async = _attribute(workspace, "storage-type") == "async"
+        if is_async and any(
+            _attribute(w, "storage-type") == "async" and w["spec"].get("started") for w in others
+        ):
+            return False
+        if not others and not is_async:
             self.api.delete(objects.claim(self._configured_claim_name(workspace), namespace))
             return True
         if self.failing_cleanup:

@@ -4,9 +4,10 @@ import pytest
 
 from tests.lab import objects
 from tests.lab.controller import checksums, dig
+from tests.lab.csi import PROVISIONED_BY
 from tests.lab.devworkspace_operator import PREFIX, DevWorkspaceOperator
 from tests.lab.kubelet import JobKubelet
-from tests.lab.wait import eventually
+from tests.lab.wait import consistently, eventually
 
 
 @pytest.fixture
@@ -35,6 +36,23 @@ def test_the_reclaim_policy_decides_whether_a_disk_is_destroyed(api, namespace, 
     api.delete(scratch)
     api.wait_until_gone(objects.volume(scratch_disk.name))
     assert (kept_disk.exists(), scratch_disk.exists()) == (True, False)
+
+
+def test_a_volume_of_another_provisioner_is_left_alone_and_a_twin_destroys_the_same_disk(
+    api, namespace, driver
+):
+    claim = api.create(objects.claim("data", namespace, driver.storage_class()))
+    disk = driver.folder(claim)
+    volume = api.get("PersistentVolume", disk.name)
+    api.patch(volume, {"metadata": {"annotations": {PROVISIONED_BY: "example.com/other"}}})
+    api.delete(claim)
+    api.wait_for_phase(volume, "Released")
+    consistently(disk.exists, 0.5)
+
+    gone = {"namespace": namespace, "name": "gone", "uid": "gone"}
+    marks = {"annotations": {PROVISIONED_BY: driver.name}, "claimRef": gone, "csi": volume["spec"]["csi"]}
+    api.create(objects.volume(f"twin-{namespace}", policy="Delete", **marks))
+    eventually(lambda: not disk.exists())
 
 
 def test_a_job_copies_files_back_from_a_snapshot(stack, cluster, api, namespace, driver):

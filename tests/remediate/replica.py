@@ -9,6 +9,7 @@ import json
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from email.utils import formatdate
 from pathlib import Path
 from unittest import mock
 
@@ -38,9 +39,10 @@ class Killed(BaseException):
 
 
 class Clock:
-    """This process's `time.time()`, until the stack closes. It keeps running, and freezegun moves it.
+    """The API server's time, as replicas read it in its replies. It keeps running, and freezegun moves it.
 
-    The servers, TLS and tokens keep the real time. So do monotonic clocks, and with them every timeout.
+    `time.time()` moves with it, and can be set wrong. The servers, TLS and tokens keep the real time.
+    So do monotonic clocks, and with them every timeout.
     """
 
     def __init__(self, stack):
@@ -50,10 +52,14 @@ class Clock:
         steady = time.monotonic, time.perf_counter
         self._frozen = stack.enter_context(freeze_time(datetime.now(UTC), ignore=[EVERY_MODULE], tick=True))
         time.monotonic, time.perf_counter = steady
-        self._ahead = 0
+        self._ahead = self._wrong_by = 0
 
     def __call__(self):
-        return time.time()
+        return time.time() - self._wrong_by
+
+    def set_wrong_by(self, seconds):
+        self._wrong_by = seconds
+        self.ahead += 0
 
     @property
     def ahead(self):
@@ -63,7 +69,7 @@ class Clock:
     @ahead.setter
     def ahead(self, seconds):
         self._ahead = seconds
-        self._frozen.move_to(datetime.now(UTC) + timedelta(seconds=seconds))
+        self._frozen.move_to(datetime.now(UTC) + timedelta(seconds=seconds + self._wrong_by))
 
     def advance(self, duration):
         self.ahead += parse_duration(duration)
@@ -72,14 +78,17 @@ class Clock:
 class TappedClient(ApiClient):
     """Notes each write as "METHOD plural", and lets a test step in just before or after one."""
 
-    def __init__(self, kubeconfig):
+    def __init__(self, kubeconfig, clock):
         super().__init__(Credentials(str(kubeconfig), None))
+        note = self.clock.note
+        self.clock.note = lambda _date: note(formatdate(clock(), usegmt=True))
+        self.clock.note("")
         self.writes = []
         self.before = {}
         self.dies = lambda writes: False
 
     async def request(self, method, path, **options):
-        if method == "GET" or path[-1] == "selfsubjectaccessreviews":
+        if method == "GET" or path[-1].startswith("selfsubject") or "dryRun" in options.get("query", ()):
             return await super().request(method, path, **options)
         write = f"{method} {path[-1] if method == 'POST' else path[-2]}"
         if (step_in := self.before.pop(write, None)) and hasattr(result := step_in(), "__await__"):
@@ -92,9 +101,9 @@ class TappedClient(ApiClient):
 
 
 def toolkit(site, kubeconfig, may_write, decisions):
-    client = site.run(TappedClient(kubeconfig).__aenter__())
+    client = site.run(TappedClient(kubeconfig, site.clock).__aenter__())
     site.stack.callback(lambda: site.run(client.__aexit__()))
-    settings = {"state_namespace": site.state, "clock": site.clock, "decisions": decisions}
+    settings = {"state_namespace": site.state, "decisions": decisions}
     return client, Toolkit(client, Diagnoser(PLATFORMS), ACTIONS, may_write=may_write, **settings)
 
 
@@ -103,7 +112,7 @@ class Replica:
         self._site = site
         self._log = io.StringIO()
         self.client, self.kit = toolkit(site, site.kubeconfig, lambda: policy.enforcing, self._log)
-        self._monitor = Monitor(new_store(self.kit.diagnoser), self.kit.diagnoser, site.clock)
+        self._monitor = Monitor(new_store(self.kit.diagnoser), self.kit.diagnoser, self.kit.clock)
         self.worker = Worker(self.kit, policy, self._monitor)
         self._monitor.start()
 

@@ -1,25 +1,31 @@
 """One test's corner of the cluster: the chart's roles, a state namespace, and garbage to remove."""
 
 import base64
+import contextlib
+import copy
 import functools
 import io
 import json
 import secrets
 import uuid
 
+import msgspec
 import yaml
 
 from claimwatch.remediate import undo_record
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import parse_policy
 from claimwatch.remediate.restore.restore import Restore
+from claimwatch.remediate.state import history
 from tests.deploy import chart
 from tests.lab import objects
-from tests.lab.api import RBAC, account_user, unique
+from tests.lab.api import RBAC, ApiError, account_user, unique
 from tests.lab.controller import checksums, dig
 from tests.lab.devworkspace_operator import DevWorkspaceOperator
 from tests.lab.kubelet import JobKubelet
+from tests.lab.operator_webhook import OperatorWebhook
 from tests.lab.wait import eventually
+from tests.remediate import policies
 from tests.remediate.replica import Clock, Replica, toolkit
 
 ACCOUNT = "claimwatch-remediator"
@@ -49,18 +55,28 @@ def annotation(obj, key):
 
 
 class Site:
-    def __init__(self, cluster, driver, stack, run):
+    def __init__(self, cluster, driver, stack, run, clock=None):
         self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
         self.run = run
-        self.clock = Clock(stack)
+        self.clock = clock or Clock(stack)
         self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
         self.namespaces = [self.namespace]
-        self.state = self.api.namespace("state")
         self.storage_class = driver.storage_class()
+        self._install()
+
+    def second_install(self):
+        """The same cluster, namespace and clock, under another state namespace."""
+        other = copy.copy(self)
+        vars(other).pop("restorer_kubeconfig", None)
+        other._install()
+        return other
+
+    def _install(self):
+        self.state = self.api.namespace("state")
         self.user = account_user(ACCOUNT, self.state)
         for obj in json.loads(_chart_rbac(False).replace(_PLACEHOLDER, self.state)):
             self.api.create(obj)
-        self.kubeconfig = cluster.kubeconfig_for(ACCOUNT, self.state)
+        self.kubeconfig = self.cluster.kubeconfig_for(ACCOUNT, self.state)
         self._await_right(self.user, "delete", "persistentvolumeclaims", self.namespace)
         self._await_right(self.user, "create", "secrets", self.state)
 
@@ -114,11 +130,11 @@ class Site:
         """A new process, in effect: it knows only what the cluster holds."""
         return Replica(self, parse_policy(self.policy_text(*rules, mode=mode), "test", ACTIONS))
 
-    def restore(self, obj, new_name=None, dies=None, patience=60):
+    def restore(self, obj, new_name=None, dies=None, patience=60, **options):
         """Returns what the person is told."""
         client, kit = toolkit(self, self.restorer_kubeconfig, lambda: True, io.StringIO())
         client.dies, remarks = dies or client.dies, []
-        restorer = Restore(kit, ACTIONS, remarks.append)
+        restorer = Restore(kit, ACTIONS, remarks.append, **options)
         record = self.run(restorer.find(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"]))
         self.run(restorer.finish(self.run(restorer.begin(record, new_name)), patience))
         return remarks
@@ -127,6 +143,12 @@ class Site:
         label = "claimwatch.io/record" + (f"={obj['metadata']['uid']}" if obj else "")
         stored = self.api.list("Secret", self.state, labelSelector=label)
         return [undo_record.decode(base64.b64decode(secret["data"]["record.json"])) for secret in stored]
+
+    def history(self):
+        """The rows of `claimwatch history -o json`."""
+        _, kit = toolkit(self, self.restorer_kubeconfig, lambda: False, None)
+        self.run(kit.records.refresh())
+        return msgspec.to_builtins(self.run(history.rows(kit, kit.records.known.values())))
 
     def stages(self, obj):
         return [record.stage for record in self.records(obj)]
@@ -150,11 +172,10 @@ class Site:
         """The same claim is there, undeleted, on a volume with its own policy and no mark."""
         metadata = dig(self.api.reread(claim), "metadata") or {}
         same = metadata.get("uid") == claim["metadata"]["uid"] and "deletionTimestamp" not in metadata
-        return (
-            same
-            and self.reclaim_policy(claim) == "Delete"
-            and not annotation(self.volume(claim), QUARANTINED)
-        )
+        volume = self.volume(claim)
+        provisioner = annotation(volume, "pv.kubernetes.io/provisioned-by")
+        unlocked = provisioner == self.driver.name and not annotation(volume, QUARANTINED)
+        return same and unlocked and self.reclaim_policy(claim) == "Delete"
 
     def files(self, claim):
         return checksums(self.driver.folder(claim))
@@ -179,6 +200,31 @@ class Site:
         claim = self.api.wait_for_phase(self.api.create(claim), "Bound")
         fill(self.driver.folder(claim))
         return claim
+
+    def twin(self, claim):
+        """A second volume on the claim's disk, bound in another namespace, under a running pod."""
+        namespace, name = self.api.namespace("other"), unique("twin")
+        csi = self.volume(claim)["spec"]["csi"]
+        volume = self.api.create(objects.reserved_volume(name, "rescue", namespace, csi=csi))
+        self.api.wait_for_phase(self.api.create(objects.claim("rescue", namespace, volumeName=name)), "Bound")
+        self.api.create(objects.pod("app", namespace, ["rescue"], "Running"))
+        return volume
+
+    def finalize(self, namespace):
+        """Lets a deleted namespace go with its objects still in it. True once it is gone."""
+        if current := self.api.reread(namespace):
+            with contextlib.suppress(ApiError):
+                self.api.request(
+                    "PUT", f"/api/v1/namespaces/{self.namespace}/finalize", current | {"spec": {}}
+                )
+        return self.api.reread(namespace) is None
+
+    def erase(self, obj):
+        """Gone at once, whatever finalizers it has."""
+        self.api.delete(obj, force=True)
+        with contextlib.suppress(ApiError):  # it may have gone by itself
+            self.api.patch(obj, {"metadata": {"finalizers": None}})
+        self.api.wait_until_gone(obj)
 
     def pod(self, claim, phase=None):
         return self.api.create(objects.pod(unique("pod"), self.namespace, [claim["metadata"]["name"]], phase))
@@ -223,6 +269,10 @@ class Site:
     def kubelet(self):
         return self.stack.enter_context(JobKubelet(self.cluster, self.driver, self.namespace))
 
+    @functools.cached_property
+    def operator_webhook(self):
+        return self.stack.enter_context(OperatorWebhook(self.cluster, self.namespace))
+
     def workspace(self, storage="per-workspace", name=None, stopped_days_ago=40, **extra):
         """One that has run, has files and owns an editor template. None leaves it running."""
         workspace = self.api.create(
@@ -244,3 +294,7 @@ class Site:
         return checksums(
             self.operator.folder(self.api.wait_for_phase(workspace, workspace["status"]["phase"]))
         )
+
+
+def try_purge(site, *rules, **options):
+    return site.replica(*(rules or [policies.orphans()]), **options).alert()

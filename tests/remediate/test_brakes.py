@@ -92,7 +92,7 @@ def test_a_pause_during_an_action_rolls_it_back(site):
 
 
 def everything_but_events(site):
-    cluster_wide = ("Namespace", "PersistentVolume")
+    cluster_wide = ("Namespace", "PersistentVolume", "VolumeSnapshotContent")
     ignored = ("Event", "Node", "StorageClass", "VolumeAttachment", "CustomResourceDefinition", *cluster_wide)
     kinds = [kind for kind in KINDS if kind not in ignored and not kind.startswith("Cluster")]
     found = [obj for ns in (site.namespace, site.state) for kind in kinds for obj in site.api.list(kind, ns)]

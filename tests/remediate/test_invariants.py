@@ -1,9 +1,10 @@
-"""Users, alerts, time and crashes in a seeded random order, on the real control plane."""
+"""Users, other writers, alerts, time and crashes in a seeded random order, on the real control plane."""
 
 import contextlib
 import sys
 from collections import Counter
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -14,8 +15,9 @@ from tests.remediate import policies
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, Site, annotation
 
-WINDOW = 7 * 86400
+WINDOW, HASTY_WINDOW = 7 * 86400, 8
 RULES = policies.orphans(), policies.unused(notice="1h"), policies.deleted()
+HASTY_RULES = [each | {"keep_for": f"{HASTY_WINDOW}s"} for each in RULES]
 WRITES = (
     "PATCH persistentvolumes",
     "PATCH secrets",
@@ -32,12 +34,14 @@ class Disk:
         self.claim, self.files = claim, site.files(claim)
         self.last_in_use = site.clock()  # the last moment at which a claim was seen on it
         self.deleted_by_user = False
+        self.twin = None  # a second volume, which was put on the disk while it was safe
 
 
 class Remediation(RuleBasedStateMachine):
     def __init__(self, site, seen):
         super().__init__()
         self.site, self.seen = site, seen
+        self.hasty = site.second_install()
 
     @initialize(crash=crashes, action=user_actions, write=st.sampled_from(WRITES))
     def make_garbage_and_alert(self, crash, action, write):
@@ -45,12 +49,21 @@ class Remediation(RuleBasedStateMachine):
         self.disks = [Disk(site, site.tekton_claim(with_pod=with_pod)) for with_pod in (True, False)]
         # Left to chance, too few runs would get as far as a quarantine.
         self.alert_while_a_user_acts(0, crash, action, write)
+        self.a_second_install_gets_the_alert(0, 2)
         self.alert(1, crash)
 
     def teardown(self):
         """Whatever came before, every open window is then seen through to its end."""
         if not hasattr(self, "disks") or sys.exc_info()[0]:
             return
+        # Two more disks, so that every other writer meets a quarantine whatever chance did with the first.
+        self.disks += [Disk(self.site, self.site.tekton_claim(with_pod=False)) for _ in range(2)]
+        self.alert(2, None)
+        self.alert(3, 3)
+        for index in (0, 2):
+            self.a_tool_applies_the_volume_again(index)
+            self.a_second_volume_takes_up_the_disk(index + 1)
+        self.the_remediators_clock_jumps(8, None)
         self.time_passes("1m", None)
         self.each_open_window_nearly_ends()
         self.time_passes("8d", None)
@@ -66,12 +79,12 @@ class Remediation(RuleBasedStateMachine):
             pod for pod in pods if pod["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"] == name
         ]
 
-    def _work(self, alerts, crash, before=None):
+    def _work(self, alerts, crash, before=None, hasty=False):
         def check_then_crash(writes):
             self.nothing_is_lost_or_forgotten()
             return len(writes) == crash
 
-        replica = self.site.replica(*RULES)
+        replica = self.hasty.replica(*HASTY_RULES) if hasty else self.site.replica(*RULES)
         replica.client.dies, replica.client.before = check_then_crash, before or {}
         try:
             replica.alert(*alerts)
@@ -105,9 +118,35 @@ class Remediation(RuleBasedStateMachine):
         subject = self._claim(self.disks[index]) or self.disks[index].claim
         self._work([subject], crash, {write: lambda: self.user_acts(index, action)})
 
+    @rule(index=disks, crash=crashes)
+    def a_second_install_gets_the_alert(self, index, crash):
+        self._work([self._claim(self.disks[index]) or self.disks[index].claim], crash, hasty=True)
+        self.seen["second install"] += 1
+
+    @rule(index=disks)
+    def a_tool_applies_the_volume_again(self, index):
+        volume = self.site.volume(self.disks[index].claim)
+        if annotation(volume, QUARANTINED):
+            self.site.api.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
+            self.seen["applied"] += 1
+
+    @rule(index=disks)
+    def a_second_volume_takes_up_the_disk(self, index):
+        disk = self.disks[index]
+        if not (disk.twin or disk.deleted_by_user) and self._is_protected(disk):
+            disk.twin = self.site.twin(disk.claim)
+            self.seen["twin"] += 1
+
+    @rule(days=st.sampled_from([-8, 8, 0]), crash=crashes)
+    def the_remediators_clock_jumps(self, days, crash):
+        self.site.clock.set_wrong_by(days * 86400)
+        self._work([], crash)
+        self.seen["jump"] += 1
+
     @rule(wait=st.sampled_from(["1m", "3h", "8d"]), crash=crashes)
     def time_passes(self, wait, crash):
         self.site.clock.advance(wait)
+        self._work([], None, hasty=True)
         self._work([], crash)
 
     @rule()
@@ -122,29 +161,43 @@ class Remediation(RuleBasedStateMachine):
             self.site.restore(self.disks[index].claim, dies=lambda writes: len(writes) == crash, patience=2)
             self.seen["restored"] += 1
 
+    def _is_in_use(self, disk):
+        claim, holder = self._claim(disk), dig(self.site.volume(disk.claim), "spec", "claimRef", "uid")
+        return claim and not is_deleted(claim) and claim["metadata"]["uid"] == holder
+
+    def _is_protected(self, disk):
+        return self._is_in_use(disk) or annotation(self.site.volume(disk.claim), QUARANTINED)
+
+    def _window(self, disk):
+        """The longest that any install has promised. Only the hasty one's promise is short."""
+        ours = [each for each in self.site.records(disk.claim) if each.stage != "abandoned"]
+        return HASTY_WINDOW if self.hasty.records(disk.claim) and not ours else WINDOW
+
     @invariant()
     def nothing_is_lost_or_forgotten(self):
         site = self.site
-        unsettled = {record.id for record in site.records() if not record.settled}
+        unsettled = {each.id for each in site.records() + self.hasty.records() if not each.settled}
         for disk in self.disks:
-            volume, claim = site.volume(disk.claim), self._claim(disk)
+            volume = site.volume(disk.claim)
             retained = dig(volume, "spec", "persistentVolumeReclaimPolicy") == "Retain"
-            holder = dig(volume, "spec", "claimRef", "uid")
-            in_use = claim and not is_deleted(claim) and claim["metadata"]["uid"] == holder
-            if retained:
-                assert annotation(volume, QUARANTINED) in unsettled, "left Retain with no record"
-            if in_use:
+            if retained or annotation(volume, QUARANTINED):
+                assert annotation(volume, QUARANTINED) in unsettled, "left in quarantine with no record"
+            if self._is_in_use(disk):
                 disk.last_in_use = site.clock()
-            if retained or in_use:
+            if self._is_protected(disk):
                 assert site.files(disk.claim) == disk.files
             elif not disk.deleted_by_user:
-                assert site.clock() >= disk.last_in_use + WINDOW, "deletable before its window ended"
+                assert not disk.twin, "deletable under a second volume"
+                assert site.clock() >= disk.last_in_use + self._window(disk), (
+                    "deletable before its window ended"
+                )
 
 
-def test_no_volume_is_deletable_early_and_none_is_retained_without_a_record(site):
+@pytest.mark.parametrize("number", [5, 6, 7])
+def test_no_disk_is_deletable_early_and_none_is_retained_without_a_record(site, number):
     seen = Counter()
 
-    @seed(5)
+    @seed(number)
     def machine():
         return Remediation(Site(site.cluster, site.driver, site.stack, site.run), seen)
 
@@ -154,5 +207,7 @@ def test_no_volume_is_deletable_early_and_none_is_retained_without_a_record(site
         "phases": [Phase.generate],
         "suppress_health_check": list(HealthCheck),
     }
-    run_state_machine_as_test(machine, settings=settings(max_examples=6, stateful_step_count=10, **options))
-    assert seen["crash"] and seen["acted/removed"] and seen["acted/purged"], seen
+    run_state_machine_as_test(machine, settings=settings(max_examples=2, stateful_step_count=12, **options))
+    assert all(
+        seen[each] for each in ("crash", "acted/removed", "acted/purged", "applied", "twin", "jump")
+    ), seen

@@ -10,21 +10,7 @@ from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.replica import Killed
-from tests.remediate.site import KEEP, QUARANTINED, annotation
-
-
-@pytest.fixture
-def due(site):
-    """A removed claim whose window has ended."""
-    claim = site.tekton_claim()
-    site.replica(policies.orphans()).remove(claim)
-    site.wait_until_released(claim)
-    site.clock.advance("7d1m")
-    return claim
-
-
-def try_purge(site, *rules, **options):
-    return site.replica(*(rules or [policies.orphans()]), **options).alert()
+from tests.remediate.site import KEEP, QUARANTINED, annotation, try_purge
 
 
 def test_the_provisioner_deletes_the_disk_after_the_window_and_the_record_goes_later(site):
@@ -38,6 +24,7 @@ def test_the_provisioner_deletes_the_disk_after_the_window_and_the_record_goes_l
     assert replica.alert() == ["acted/purged"]
     site.wait_until_destroyed(claim)
     assert "DELETE persistentvolumes" not in replica.client.writes
+    replica.work_until(lambda: site.records()[0].settled)
     with pytest.raises(CannotRestore, match="was purged"):
         site.restore(claim)
 
@@ -51,7 +38,7 @@ def test_a_volume_that_was_retained_before_stays(site):
     site.replica(policies.orphans()).remove(claim)
     site.wait_until_released(claim)
     site.clock.advance("7d1m")
-    assert try_purge(site) == ["acted/purged"]
+    assert try_purge(site) == ["acted/retained"]
     assert site.reclaim_policy(claim) == "Retain" and not annotation(site.volume(claim), QUARANTINED)
 
 

@@ -11,6 +11,7 @@ import pytest
 from claimwatch.model.units import parse_time
 from claimwatch.remediate import undo_record
 from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.refusals import UnreadableRecord
 from claimwatch.remediate.restore.claims import CannotRestore
 from claimwatch.remediate.restore.copy_job import CopySettings, copy_job
 from tests.lab import objects
@@ -20,6 +21,7 @@ from tests.remediate.process import command
 from tests.remediate.site import KEEP, annotation, fill
 
 VERSION_1 = (Path(__file__).parent / "data/record-v1.json").read_bytes()
+VERSION_2 = (Path(__file__).parent / "data/record-v2.json").read_bytes()
 
 
 def store(site, name, data):
@@ -114,16 +116,50 @@ def test_a_record_of_version_1_can_be_opened_and_saved_without_loss():
         "pvc-shared", "7511acd3-c0d6-5600-a25f-b36241a46021", "Delete"
     )
     assert record.shared_files.directory == "workspacef89f0ecd5edd555e"
-    assert json.loads(undo_record.encode(record)) == json.loads(VERSION_1)
+    assert holds_all_of(json.loads(undo_record.encode(record)), json.loads(VERSION_1) | {"version": 2})
+
+
+def holds_all_of(saved, original):
+    if isinstance(original, dict):
+        return all(holds_all_of(saved[key], value) for key, value in original.items())
+    return (
+        all(map(holds_all_of, saved, original)) and len(saved) == len(original)
+        if isinstance(original, list)
+        else saved == original
+    )
+
+
+def test_a_record_of_version_2_is_saved_as_it_was_read():
+    assert json.loads(undo_record.encode(undo_record.decode(VERSION_2))) == json.loads(VERSION_2)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({"claims": [], "workspace": None}, "neither a claim nor a workspace"),
+        ({"workspace": {"spec": {}}}, "metadata"),
+        ({"workspace_id": None}, "no spec or no id"),
+        ({"keep_for": -1}, "keep_for"),
+        (
+            {"claims": [{"name": "a", "uid": "1", "bytes": 1, "manifest": {"metadata": {"name": "a"}}}]},
+            "no size",
+        ),
+    ],
+)
+def test_damage_inside_a_record_is_named_when_it_is_opened(damage, cause):
+    with pytest.raises(UnreadableRecord, match=f"damaged.*{cause}"):
+        undo_record.decode(json.dumps(json.loads(VERSION_1) | damage).encode())
 
 
 def test_a_record_from_a_later_version_or_a_damaged_one_is_reported_and_left_alone(site):
-    later = store(site, "later", VERSION_1.replace(b'"version": 1', b'"version": 2'))
+    later = store(site, "later", VERSION_1.replace(b'"version": 1', b'"version": 3'))
     damaged = store(site, "damaged", VERSION_1[:100])
     replica = site.replica(policies.orphans())
     assert replica.alert(site.tekton_claim()) == ["failed/bad_record", "failed/bad_record", "acted/removed"]
-    assert any("format version 2" in each["detail"] for each in replica.decisions)
+    assert any("format version 3" in each["detail"] for each in replica.decisions)
     assert [site.api.reread(secret) for secret in (later, damaged)] == [later, damaged]
+    with pytest.raises(CannotRestore, match="record damaged cannot be read: it is damaged"):
+        site.restore(objects.devworkspace("api", "team-a"))
 
 
 def copy_pod(node=None, **settings):

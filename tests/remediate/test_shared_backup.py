@@ -15,17 +15,6 @@ from tests.remediate.site import KEEP
 SNAPSHOTS = policies.stale(snapshot_class="lab")
 
 
-@pytest.fixture
-def pruned(site):
-    """A workspace that was pruned from beside a sibling, and its files."""
-    workspace = site.workspace("per-user")
-    site.workspace("per-user", stopped_days_ago=None)
-    files = site.workspace_files(workspace)
-    site.replica(SNAPSHOTS).remove(workspace)
-    site.kubelet.resume()
-    return workspace, files
-
-
 def test_the_copy_is_made_again_if_the_half_restored_workspace_is_deleted(site, pruned):
     workspace, files = pruned
     with contextlib.suppress(Killed):

@@ -40,6 +40,14 @@ rules:
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [create, delete]
+  # To say whether deleting a snapshot frees its data.
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents, volumesnapshotclasses]
+    verbs: [get]
+  # To see what a workspace owns. Only their metadata is asked for.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list]
   {{- if .Values.remediator.allowPodPatch }}
   - apiGroups: [""]
     resources: [pods]
@@ -131,6 +139,10 @@ rules:
     verbs: [get, create]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
+    verbs: [get]
+  # To see whether Tekton would delete a restored claim again.
+  - apiGroups: [tekton.dev]
+    resources: [pipelineruns]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

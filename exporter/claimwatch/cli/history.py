@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import sys
-import time
 from collections.abc import AsyncIterator
 
 import click
@@ -18,8 +17,7 @@ from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.actions.registry import ACTIONS
-from claimwatch.remediate.state.history import rows, table
-from claimwatch.remediate.state.records import RecordStore
+from claimwatch.remediate.state.history import Row, rows, table
 from claimwatch.remediate.state.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
@@ -37,7 +35,6 @@ async def toolkit(
             ACTIONS,
             state_namespace=state_namespace,
             may_write=lambda: writing,
-            clock=time.time,
             decisions=sys.stderr,
         )
 
@@ -58,15 +55,15 @@ def history(
     """List what the remediator has done, and what can still be undone."""
     set_up_logging(log_level)
 
-    async def read() -> RecordStore:
+    async def read() -> list[Row]:
         async with toolkit(kubeconfig, context, state_namespace, writing=False) as kit:
             await kit.records.refresh()
-            return kit.records
+            for name, problem in kit.records.unreadable.items():
+                log.warning("record %s is left out: %s", name, problem)
+            known = kit.records.known.values()
+            return await rows(kit, (each for each in known if not namespaces or each.namespace in namespaces))
 
-    records = asyncio.run(read())
-    for name, problem in records.unreadable.items():
-        log.warning("record %s is left out: %s", name, problem)
-    shown = rows(each for each in records.known.values() if not namespaces or each.namespace in namespaces)
+    shown = asyncio.run(read())
     if output == "json":
         click.echo(msgspec.json.format(msgspec.json.encode({"records": shown})))
     else:

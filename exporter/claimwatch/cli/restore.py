@@ -38,6 +38,7 @@ def _object_name(text: str) -> str:
 @option(
     "--copy-user", type=click.IntRange(min=1), metavar="ID", help="Run that Job as this user, not as root."
 )
+@option("--without-files", is_flag=True, help="Bring a workspace back even if its files cannot come with it.")
 @cluster_options
 def restore(
     words: tuple[str, ...],
@@ -49,6 +50,7 @@ def restore(
     timeout: float,
     copy_image: str,
     copy_user: int | None,
+    without_files: bool,
     kubeconfig: str | None,
     context: str | None,
     log_level: str,
@@ -64,7 +66,12 @@ def restore(
     async def run() -> UndoRecord:
         async with toolkit(kubeconfig, context, state_namespace, writing=True) as kit:
             restorer = Restore(
-                kit, ACTIONS, remarks.append, hold_for=hold_for, copy=CopySettings(copy_image, copy_user)
+                kit,
+                ACTIONS,
+                remarks.append,
+                hold_for=hold_for,
+                copy=CopySettings(copy_image, copy_user),
+                without_files=without_files,
             )
             record = await restorer.find(resource.kind, namespace, name, uid)
             return await restorer.finish(await restorer.begin(record, new_name), timeout)

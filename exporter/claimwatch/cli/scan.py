@@ -59,18 +59,18 @@ def scan(
     if policy_file:
         from claimwatch.remediate.actions.registry import ACTIONS
         from claimwatch.remediate.policy import preview
-        from claimwatch.remediate.policy.evidence import Owners
+        from claimwatch.remediate.policy.family import Family
         from claimwatch.remediate.policy.rules import load_policy
 
         if output == "csv":
             raise click.UsageError("--policy needs -o table or -o json")
         rules = load_policy(policy_file, ACTIONS)
-        owners = Owners(complete=source.is_live)
+        family = Family(complete=source.is_live)
     failing = frozenset().union(*fail_on)
-    survey = source.survey(owners.note if policy_file else None, require_namespaces=bool(failing))
+    survey = source.survey(family.note if policy_file else None, require_namespaces=bool(failing))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     with progress("Diagnosing"):
-        plan = asyncio.run(preview.preview(rules, ACTIONS, survey, owners)) if policy_file else None
+        plan = asyncio.run(preview.preview(rules, ACTIONS, survey, family)) if policy_file else None
         shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
         rows = [*table(shown, survey.now, width), ""] if shown and output == "table" else []
     if output == "json":

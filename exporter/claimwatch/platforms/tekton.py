@@ -263,12 +263,10 @@ def _finished(claim: Claim, run: Run, view: View) -> Verdict:
     )
 
 
-def _is_assistants(claim: Claim) -> bool:
-    labels = claim.labels
-    return (
-        labels.get("app.kubernetes.io/component") == "affinity-assistant"
-        and "tekton.dev/pipelineRun" in labels
-    )
+def assisted_run(claim: Claim) -> str | None:
+    """The name of the PipelineRun whose affinity assistant made the claim."""
+    is_assistants = claim.labels.get("app.kubernetes.io/component") == "affinity-assistant"
+    return claim.labels.get("tekton.dev/pipelineRun") if is_assistants else None
 
 
 class Tekton(Platform):
@@ -277,7 +275,8 @@ class Tekton(Platform):
     lookups = tuple(DEFINITIONS.values())
 
     def recognises(self, claim: Claim) -> bool:
-        return _is_assistants(claim) or any((owner.group, owner.kind) in _BY_KIND for owner in claim.owners)
+        owned = any((owner.group, owner.kind) in _BY_KIND for owner in claim.owners)
+        return owned or assisted_run(claim) is not None
 
     def opinion(self, claim: Claim, view: View) -> Opinion | None:
         assistant = _ASSISTANT_CLAIM.fullmatch(claim.name)
@@ -297,8 +296,7 @@ class Tekton(Platform):
         makers += [run for run in owners if run.made and not run.borrows(claim)]
         if makers:
             return Opinion(_finished(claim, makers[0], view))
-        if assistant and _is_assistants(claim):
-            name = claim.labels["tekton.dev/pipelineRun"]
+        if assistant and (name := assisted_run(claim)) is not None:
             evidence = f"an affinity assistant made it for a PipelineRun called {name}, and that run is gone"
             return Opinion(Verdict(State.ORPHANED, Cause.RUN_DELETED, (evidence,)))
         return None

@@ -1,5 +1,7 @@
 """The labels and annotations that remediation reads and writes. They are stored, so they cannot change."""
 
+import hashlib
+
 # On the state namespace.
 PAUSE = "claimwatch.io/pause"
 ACKNOWLEDGE_PREFIX = "acknowledge.claimwatch.io/"
@@ -12,6 +14,10 @@ RESTORED_FROM = "claimwatch.io/restored-from"
 
 # On volumes, beside the quarantine mark that diagnosis reads.
 ORIGINAL_POLICY = "claimwatch.io/original-policy"
+ORIGINAL_PROVISIONER = "claimwatch.io/original-provisioner"
+KEEP_UNTIL = "claimwatch.io/keep-until"
+# In place of the provisioner's name. None answers to it, so none deletes the disk under any policy.
+NO_PROVISIONER = "claimwatch.io/quarantine"
 
 # On records and on what is made for them. The value is the UID of the object acted on.
 RECORD_LABEL = "claimwatch.io/record"
@@ -21,3 +27,8 @@ COPY_TARGET = "claimwatch.io/copy-target"
 
 # The Lease, and the ConfigMap that holds the budget and the halts.
 STATE_OBJECT = "claimwatch-remediator"
+
+
+def install_tag(state_namespace: str) -> str:
+    """Tells installs apart, in names that have no room for a namespace's."""
+    return hashlib.sha256(state_namespace.encode()).hexdigest()[:8]

@@ -12,13 +12,21 @@ Manifest = dict[str, Any]
 
 
 def _unwatched(kind: str, group: str = "", version: str = "v1") -> Resource[Record]:
-    return Resource(plural=f"{kind.lower()}s", kind=kind, group=group, version=version, shape=Shape)
+    return Resource(
+        plural=kind.lower() + ("es" if kind.endswith("s") else "s"),
+        kind=kind,
+        group=group,
+        version=version,
+        shape=Shape,
+    )
 
 
 SECRETS = _unwatched("Secret")
 CONFIG_MAPS = _unwatched("ConfigMap")
 LEASES = _unwatched("Lease", "coordination.k8s.io")
 JOBS = _unwatched("Job", "batch")
+SNAPSHOT_CONTENTS = _unwatched("VolumeSnapshotContent", "snapshot.storage.k8s.io")
+SNAPSHOT_CLASSES = _unwatched("VolumeSnapshotClass", "snapshot.storage.k8s.io")
 TEMPLATES = _unwatched("DevWorkspaceTemplate", "workspace.devfile.io", "v1alpha2")
 
 

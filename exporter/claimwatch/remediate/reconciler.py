@@ -1,9 +1,11 @@
 """Carries each stored record onward. After a crash this is what resumes the work."""
 
+import asyncio
 import logging
 import math
 
 from claimwatch.cluster.store import Store
+from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.remediate.actions.finalizers import Finalizers
@@ -18,6 +20,7 @@ from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE
 from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.state.upkeep import Upkeep
 from claimwatch.remediate.undo_record import Stage, Target, UndoRecord
 from claimwatch.remediate.verify.recheck import Recheck
 
@@ -33,7 +36,13 @@ _MOST_STEPS = 8  # in one go, so that an object which keeps changing cannot hold
 
 class Reconciler:
     def __init__(
-        self, kit: Toolkit, policy: Policy, recheck: Recheck, brakes: Brakes, watched: Store
+        self,
+        kit: Toolkit,
+        policy: Policy,
+        recheck: Recheck,
+        brakes: Brakes,
+        watched: Store,
+        wake: asyncio.Event,
     ) -> None:
         self._kit = kit
         self._policy = policy
@@ -42,6 +51,7 @@ class Reconciler:
         self._finalizers = Finalizers(kit, brakes)
         self._purge = Purge(kit, policy, brakes)
         self._restore = Restore(kit, ACTIONS, log.info)
+        self._upkeep = Upkeep(kit, watched, wake)
         self._listed = -math.inf
         self._not_before: dict[str, float] = {}
         self._held: set[str] = set()  # records whose purge a hold stops, as someone intends
@@ -67,8 +77,11 @@ class Reconciler:
         """Volumes in quarantine whose record is not here, so that nothing will restore or purge them."""
         if self._listed == -math.inf:
             return 0
+        records = self._kit.records
         marks = (volume.annotations.get(QUARANTINED) for volume in self._watched.every(VOLUMES.key))
-        return sum(mark is not None and mark not in self._kit.records.known for mark in marks)
+        return sum(
+            mark not in records.known and records.may_be_ours(mark) for mark in marks if mark is not None
+        )
 
     def forget_listing(self) -> None:
         self._listed = -math.inf
@@ -83,9 +96,18 @@ class Reconciler:
             for name in records.unreadable.keys() - reported:
                 refusal = Refusal(Reason.BAD_RECORD, f"it is left as it is: {records.unreadable[name]}")
                 self._kit.decisions.refused(Target("Secret", records.namespace, name, ""), PURGE, "", refusal)
+        if self._policy.enforcing:
+            await self._keep_up()
         for record in sorted(records.known.values(), key=lambda each: each.created):
             if now >= self._not_before.get(record.id, 0) and self._needs_work(record):
                 await self.carry_on(record)
+
+    async def _keep_up(self) -> None:
+        for record in list(self._kit.records.known.values()):
+            try:
+                await self._upkeep.run(record)
+            except ClaimwatchError as error:
+                self._kit.decisions.refused(record, record.action, record.rule, as_refusal(error))
 
     async def carry_on(self, record: UndoRecord) -> None:
         """Goes as far as it can without waiting."""

@@ -17,6 +17,7 @@ class Reason(StrEnum):
     HELD = auto()
     MANAGED = auto()
     IN_USE = auto()
+    OWNS_OTHERS = auto()
     VOLUME_DELETED = auto()
     VOLUME_UNSAFE = auto()
     VOLUME_BUSY = auto()
@@ -56,6 +57,10 @@ class Refusal(Exception):
         self.rule = ""  # filled in once a rule is known
 
 
+class UnreadableRecord(ClaimwatchError):
+    pass
+
+
 class Waiting(Exception):
     """Work is under way in the cluster. The message says what is awaited."""
 
@@ -64,6 +69,8 @@ def as_refusal(error: Exception) -> Refusal:
     """Whatever goes wrong with one object is a decision about it, and must not stop the rest."""
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, UnreadableRecord):
+        return Refusal(Reason.BAD_RECORD, str(error))
     if isinstance(error, ClaimwatchError):
         return Refusal(Reason.API_ERROR, str(error))
     log.error("unexpected failure", exc_info=error)

@@ -1,14 +1,20 @@
 """The record of one action: what was done, and all that is needed to undo it. This is a stored format."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.claims import ClaimShape
+from claimwatch.model.holds import KEEP
+from claimwatch.model.records import Marked
+from claimwatch.model.shapes import Shape
 from claimwatch.remediate.manifests import Manifest
+from claimwatch.remediate.refusals import UnreadableRecord
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Stage(StrEnum):
@@ -44,14 +50,37 @@ class Target(NamedTuple):
     uid: str
 
 
-class UnreadableRecord(ClaimwatchError):
-    pass
+class Fate(StrEnum):
+    """What became of a disk, or of a snapshot's data, once the undo window had ended."""
+
+    HANDED_OVER = auto()  # the provisioner has yet to delete it
+    FREED = auto()
+    STAYS = auto()
+    LEAKED = auto()  # its volume went in a way that says nothing of the disk
+
+
+class SavedNamespace(msgspec.Struct, frozen=True):
+    """As last seen, since its labels and its hold would vanish with it."""
+
+    uid: str
+    labels: dict[str, str] = {}
+    keep: str | None = None  # the annotation
+
+    @classmethod
+    def of(cls, namespace: Marked) -> "SavedNamespace":
+        return cls(namespace.uid, dict(namespace.labels), namespace.annotations.get(KEEP))
+
+    def marks(self, name: str) -> Marked:
+        annotations = {} if self.keep is None else {KEEP: self.keep}
+        return Marked(namespace="", name=name, uid=self.uid, labels=self.labels, annotations=annotations)
 
 
 class SavedVolume(msgspec.Struct, frozen=True):
     name: str
     uid: str
     policy: str  # the reclaim policy that it had
+    disk: str = ""  # how to find it at the storage provider
+    fate: Fate | None = None
 
 
 class SavedClaim(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,6 +99,9 @@ class SharedFiles(msgspec.Struct, frozen=True):
     directory: str
     snapshot: str | None = None
     snapshot_class: str | None = None
+    # What deleting the snapshot does to its data, and where that is. Noted while it can still be read.
+    snapshot_fate: Fate | None = None
+    snapshot_data: str = ""
 
 
 class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,7 +119,7 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     settled: bool = False  # no volume or snapshot depends on this record any more
     created: float
     changed: float
-    keep_for: float
+    keep_for: Annotated[float, msgspec.Meta(gt=0)]
     keep_until: float | None = None  # the window opens when the object is gone
     note: str = ""
     claims: tuple[SavedClaim, ...] = ()
@@ -99,6 +131,8 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     armed: bool = False  # it reached `secured`, so a delete may have been sent
     race_lost: bool = False
     purge_paid: bool = False  # its purge has been counted against the budget
+    let_go: bool = False  # the purge has done its part, and every volume has a fate
+    namespace_seen: SavedNamespace | None = None
     restore_as: str | None = None
     files_back: bool = False  # a restore has finished with the shared claim
     # These two are not stored.
@@ -115,13 +149,37 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
         return self.verdict.startswith("terminating/")
 
     @property
+    def manifest(self) -> Manifest:
+        """Of the object itself."""
+        return self.workspace or self.claims[0].manifest
+
+    @property
+    def volumes(self) -> list[SavedVolume]:
+        return [claim.volume for claim in self.claims if claim.volume]
+
+    @property
+    def shared_home(self) -> SavedClaim | None:
+        """The shared claim that had the workspace's directory."""
+        name = self.shared_files.claim if self.shared_files else None
+        return next((claim for claim in self.claims if claim.shared and claim.name == name), None)
+
+    @property
     def snapshot(self) -> str | None:
         return self.shared_files.snapshot if self.shared_files else None
 
     @property
     def quarantined_bytes(self) -> int:
-        over = self.settled or self.stage is Stage.RESTORED
+        over = self.settled or self.let_go or self.stage is Stage.RESTORED
         return 0 if over else sum(claim.bytes for claim in self.claims if claim.volume)
+
+
+def with_volumes(record: UndoRecord, volumes: Iterable[SavedVolume]) -> tuple[SavedClaim, ...]:
+    """Its claims, with these in place of their volumes of the same name."""
+    new = {volume.name: volume for volume in volumes}
+    return tuple(
+        replace(claim, volume=new.get(claim.volume.name, claim.volume)) if claim.volume else claim
+        for claim in record.claims
+    )
 
 
 class _Versioned(msgspec.Struct):
@@ -137,8 +195,36 @@ def encode(record: UndoRecord) -> bytes:
 def decode(data: bytes) -> UndoRecord:
     try:
         version = msgspec.json.decode(data, type=_Versioned).version
-        if version == FORMAT_VERSION:
-            return msgspec.json.decode(data, type=UndoRecord)
-    except ValueError as error:
+        if version not in (1, FORMAT_VERSION):
+            raise UnreadableRecord(
+                f"it has format version {version}, and this claimwatch reads up to {FORMAT_VERSION}"
+            )
+        record = msgspec.json.decode(data, type=UndoRecord)
+        _check_manifests(record)
+    except (ValueError, RecursionError) as error:
         raise UnreadableRecord(f"it is damaged: {error}") from error
-    raise UnreadableRecord(f"it has format version {version}, and this claimwatch reads {FORMAT_VERSION}")
+    return _from_version_1(record) if version == 1 else record
+
+
+def _check_manifests(record: UndoRecord) -> None:
+    """So that damage is found before a restore or a purge has begun, and not halfway."""
+    if not (record.claims or record.workspace):
+        raise ValueError("it holds neither a claim nor a workspace")
+    for claim in record.claims:
+        if msgspec.convert(claim.manifest, ClaimShape).spec.resources.requests.bytes is None:
+            raise ValueError(f"claim {claim.name} has no size")
+    for manifest in filter(None, (record.workspace, *record.templates)):
+        msgspec.convert(manifest, Shape)
+    if record.workspace and not (isinstance(record.workspace.get("spec"), dict) and record.workspace_id):
+        raise ValueError("its workspace has no spec or no id")
+
+
+def _from_version_1(record: UndoRecord) -> UndoRecord:
+    """Version 1 kept no fates. Of a finished purge, only a volume's policy is known."""
+    record = replace(record, version=FORMAT_VERSION)
+    if record.stage is not Stage.PURGED or not record.settled:
+        return record
+    fates = (
+        replace(each, fate=Fate.FREED if each.policy == "Delete" else Fate.STAYS) for each in record.volumes
+    )
+    return replace(record, claims=with_volumes(record, fates), let_go=True)

@@ -17,8 +17,9 @@ from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.eligibility import under
 from claimwatch.remediate.policy.halt import count_matches
+from claimwatch.remediate.policy.marks import Marks, new_mark
 from claimwatch.remediate.policy.rules import Policy, Rule
-from claimwatch.remediate.policy.waits import Marks, Step, new_mark
+from claimwatch.remediate.policy.waits import Step
 from claimwatch.remediate.reconciler import Reconciler
 from claimwatch.remediate.refusals import Reason, Refusal, as_refusal
 from claimwatch.remediate.state.brakes import Brakes
@@ -110,7 +111,7 @@ class Worker:
         self._watched = watched
         self._monitor = monitor
         self._recheck = Recheck(kit, policy, monitor, self.notices)
-        self.reconciler = Reconciler(kit, policy, self._recheck, self.brakes, watched)
+        self.reconciler = Reconciler(kit, policy, self._recheck, self.brakes, watched, self.queue.arrived)
         self._counted: set[str] = set()  # the rules whose matches this round has counted
         self._simulated: dict[str, Ref] = {}  # what a dry run would have removed, by UID
 
@@ -180,7 +181,7 @@ class Worker:
         self.brakes.require_unpaused()
         if step is Step.MARK_FIRST_SEEN:
             # It only starts a wait, so the watch's word is enough.
-            marks = Marks(first_seen=new_mark(case.finding, self.kit.clock()))
+            marks = Marks(first_seen=new_mark(case.finding, self.kit.records.namespace, self.kit.clock()))
             await self.notices.put(case.finding, await self._recheck.manifest(target), marks)
             due = self.kit.clock() + case.rule.after
             raise Refusal(
@@ -210,7 +211,9 @@ class Worker:
         await self.brakes.spend(rule, proof.case.bytes)
         now = self.kit.clock()
         deadline = float(math.ceil(now + rule.notice))
-        marks = self.notices.on(finding.ref, subject)._replace(notice=new_mark(finding, now, deadline))
+        marks = self.notices.on(finding.ref, subject)._replace(
+            notice=new_mark(finding, self.kit.records.namespace, now, deadline)
+        )
         await self.notices.put(finding, proof.manifest, marks)
         message = f"it is {finding.verdict} and will be removed after {format_time(deadline)}"
         message += f"; to keep it, use it or annotate it with {KEEP}=true"

@@ -13,6 +13,7 @@ from yarl import URL
 from zlib_ng import zlib_ng
 
 from claimwatch import __version__
+from claimwatch.cluster.api.clock import ServerClock
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.api.proxies import proxy_for
 from claimwatch.model.errors import ClaimwatchError
@@ -77,6 +78,7 @@ def refusal(body: bytes | msgspec.Raw, code: int = 0, retry_after: str = "") -> 
 class ApiClient:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
+        self.clock = ServerClock()
         self._cluster = credentials.target.cluster
         self.server = self._cluster.url
         self._proxy = proxy_for(self.server, self._cluster.proxy_url)
@@ -130,6 +132,7 @@ class ApiClient:
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT, sock_read=read_timeout),
             ) as response:
+                self.clock.note(response.headers.get("Date", ""))
                 if response.status == 401:
                     self._credentials.refused(proof)
                 if response.status in (401, 403) and self.server.startswith("http:"):

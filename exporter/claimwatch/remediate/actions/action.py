@@ -8,8 +8,10 @@ from claimwatch.model.records import Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding
 from claimwatch.remediate.actions.finalizers import Finalizers
+from claimwatch.remediate.manifests import marks_of
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.guards import manager_of
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.state.toolkit import Toolkit
@@ -40,8 +42,9 @@ class Action:
     async def plan(self, kit: Toolkit, proof: Proof) -> UndoRecord:
         return await plan(kit, proof)
 
-    async def back_up(self, kit: Toolkit, record: UndoRecord, *, overdue: bool) -> None:
-        """Keeps what the quarantine of its volumes does not."""
+    async def back_up(self, kit: Toolkit, record: UndoRecord, *, overdue: bool) -> UndoRecord:
+        """Keeps what the quarantine of its volumes does not. Returns the record that is then saved."""
+        return record
 
     async def require_backup(self, kit: Toolkit, record: UndoRecord) -> None:
         """Just before the delete."""
@@ -52,6 +55,16 @@ class Action:
 
     async def discard_backup(self, kit: Toolkit, record: UndoRecord) -> None:
         """If the action is called off."""
+
+    async def try_bringing_back(self, restore: Restore, record: UndoRecord, hold: float) -> None:
+        """Raises if `bring_back` could not finish. It changes nothing."""
+        raise NotImplementedError
+
+    async def threat(self, kit: Toolkit, record: UndoRecord) -> str | None:
+        """Who may delete the subject again once it is back. Its volumes then stay Retain."""
+        marks = marks_of(record.manifest)
+        manager = manager_of(marks) if record.restored_name == record.name else None
+        return f"{manager} manages it, and may prune it" if manager else None
 
     async def bring_back(self, restore: Restore, record: UndoRecord, hold: float) -> UndoRecord:
         """Creates the subject again, held until `hold`. Its volumes stay in quarantine."""

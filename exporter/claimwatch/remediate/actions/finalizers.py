@@ -1,5 +1,7 @@
 """The only two finalizers that are ever removed, and the conditions for each."""
 
+import asyncio
+
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS, Pod
@@ -10,6 +12,9 @@ from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
 
+_ORPHANING = "orphan"
+_PAUSES = (0, 0.02, 0.05, 0.1, 0.3, 0.5, 1, 1)
+
 
 class Finalizers:
     def __init__(self, kit: Toolkit, brakes: Brakes) -> None:
@@ -19,7 +24,7 @@ class Finalizers:
     async def let_go(self, record: UndoRecord, saved: SavedClaim) -> None:
         """Removes what is ours to remove. Raises Waiting until the claim is gone."""
         reader = self._kit.reader
-        claim = await reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
+        claim = await self._once_dependents_are_spared(record, saved)
         if pod := await self._hung_pod(record):
             await self._require_free_hand(record, claim, pod)
             await self._kit.writer.drop_gitpod_finalizer(pod)
@@ -32,6 +37,15 @@ class Finalizers:
             finalizers = ", ".join(claim["metadata"].get("finalizers", ()))
             raise Waiting(f"claim {saved.name} is not gone yet, and has {finalizers}")
 
+    async def _once_dependents_are_spared(self, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
+        """The garbage collector needs a moment for that, which is not worth putting the record off for."""
+        for pause in _PAUSES:
+            await asyncio.sleep(pause)
+            claim = await self._kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
+            if _ORPHANING not in (dig(claim, "metadata", "finalizers") or ()):
+                break
+        return claim
+
     async def _hung_pod(self, record: UndoRecord) -> Manifest | None:
         if record.hung_pod_uid is None:
             return None
@@ -39,7 +53,7 @@ class Finalizers:
         manifest = await reader.same(PODS, record.namespace, record.name, record.hung_pod_uid)
         pod = reader.record(PODS, manifest)
         pinned = pod and never_started(pod, record.name) and GITPOD_FINALIZER in pod.finalizers
-        return manifest if pinned and await reader.may_patch_pods(record.namespace) else None
+        return manifest if pinned and await self._kit.access.may_patch_pods(record.namespace) else None
 
     async def _require_free_hand(self, record: UndoRecord, *objects: Manifest | None) -> None:
         await self._brakes.refresh()

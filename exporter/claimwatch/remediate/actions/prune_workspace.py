@@ -1,5 +1,6 @@
 """`prune_workspace`: deleting a DevWorkspace, with a snapshot of its shared files."""
 
+from functools import partial
 from typing import cast
 
 from msgspec.structs import replace
@@ -20,15 +21,15 @@ from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.policy.workspace_storage import (
+    comes_back,
     require_no_descendant_claim,
     require_no_pruner,
     storage_of,
 )
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
-from claimwatch.remediate.restore.claims import CannotRestore
 from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.restore.workspaces import WorkspaceRestore
-from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of
+from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of, with_snapshot_fate
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SharedFiles, UndoRecord
 from claimwatch.remediate.verify.recheck import Proof
@@ -64,7 +65,7 @@ class PruneWorkspace(Action):
         if storage.files_on and not rule.snapshot_class and not rule.discard_data:
             erased = f"the operator may erase its files on claim {storage.files_on.name}"
             raise Refusal(Reason.NEEDS_SNAPSHOT, f"{erased}: set snapshot_class, or discard_data")
-        return Case(rule, finding, subject, storage)
+        return Case(rule, finding, subject, storage, comes_back=partial(comes_back, subject))
 
     async def plan(self, kit: Toolkit, proof: Proof) -> UndoRecord:
         record, case = await super().plan(kit, proof), proof.case
@@ -81,13 +82,13 @@ class PruneWorkspace(Action):
             shared_files=files,
         )
 
-    async def back_up(self, kit: Toolkit, record: UndoRecord, *, overdue: bool) -> None:
+    async def back_up(self, kit: Toolkit, record: UndoRecord, *, overdue: bool) -> UndoRecord:
         files = record.shared_files
         if files is None or files.snapshot is None:
-            return
+            return record
         snapshot = await snapshot_of(kit, record)
-        if is_usable(kit, snapshot):
-            return
+        if snapshot and is_usable(kit, snapshot):
+            return replace(record, shared_files=await with_snapshot_fate(kit, files, snapshot))
         # An error is not the end: the snapshot controller reports passing ones too, and tries again.
         error = excerpt(dig(snapshot, "status", "error", "message") or "it is not ready")
         if overdue:
@@ -126,12 +127,11 @@ class PruneWorkspace(Action):
                 await finalizers.let_go(record, claim)
         return record
 
+    async def try_bringing_back(self, restore: Restore, record: UndoRecord, hold: float) -> None:
+        await WorkspaceRestore(restore).try_out(record, hold)
+
     async def bring_back(self, restore: Restore, record: UndoRecord, hold: float) -> UndoRecord:
-        if record.workspace is None:
-            raise CannotRestore(f"record {record.id} is damaged: it holds no workspace")
-        return await WorkspaceRestore(restore.kit, restore.shared, restore.tell).run(
-            record, record.workspace, hold
-        )
+        return await WorkspaceRestore(restore).run(record, hold)
 
     async def _note_arrivals(self, kit: Toolkit, record: UndoRecord) -> UndoRecord:
         """A pod that took up one of the workspace's own claims may write to it, so it is never purged."""

@@ -1,22 +1,28 @@
 """The one step that cannot be undone: handing a quarantined volume back to its provisioner."""
 
-import msgspec
+from msgspec.structs import replace
 
-from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS, ClaimShape
-from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.verdicts import Cause
-from claimwatch.model.volumes import VOLUMES
-from claimwatch.remediate.manifests import Manifest, dig, hold_of, marks_of, name_of
-from claimwatch.remediate.policy.evidence import Evidence, require_complete
+from claimwatch.diagnose.subjects.volumes import DISK_GUARDS
+from claimwatch.model.volumes import PROVISIONED_BY, VOLUMES, Volume
+from claimwatch.remediate.annotations import NO_PROVISIONER
+from claimwatch.remediate.manifests import Manifest
 from claimwatch.remediate.policy.rules import Policy, Rule
-from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.refusals import Reason, Refusal, Waiting
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
-from claimwatch.remediate.state.quarantine import reserved_for
-from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of
+from claimwatch.remediate.state.fates import outcome_of_purge, remains
+from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of, with_snapshot_fate
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import SavedClaim, Stage, UndoRecord
+from claimwatch.remediate.undo_record import (
+    Fate,
+    SavedClaim,
+    SavedVolume,
+    SharedFiles,
+    Stage,
+    UndoRecord,
+    with_volumes,
+)
+from claimwatch.remediate.verify.purge import clear_to_purge
 
 
 def is_due(record: UndoRecord, now: float) -> bool:
@@ -35,6 +41,8 @@ class Purge:
     async def run(self, record: UndoRecord) -> UndoRecord:
         """Raises Refusal if anything speaks against it."""
         kit = self._kit
+        if record.let_go:
+            return await self._await_provisioner(record) if self._policy.enforcing else record
         try:
             rule = self._rule(record)
             if record.purge_paid:
@@ -42,80 +50,89 @@ class Purge:
                 self._brakes.require_running(rule)
             else:
                 self._brakes.require_room(rule, record.quarantined_bytes)
-            volumes = await self._clear_to_purge(record, rule)
+            volumes = await clear_to_purge(kit, record, rule)
         except Refusal:
             await self._call_off(record)
             raise
         if not record.purge_paid:
             await self._brakes.spend(rule, record.quarantined_bytes)
         if not self._policy.enforcing:
-            await self._report(record, Outcome.DRY_RUN, "would be purged: its undo window has ended")
+            await self._report(
+                record, Outcome.DRY_RUN, "purged", "would be purged: its undo window has ended"
+            )
             return record
         # A restore must change this same record first, so only one of the two can go ahead.
         if record.stage is Stage.REMOVED:
             record = await kit.records.save(record, stage=Stage.PURGED, purge_paid=True)
         elif not record.purge_paid:
             record = await kit.records.save(record, purge_paid=True)
-        for claim, volume in volumes:
-            if claim.volume and not await kit.quarantine.give_back(record, claim):
-                await kit.writer.end_quarantine(volume, claim.volume.policy)
+        fates = [await self._let_go(record, claim, volumes.get(claim.name)) for claim in record.claims]
         await kit.records.require_current(record)
-        await discard_snapshot(kit, record)
-        record = await kit.records.save(record, settled=True)
-        await self._report(record, Outcome.ACTED, "purged: its undo window has ended")
+        claims = tuple(
+            replace(claim, volume=volume) for claim, volume in zip(record.claims, fates, strict=True)
+        )
+        files = await self._discard_snapshot(record)
+        settled = not any(volume and volume.fate is Fate.HANDED_OVER for volume in fates)
+        record = await kit.records.save(
+            record, claims=claims, shared_files=files, let_go=True, settled=settled, note=""
+        )
+        await self._report_fates(record)
         return record
+
+    async def _let_go(
+        self, record: UndoRecord, claim: SavedClaim, marked: Manifest | None
+    ) -> SavedVolume | None:
+        """The claim's volume, with its fate unless a living claim has the disk."""
+        kit, saved = self._kit, claim.volume
+        if saved is None or record.stage is Stage.RESTORED or await kit.quarantine.give_back(record, claim):
+            return saved
+        volume = (
+            await kit.writer.end_quarantine(marked, saved.policy)
+            if marked
+            else await kit.quarantine.volume(claim)
+        )
+        current = kit.reader.record(VOLUMES, volume)
+        if current is None:
+            return replace(saved, fate=Fate.LEAKED)
+        return replace(saved, disk=current.disk, fate=_fate_of(current, claim))
+
+    async def _discard_snapshot(self, record: UndoRecord) -> SharedFiles | None:
+        kit, files = self._kit, record.shared_files
+        if files is None or files.snapshot is None:
+            return files
+        if snapshot := await snapshot_of(kit, record):
+            files = await with_snapshot_fate(kit, files, snapshot)
+        elif files.snapshot_fate is None:
+            files = replace(
+                files, snapshot_fate=Fate.LEAKED, snapshot_data=f"the data of snapshot {files.snapshot}"
+            )
+        await discard_snapshot(kit, record)
+        return files
+
+    async def _await_provisioner(self, record: UndoRecord) -> UndoRecord:
+        """A disk is freed only once the provisioner has deleted its volume."""
+        kit, volumes = self._kit, []
+        for claim in record.claims:
+            if claim.volume and claim.volume.fate is Fate.HANDED_OVER:
+                current = kit.reader.record(VOLUMES, await kit.quarantine.volume(claim))
+                fate = _fate_of(current, claim) if current else Fate.FREED
+                # The provisioner deletes the disk, and then the volume.
+                if fate is Fate.HANDED_OVER or (current and current.deleted):
+                    raise Waiting(f"the provisioner has not yet deleted volume {claim.volume.name}")
+                volumes.append(replace(claim.volume, fate=fate))
+        record = await kit.records.save(record, claims=with_volumes(record, volumes), settled=True, note="")
+        if any(volume.fate is not Fate.FREED for volume in volumes):
+            await self._report_fates(record)
+        return record
+
+    async def _report_fates(self, record: UndoRecord) -> None:
+        message = "; ".join(["its undo window has ended", *remains(record)])
+        await self._report(record, Outcome.ACTED, outcome_of_purge(record), message)
 
     def _rule(self, record: UndoRecord) -> Rule:
         if rule := self._policy.rule_named(record.rule, record.action):
             return rule
         raise Refusal(Reason.NO_RULE, f"the policy no longer has a {record.action} rule named {record.rule}")
-
-    async def _clear_to_purge(self, record: UndoRecord, rule: Rule) -> list[tuple[SavedClaim, Manifest]]:
-        kit, now = self._kit, self._kit.clock()
-        volumes = []
-        namespace = await kit.reader.get(NAMESPACES, "", record.namespace)
-        labels = marks_of(namespace).labels if namespace else None
-        # The name may have passed to another rule, or the rule been narrowed because it took too much.
-        if not rule.names(record.verdict) or not rule.covers_namespace(record.namespace, labels):
-            raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
-        guarded = [await kit.records.secret(record), namespace, await snapshot_of(kit, record)]
-        guarded += await self._backed_up(record)
-        for claim in record.claims:
-            if volume := await kit.quarantine.marked_volume(record, claim):
-                volumes.append((claim, volume))
-                guarded += [volume, await kit.reader.get(CLAIMS, record.namespace, claim.name)]
-        for each in guarded:
-            if each and (hold := hold_of(each, now)):
-                raise Refusal(Reason.HELD, f"{name_of(each)}: {hold.reason}")
-        evidence = Evidence(await kit.reader.survey(record.namespace), kit.diagnoser, now)
-        view = View(evidence.store, now)
-        # Whoever deleted the claim overruled what its own labels and owners said.
-        overruled = (Cause.HOME, Cause.OWNER) if record.found_deleted else ()
-        for claim, volume in volumes:
-            living = view.get(CLAIMS, record.namespace, claim.name)
-            if living and living.uid == claim.uid and living.deleted is None:
-                continue  # it never went, and only gets its policy back
-            if reserved_for(volume) != claim.uid or dig(volume, "status", "phase") != "Released":
-                raise Refusal(
-                    Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim"
-                )
-            as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
-            evidence.require_unwanted(as_it_was, set_aside=overruled)
-        require_complete(view)
-        return volumes
-
-    async def _backed_up(self, record: UndoRecord) -> list[Manifest | None]:
-        """What the snapshot is a backup of. A hold on any of these keeps the snapshot too."""
-        if record.shared_files is None or record.snapshot is None:
-            return []
-        reader = self._kit.reader
-        claim = await reader.get(CLAIMS, record.namespace, record.shared_files.claim)
-        volume = await reader.get(VOLUMES, "", dig(claim, "spec", "volumeName") or "")
-        return [
-            claim,
-            volume,
-            await reader.get(self._kit.resource_of(record), record.namespace, record.restore_as or ""),
-        ]
 
     async def _call_off(self, record: UndoRecord) -> None:
         """A purge that crashed before it let anything go can be restored from again."""
@@ -130,8 +147,19 @@ class Purge:
                     await kit.writer.touch(VOLUMES, volume)
             await kit.records.save(record, stage=Stage.REMOVED, purge_paid=False)
 
-    async def _report(self, record: UndoRecord, outcome: Outcome, message: str) -> None:
+    async def _report(self, record: UndoRecord, outcome: Outcome, reason: str, message: str) -> None:
         decisions = self._kit.decisions
-        decisions.decided(record, PURGE, record.rule, outcome, "purged", message)
-        reason = "Purged" if outcome is Outcome.ACTED else "DryRun"
-        await decisions.announce(record, reason, f"Rule {record.rule}: {message}")
+        decisions.decided(record, PURGE, record.rule, outcome, reason, message)
+        event = reason.capitalize() if outcome is Outcome.ACTED else "DryRun"
+        await decisions.announce(record, event, f"Rule {record.rule}: {message}")
+
+
+def _fate_of(volume: Volume, claim: SavedClaim) -> Fate:
+    """The provisioner acts on Released and Delete, and on a deleted volume only if its finalizer is there."""
+    if volume.deleted is not None and not set(volume.finalizers) & set(DISK_GUARDS):
+        return Fate.LEAKED
+    is_ours = volume.claim is not None and volume.claim.uid == claim.uid
+    doomed = is_ours and volume.policy == "Delete" and volume.phase == "Released"
+    if doomed and volume.annotations.get(PROVISIONED_BY) != NO_PROVISIONER:
+        return Fate.HANDED_OVER
+    return Fate.STAYS if volume.deleted is None else Fate.LEAKED

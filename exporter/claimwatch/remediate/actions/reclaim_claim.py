@@ -1,19 +1,21 @@
 """`reclaim_claim`: deleting a claim. Its quarantined volume is all the backup that it needs."""
 
+from claimwatch.cluster.api.client import ApiError
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.pods import PODS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, State
 from claimwatch.platforms.gitpod import never_started
+from claimwatch.platforms.tekton import RUNS, assisted_run
 from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.finalizers import Finalizers
-from claimwatch.remediate.manifests import uid_of
+from claimwatch.remediate.manifests import annotations_of, uid_of
 from claimwatch.remediate.policy.case import Case, Storage
 from claimwatch.remediate.policy.evidence import Evidence
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.refusals import Reason, Refusal
-from claimwatch.remediate.restore.claims import rebind
+from claimwatch.remediate.restore.claims import rebind, try_rebinding
 from claimwatch.remediate.restore.restore import Restore
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Stage, UndoRecord
@@ -22,6 +24,7 @@ _ORPHANED = tuple(f"orphaned/{c}" for c in ("run_finished", "run_deleted", "fail
 _UNUSED = ("unused/unreferenced", "unused/dangling")
 # A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
 _ONLY_COPY = "unused/not_backed_up"
+_AUTO_CLEANUP = "tekton.dev/auto-cleanup-pvc"
 _WILDCARDS = {"orphaned/*": _ORPHANED, "unused/*": _UNUSED}
 
 
@@ -60,6 +63,32 @@ class ReclaimClaim(Action):
         await finalizers.let_go(record, record.claims[0])
         return record
 
+    async def try_bringing_back(self, restore: Restore, record: UndoRecord, hold: float) -> None:
+        await try_rebinding(restore.kit, record, record.claims[0], record.restored_name, hold)
+
+    async def threat(self, kit: Toolkit, record: UndoRecord) -> str | None:
+        if record.restored_name == record.name and (run := await _run_that_cleans_up(kit, record)):
+            return f"Tekton deletes a claim of this name whenever it looks at PipelineRun {run} again"
+        return await super().threat(kit, record)
+
     async def bring_back(self, restore: Restore, record: UndoRecord, hold: float) -> UndoRecord:
         await rebind(restore.kit, record, record.claims[0], record.restored_name, hold)
         return record
+
+
+async def _run_that_cleans_up(kit: Toolkit, record: UndoRecord) -> str | None:
+    claim = kit.reader.record(CLAIMS, record.manifest)
+    if claim is None:
+        return None
+    runs = RUNS["pipelineruns"]
+    assisted = assisted_run(claim)
+    for name in [assisted] if assisted else [owner.name for owner in claim.owners if owner.kind == runs.kind]:
+        try:
+            run = await kit.reader.get(runs, record.namespace, name)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return name  # it cannot be ruled out
+        if run and (assisted or annotations_of(run).get(_AUTO_CLEANUP) == "true"):
+            return name
+    return None

@@ -33,7 +33,9 @@ class Removal:
             if not (record.found_deleted and await quarantine.is_intact(record)):
                 await self._require_wanted(record)
                 await quarantine.secure(record)
-            await ACTIONS[record.action].back_up(self._kit, record, overdue=self._overdue(record))
+            if record.found_deleted:
+                await self._spare_dependents(record)
+            record = await ACTIONS[record.action].back_up(self._kit, record, overdue=self._overdue(record))
         except Refusal as refusal:
             return await self._abandon(record, refusal)
         return await self._kit.records.save(record, stage=Stage.SECURED, armed=True, note="")
@@ -56,7 +58,11 @@ class Removal:
         undo += f" --state-namespace {self._kit.records.namespace}"
         message = f"removed as {record.verdict}; until {format_time(until)}, undo it with: {undo}"
         self._kit.decisions.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)
-        await self._kit.decisions.announce(record, "Removed", f"Rule {record.rule}: {message}")
+        # Its owner reads this, and may not run the command.
+        ask = f"ask your cluster's administrators before {format_time(until)}, and name record {record.id}"
+        await self._kit.decisions.announce(
+            record, "Removed", f"Rule {record.rule}: removed as {record.verdict}; to get it back, {ask}"
+        )
         return record
 
     async def roll_back(self, record: UndoRecord) -> UndoRecord:
@@ -89,6 +95,11 @@ class Removal:
         if not await self._kit.quarantine.is_intact(record):
             raise Refusal(Reason.VOLUME_UNSAFE, "its volume is no longer in quarantine")
         await self._kit.writer.delete(self._kit.resource_of(record), subject)
+
+    async def _spare_dependents(self, record: UndoRecord) -> None:
+        """Deleting it again changes only how: what it owns then stays when we let it go."""
+        if subject := await self._subject(record):
+            await self._kit.writer.delete(self._kit.resource_of(record), subject)
 
     async def _require_wanted(self, record: UndoRecord) -> None:
         await self._brakes.refresh()

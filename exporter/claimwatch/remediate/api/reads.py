@@ -1,8 +1,9 @@
 """Reads that go to the API server itself, never to a cache."""
 
 import contextlib
-from collections.abc import Iterable
-from typing import TypeVar, cast
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -10,20 +11,22 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.cluster.watch.listing import Lister, streams_of
-from claimwatch.cluster.watch.pages import pages
+from claimwatch.cluster.watch.pages import accept, pages
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.sharing import Sharers, sharers
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS, Pod
 from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import Resource
+from claimwatch.model.shapes import Meta, Shape
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import new_store
-from claimwatch.remediate.manifests import Manifest, dig, uid_of
+from claimwatch.remediate.manifests import Manifest, uid_of
 
 R = TypeVar("R", bound=Record)
-_ACCESS_REVIEWS = ("apis", "authorization.k8s.io", "v1", "selfsubjectaccessreviews")
 
 
 class Reader:
@@ -48,10 +51,16 @@ class Reader:
         return manifest if manifest and uid_of(manifest) == uid else None
 
     async def list(self, resource: Resource[Record], namespace: str, labels: str = "") -> list[Manifest]:
-        path, query = resource.path(namespace), {"labelSelector": labels}
-        listing = pages(self._client, path, Manifest, query, "application/json")
+        return [item async for item in self._items(resource, namespace, Manifest, {"labelSelector": labels})]
+
+    async def _items(
+        self, resource: Resource[Record], namespace: str, item: Any, query: Mapping[str, str]
+    ) -> AsyncIterator[Any]:
+        listing = pages(self._client, resource.path(namespace), item, query, accept(resource, "List"))
         async with contextlib.aclosing(listing):
-            return [item async for page in listing for item in page.items or ()]
+            async for page in listing:
+                for each in page.items or ():
+                    yield each
 
     async def survey(self, namespace: str, sink: Sink | None = None) -> Store:
         """All that can show a use of something in the namespace. Volumes are added as they are needed.
@@ -64,8 +73,32 @@ class Reader:
         await Lister(self._client, store, sink).read(streams)
         return store
 
-    async def add_volumes(self, store: Store, names: Iterable[str]) -> None:
-        await Lister(self._client, store).read([_named(VOLUMES, name) for name in names])
+    async def read_disks(self, store: Store, names: Collection[str]) -> Sharers:
+        """Adds every volume to the store, and says what else in the cluster reaches the disks of those named.
+
+        No selector finds a volume by its disk or a claim by its volume, so whole lists are read.
+        """
+        await Lister(self._client, store).read([Stream(VOLUMES.key)])
+        volumes = [volume for name in names if (volume := store.get(VOLUMES.key, "", name))]
+        await self._add_where(store, CLAIMS, lambda claim: claim.volume in names)
+        if any(volume.folder for volume in volumes):
+            await self._add_where(store, PODS, lambda pod: pod.folders)
+        return sharers(store, volumes)
+
+    async def _add_where(self, store: Store, resource: Resource[R], wanted: Callable[[R], object]) -> None:
+        watched = store.resources[resource.key]
+        async for item in self._items(watched, "", watched.shape, {}):
+            decoded = decode(watched, item)
+            if isinstance(decoded.record, Odd):
+                raise ClaimwatchError(
+                    f"{resource.kind} {decoded.name} cannot be read: {decoded.record.problem}"
+                )
+            if decoded.record and wanted(cast(R, decoded.record)):
+                store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
+
+    async def metadata(self, resource: Resource[Record], namespace: str) -> Sequence[Meta]:
+        items = self._items(replace(resource, metadata_only=True), namespace, msgspec.Raw, {})
+        return [msgspec.json.decode(item, type=Shape).metadata async for item in items]
 
     def record(self, resource: Resource[R], manifest: Manifest | None) -> R | None:
         """What diagnosis would make of the manifest. None if it would keep or could read nothing."""
@@ -79,14 +112,6 @@ class Reader:
         if odd := next(store.odd(PODS.key), None):
             raise ClaimwatchError(f"pod {namespace}/{odd.name} cannot be read: {odd.problem}")
         return tuple(pod for pod in store.every(PODS.key) if claim in pod.claims + pod.ephemeral_claims)
-
-    async def may_patch_pods(self, namespace: str) -> bool:
-        """A POST, but only a question: nothing is stored."""
-        right = {"verb": "patch", "resource": PODS.plural, "namespace": namespace}
-        reply = await self._client.request(
-            "POST", _ACCESS_REVIEWS, body={"spec": {"resourceAttributes": right}}
-        )
-        return bool(dig(msgspec.json.decode(reply), "status", "allowed"))
 
 
 def _named(resource: Resource[Record], name: str) -> Stream:

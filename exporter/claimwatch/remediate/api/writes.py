@@ -18,10 +18,16 @@ from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
-from claimwatch.model.volumes import QUARANTINED, VOLUMES
+from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
-from claimwatch.remediate.annotations import ORIGINAL_POLICY, TOUCHED
-from claimwatch.remediate.manifests import Manifest, name_of, reference_to, uid_of
+from claimwatch.remediate.annotations import (
+    KEEP_UNTIL,
+    NO_PROVISIONER,
+    ORIGINAL_POLICY,
+    ORIGINAL_PROVISIONER,
+    TOUCHED,
+)
+from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, reference_to, uid_of
 
 _POLICY = "persistentVolumeReclaimPolicy"
 
@@ -45,6 +51,11 @@ class Subject(Protocol):
     def uid(self) -> str: ...
 
 
+def orphans_dependents(resource: Resource[Record]) -> bool:
+    """Nothing needs to go with a claim, so whatever it owns stays, even of a kind that we cannot see."""
+    return resource is CLAIMS
+
+
 class Writer:
     def __init__(self, client: ApiClient, may_write: Callable[[], bool]) -> None:
         self._client = client
@@ -61,7 +72,8 @@ class Writer:
 
     async def delete(self, resource: Resource[Record], read: Manifest) -> None:
         preconditions = {"uid": uid_of(read), "resourceVersion": _version(read)}
-        body = {"preconditions": preconditions, "propagationPolicy": "Background"}
+        propagation = "Orphan" if orphans_dependents(resource) else "Background"
+        body = {"preconditions": preconditions, "propagationPolicy": propagation}
         await self._send("DELETE", _path(resource, read), body)
 
     async def annotate(
@@ -73,14 +85,34 @@ class Writer:
         """Gives the object a new version. The value is never the old one, so the write is never skipped."""
         await self.annotate(resource, read, {TOUCHED: _version(read)})
 
-    async def quarantine(self, volume: Manifest, record_id: str) -> None:
-        marks = {QUARANTINED: record_id, ORIGINAL_POLICY: volume["spec"][_POLICY]}
+    async def quarantine(self, volume: Manifest, record_id: str, until: float | None = None) -> None:
+        """Two locks, so that no single change frees the disk. Putting them back keeps the first originals."""
+        now = annotations_of(volume)
+        marks = {
+            QUARANTINED: record_id,
+            ORIGINAL_POLICY: now.get(ORIGINAL_POLICY) if QUARANTINED in now else volume["spec"][_POLICY],
+            PROVISIONED_BY: NO_PROVISIONER,
+            **({KEEP_UNTIL: format_time(until)} if until else {}),
+        }
+        if now.get(PROVISIONED_BY) != NO_PROVISIONER:
+            marks[ORIGINAL_PROVISIONER] = now.get(PROVISIONED_BY) or now.get(ORIGINAL_PROVISIONER)
         await self.amend(VOLUMES, volume, {"metadata": {"annotations": marks}, "spec": {_POLICY: "Retain"}})
 
-    async def end_quarantine(self, volume: Manifest, policy: str) -> None:
+    async def end_quarantine(self, volume: Manifest, policy: str) -> Manifest:
         """On a Released volume whose policy was Delete, this destroys the disk."""
-        marks = {QUARANTINED: None, ORIGINAL_POLICY: None}
-        await self.amend(VOLUMES, volume, {"metadata": {"annotations": marks}, "spec": {_POLICY: policy}})
+        now = annotations_of(volume)
+        marks: dict[str, str | None] = dict.fromkeys(
+            (QUARANTINED, ORIGINAL_POLICY, ORIGINAL_PROVISIONER, KEEP_UNTIL)
+        )
+        if now.get(PROVISIONED_BY) == NO_PROVISIONER:
+            marks[PROVISIONED_BY] = now.get(ORIGINAL_PROVISIONER)
+        return await self.amend(
+            VOLUMES, volume, {"metadata": {"annotations": marks}, "spec": {_POLICY: policy}}
+        )
+
+    async def let_disk_go_with_claim(self, volume: Manifest) -> None:
+        """Only for a scratch copy that a restore has made."""
+        await self.amend(VOLUMES, volume, {"spec": {_POLICY: "Delete"}})
 
     async def reserve(self, volume: Manifest, claim: Manifest) -> None:
         place = {"namespace": claim["metadata"]["namespace"], "resourceVersion": None}

@@ -1,6 +1,6 @@
 """What an action tells the policy about itself, and the case that it makes for one object."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from claimwatch.diagnose.view import View
@@ -9,6 +9,7 @@ from claimwatch.model.pods import Pod
 from claimwatch.model.records import Marked
 from claimwatch.model.verdicts import Finding
 from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.family import Member
 from claimwatch.remediate.policy.rules import ActionTerms, Rule
 
 
@@ -16,11 +17,11 @@ class Storage(NamedTuple):
     owned: tuple[Claim, ...]  # the garbage collector deletes these
     shared: tuple[Claim, ...] = ()  # the operator may delete these, or erase a directory on them
     files_on: Claim | None = None  # the shared claim that has its directory
-    last: bool = False  # as things stand, the shared claims go too
+    taken: tuple[Claim, ...] = ()  # those of the shared claims that go too, as things stand
 
     @property
     def going(self) -> tuple[Claim, ...]:
-        return self.owned + (self.shared if self.last else ())
+        return self.owned + self.taken
 
 
 class Case(NamedTuple):
@@ -29,6 +30,8 @@ class Case(NamedTuple):
     subject: Marked
     storage: Storage
     hung_pod: Pod | None = None
+    # Whether something that the subject owns, directly or not, is saved or is made again by its controller.
+    comes_back: Callable[[Member, bool], bool] = lambda member, directly: False
 
     @property
     def claims(self) -> tuple[Claim, ...]:

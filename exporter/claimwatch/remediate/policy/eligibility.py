@@ -1,30 +1,28 @@
 """Whether something may go. The preview, the dry run and enforcing all ask `decide`."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import hold_on
 from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.records import Marked
 from claimwatch.model.verdicts import Cause, Finding
-from claimwatch.model.volumes import QUARANTINED, VOLUMES
+from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
 from claimwatch.remediate.policy.case import Actions, Case
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
+from claimwatch.remediate.policy.family import Family
+from claimwatch.remediate.policy.guards import (
+    manager_of,
+    require_no_hold,
+    require_unmanaged,
+    require_unshared,
+)
+from claimwatch.remediate.policy.marks import latest_deadline, marks_on
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.policy.waits import Step, last_use_of, next_step
 from claimwatch.remediate.refusals import Reason, Refusal
-
-_MANAGERS = {
-    "argocd.argoproj.io/tracking-id": "Argo CD",
-    "argocd.argoproj.io/instance": "Argo CD",
-    "kustomize.toolkit.fluxcd.io/name": "Flux",
-    "helm.toolkit.fluxcd.io/name": "Flux",
-    "meta.helm.sh/release-name": "Helm",
-}
 
 
 class Decision(NamedTuple):
@@ -48,16 +46,20 @@ async def decide(
         view.get(CLAIMS, finding.namespace, finding.name)
         case = actions[rule.action].case(rule, finding, subject, view, evidence)
         require_complete(view)
-        _require_no_hold(case.claims, now)
-        if not rule.allow_managed:
-            _require_unmanaged((subject, *case.storage.going))
+        require_no_hold(case.claims, now)
+        require_unmanaged(rule, (subject, *case.storage.going))
+        _require_no_cascade(case, evidence.family)
         await _require_safe_volumes(case, evidence, own_record)
         rule.budget.require_fits(case.bytes)
         await _require_right_to_free(case, evidence)
         last_use = last_use_of(finding, store, evidence.last_use)
-        return Decision(
-            case, *next_step(rule, finding, subject, evidence.marks(finding.ref, subject), last_use, now)
-        )
+        marks = evidence.simulated_marks.get(finding.ref) or marks_on(subject, evidence.install)
+        step, deadline = next_step(rule, finding, subject, marks, last_use, now)
+        # What another install has promised the owner holds too.
+        promised = latest_deadline(subject, finding, last_use, now)
+        if step in (Step.REMOVE, Step.AWAIT_NOTICE) and promised and promised > max(now, deadline or 0):
+            return Decision(case, Step.AWAIT_NOTICE, promised)
+        return Decision(case, step, deadline)
 
 
 @contextlib.contextmanager
@@ -99,14 +101,15 @@ def rule_for(policy: Policy, actions: Actions, finding: Finding, store: Store, n
         names = finding.workspace.claims if finding.workspace else ()
         claims = (store.get(CLAIMS.key, finding.namespace, name) for name in names)
         namespace = store.get(NAMESPACES.key, "", finding.namespace)
-        _require_no_hold((store.get(*finding.ref), *claims, namespace), now)
+        require_no_hold((store.get(*finding.ref), *claims, namespace), now)
     return rule
 
 
 async def _require_safe_volumes(case: Case, evidence: Evidence, own_record: str | None) -> None:
     bound = [claim for claim in case.claims if claim.volume]
-    if evidence.read_volumes:
-        await evidence.read_volumes(claim.volume for claim in bound)
+    shared = (
+        await evidence.read_disks([claim.volume for claim in bound]) if bound and evidence.read_disks else {}
+    )
     view = View(evidence.store, evidence.now)
     for claim in bound:
         volume = view.get(VOLUMES, "", claim.volume)
@@ -117,7 +120,36 @@ async def _require_safe_volumes(case: Case, evidence: Evidence, own_record: str 
             raise Refusal(Reason.VOLUME_BUSY, f"volume {volume.name} is kept by record {mark}")
         if volume.claim is None or volume.claim.uid != claim.uid or volume.phase != "Bound":
             raise Refusal(Reason.VOLUME_UNSAFE, f"volume {volume.name} is not bound to claim {claim.name}")
-        _require_no_hold((volume,), evidence.now)
+        require_no_hold((volume,), evidence.now)
+        require_unshared(volume.name, shared)
+        if claim in case.storage.going:
+            _require_lasting_quarantine(case.rule, volume)
+
+
+def _require_lasting_quarantine(rule: Rule, volume: Volume) -> None:
+    if volume.policy != "Retain" and (manager := manager_of(volume)):
+        harm = f"applying it again with the policy {volume.policy} would destroy the disk"
+        raise Refusal(
+            Reason.MANAGED, f"{manager} manages volume {volume.name}, and {harm}; make it Retain there"
+        )
+    require_unmanaged(rule, (volume,))
+
+
+def _require_no_cascade(case: Case, family: Family) -> None:
+    """All that goes with the subject or its claims must be secured, or be made again by its controller."""
+    doomed = [(each.uid, each.name, each is case.subject) for each in (case.subject, *case.claims)]
+    seen = {each.uid for each in (case.subject, *case.claims)}
+    while doomed:
+        uid, name, may_own = doomed.pop()
+        for member in family.owned_by(uid):
+            if member.uid in seen:
+                continue
+            if not (may_own and case.comes_back(member, uid == case.subject.uid)):
+                raise Refusal(
+                    Reason.OWNS_OTHERS, f"{member.kind} {member.name} would go with {name}, and has no undo"
+                )
+            seen.add(member.uid)
+            doomed.append((member.uid, member.name, True))
 
 
 async def _require_right_to_free(case: Case, evidence: Evidence) -> None:
@@ -125,21 +157,3 @@ async def _require_right_to_free(case: Case, evidence: Evidence) -> None:
     if pod and evidence.may_patch_pods and not await evidence.may_patch_pods(pod.namespace):
         detail = f"pod {pod.name} holds the claim; see the chart's remediator.allowPodPatch"
         raise Refusal(Reason.POD_PATCH_FORBIDDEN, detail)
-
-
-def _require_no_hold(records: Sequence[Marked | None], now: float) -> None:
-    for record in records:
-        if record and (hold := hold_on(record, now)):
-            raise Refusal(Reason.HELD, f"{type(record).__name__} {record.name}: {hold.reason}")
-
-
-def _require_unmanaged(records: Sequence[Marked]) -> None:
-    for record in records:
-        managers = [
-            tool for key, tool in _MANAGERS.items() if key in record.labels or key in record.annotations
-        ]
-        if record.labels.get("app.kubernetes.io/managed-by", "").lower() == "helm":
-            managers.append("Helm")
-        if managers:
-            detail = f"{managers[0]} manages {record.name} and would bring it back empty"
-            raise Refusal(Reason.MANAGED, f"{detail}; see allow_managed")

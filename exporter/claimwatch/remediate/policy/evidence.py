@@ -1,32 +1,19 @@
 """What a decision is made from: the watch, a fresh reading, or a scan."""
 
-from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 
-from claimwatch.cluster.decode import Decoded
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.sharing import Sharers
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View
 from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import Claim
-from claimwatch.model.records import Marked, Owner, Record
-from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Cause, Ref, State, Verdict
-from claimwatch.remediate.policy.waits import Marks, marks_on
+from claimwatch.remediate.policy.family import Family
+from claimwatch.remediate.policy.marks import Marks
 from claimwatch.remediate.refusals import Reason, Refusal
-
-
-class Owners:
-    """Who owns each object that was read, those too that the store does not keep, such as ReplicaSets."""
-
-    def __init__(self, *, complete: bool = True) -> None:
-        self.complete = complete  # an object that was not seen does not exist
-        self.of: dict[str, tuple[Owner, ...]] = {}  # by UID
-
-    def note(self, _: Resource[Record], decoded: Decoded) -> None:
-        if decoded.shape:
-            self.of[decoded.shape.metadata.uid] = decoded.shape.metadata.owners()
 
 
 @dataclass(frozen=True)
@@ -34,12 +21,13 @@ class Evidence:
     store: Store
     diagnoser: Diagnoser
     now: float
-    owners: Owners = field(default_factory=Owners)
+    family: Family = field(default_factory=Family)
     last_use: Mapping[str, float] = field(default_factory=dict)  # by UID, as far as a watch has seen
-    marks: Callable[[Ref, Marked], Marks] = lambda _, subject: marks_on(subject)
-    # Only a fresh reading has these two. It reads the volumes that turn out to matter, and knows its rights.
-    read_volumes: Callable[[Iterable[str]], Awaitable[None]] | None = None
-    may_patch_pods: Callable[[str], Awaitable[bool]] | None = None
+    install: str | None = None  # the state namespace of the remediator that asks, if one does
+    simulated_marks: Mapping[Ref, Marks] = field(default_factory=dict)  # a dry run's
+    # Puts those volumes in the store if need be, and says what else reaches their disks.
+    read_disks: Callable[[Collection[str]], Awaitable[Sharers]] | None = None
+    may_patch_pods: Callable[[str], Awaitable[bool]] | None = None  # only a remediator knows its rights
 
     def require_unwanted(
         self, claim: Claim, *, gone: Container[str] = (), set_aside: Container[Cause] = ()

@@ -1,14 +1,19 @@
 """What a policy would do to the cluster as it is now, for `scan --policy`."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
+from claimwatch.diagnose.sharing import Sharers, sharers
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_duration, format_time
 from claimwatch.model.verdicts import Finding
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.policy.eligibility import Decision, decide
-from claimwatch.remediate.policy.evidence import Evidence, Owners
+from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.family import Family
 from claimwatch.remediate.policy.halt import count_matches
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.waits import Step
@@ -42,12 +47,17 @@ class Preview(Struct):
     rules: list[RulePreview]
 
 
-async def preview(policy: Policy, actions: Actions, survey: Survey, owners: Owners) -> Preview:
+async def preview(policy: Policy, actions: Actions, survey: Survey, family: Family) -> Preview:
     """The budget, the pause and a stored halt are not shown: they only decide when."""
     subjects = {action.resource for action in actions.values()}
     findings = [finding for finding in survey.findings if finding.resource in subjects]
     findings.sort(key=lambda each: (each.since is None, each.since, each.ref))
-    evidence, results = Evidence(survey.store, survey.diagnoser, survey.now, owners), {}
+    shared, results = sharers(survey.store, survey.store.every(VOLUMES.key)), {}
+
+    async def read_disks(_: Collection[str]) -> Sharers:
+        return shared
+
+    evidence = Evidence(survey.store, survey.diagnoser, survey.now, family, read_disks=read_disks)
     for rule in policy.rules:
         matches = count_matches(rule, actions, findings, survey.store, survey.now)
         results[rule.name] = RulePreview(rule.name, rule.action, *matches, matches.halts(rule))

@@ -6,9 +6,12 @@ from claimwatch.cluster.store import Store
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.records import Marked
+from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import listed
-from claimwatch.model.workloads import WORKLOADS_BY_CLAIM
+from claimwatch.model.workloads import DEPLOYMENTS, WORKLOADS_BY_CLAIM
 from claimwatch.platforms.devworkspace import (
+    DEVWORKSPACES,
+    ID_LABEL,
     IN_NAMESPACE,
     STORAGE_FINALIZER,
     TYPE_LABEL,
@@ -17,11 +20,14 @@ from claimwatch.platforms.devworkspace import (
     configured_claim_names,
     shared_claim_names,
 )
+from claimwatch.remediate.manifests import TEMPLATES
 from claimwatch.remediate.policy.case import Storage
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
+from claimwatch.remediate.policy.family import Member
 from claimwatch.remediate.refusals import Reason, Refusal
 
 _KNOWN_TYPES = ("", "common", "per-user", "async", "per-workspace", "ephemeral")
+_MADE_BY_KUBERNETES = ("ReplicaSet", "Pod", "ControllerRevision", "EndpointSlice")
 _DIRECTORY = re.compile(r"[A-Za-z0-9][-\w.]*", re.ASCII)
 
 
@@ -57,8 +63,10 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     if homes and _may_inherit_storage(workspace, homes[0], claims, view):
         raise _unknown("a parent, plugin or contribution may have chosen its storage")
     # Beside a legacy claim, it is still the claim of the configured name that goes with the last workspace.
-    names |= configured_claim_names(workspace.config, view)
+    configured = configured_claim_names(workspace.config, view)
+    names |= configured
     shared = tuple(claim for claim in claims if claim.name in names and claim not in owned)
+    is_async = workspace.storage_type == "async"
     siblings = view.linked(IN_NAMESPACE, namespace, "").values()
     last = not any(w.uid != workspace.uid and w.shares_storage and w.deleted is None for w in siblings)
     # One that has since changed its storage type still has a directory there, which the operator ignores.
@@ -67,16 +75,22 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
         for w in siblings
         if w.uid != workspace.uid and w.deleted is None and STORAGE_FINALIZER in w.finalizers
     ]
-    if last and shared and left:
+    taken = tuple(claim for claim in shared if last and claim.name in configured and not is_async)
+    if is_async and (busy := [w.name for w in siblings if w.storage_type == "async" and w.running]):
+        raise Refusal(
+            Reason.IN_USE,
+            f"the operator cannot clean up async storage while {listed('workspace', busy)} runs",
+        )
+    if taken and left:
         raise Refusal(
             Reason.IN_USE, f"the shared claim would go with older files of {listed('workspace', left)}"
         )
-    return Storage(owned, shared, next((claim for claim in homes if claim.volume), None), last)
+    return Storage(owned, shared, next((claim for claim in homes if claim.volume), None), taken)
 
 
 def require_no_descendant_claim(workspace: Marked, view: View, evidence: Evidence) -> None:
     """Every other claim's chain of owners must end elsewhere. The garbage collector knows no hold."""
-    store, known = evidence.store, evidence.owners
+    store, known = evidence.store, evidence.family
     readable = {(each.group, each.kind): each for each in store.resources.values() if each.namespaced}
     cleared: set[str] = set()
     for claim in store.every(CLAIMS.key, workspace.namespace):
@@ -89,10 +103,10 @@ def require_no_descendant_claim(workspace: Marked, view: View, evidence: Evidenc
                 continue
             cleared.add(owner.uid)
             resource = readable.get((owner.group, owner.kind))
-            if resource is None or not (known.complete or owner.uid in known.of):
+            if resource is None or not (known.complete or owner.uid in known.owners):
                 raise _unknown(f"claim {claim.name} may go with it, through {owner.kind} {owner.name}")
             view.get(resource, workspace.namespace, owner.name)
-            owners += known.of.get(owner.uid, ())
+            owners += known.owners.get(owner.uid, ())
     require_complete(view)
 
 
@@ -115,3 +129,14 @@ def _may_inherit_storage(workspace: DevWorkspace, home: Claim, claims: list[Clai
 
 def _unknown(why: str) -> Refusal:
     return Refusal(Reason.STORAGE_UNKNOWN, why)
+
+
+def comes_back(workspace: DevWorkspace, member: Member, directly: bool) -> bool:
+    """Its templates are saved. The operator makes its own objects again, but no data."""
+    if member.kind in (CLAIMS.kind, SNAPSHOTS.kind, DEVWORKSPACES.kind):
+        return False
+    if member.kind == TEMPLATES.kind:
+        return directly
+    # A dump has no labels of workloads, so the Deployment is also known by its name.
+    is_operators = ID_LABEL in member.labels or (member.kind, member.name) == (DEPLOYMENTS.kind, workspace.id)
+    return is_operators or (not directly and member.kind in _MADE_BY_KUBERNETES)

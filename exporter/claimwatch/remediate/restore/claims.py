@@ -2,9 +2,13 @@
 
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.manifests import Manifest, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.refusals import Waiting
 from claimwatch.remediate.restore import manifests
+from claimwatch.remediate.state.backup import lost_volume
 from claimwatch.remediate.state.quarantine import reserved_for
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
@@ -31,17 +35,32 @@ def own_claims(record: UndoRecord) -> list[SavedClaim]:
 
 async def require_volume(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
     """The volume to bind, or None if the claim never had one."""
-    if saved.volume is None:
-        return None
+    if why := await lost_volume(kit, record, saved):
+        raise CannotRestore(why)
     volume = await kit.quarantine.marked_volume(record, saved)
-    if volume is None or is_deleted(volume):
-        raise CannotRestore(f"volume {saved.volume.name} is deleted, or was taken out of quarantine by hand")
+    if volume is None:
+        return None
     holder = volume["spec"].get("claimRef") or {}
     if holder.get("uid") not in (None, saved.uid):
         claim = await kit.reader.same(CLAIMS, holder["namespace"], holder["name"], holder["uid"])
         if claim and not manifests.is_restored(claim, record):
-            raise CannotRestore(f"volume {saved.volume.name} now belongs to claim {holder['name']}")
+            raise CannotRestore(f"volume {name_of(volume)} now belongs to claim {holder['name']}")
     return volume
+
+
+async def try_rebinding(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str, hold: float) -> None:
+    volume = await require_volume(kit, record, saved)
+    await kit.access.try_create(CLAIMS, manifests.claim(record, saved.manifest, name, volume, hold))
+    if volume and saved.volume:
+        await kit.access.try_amend(
+            VOLUMES, volume, {"spec": {"persistentVolumeReclaimPolicy": saved.volume.policy}}
+        )
+        await require_right(kit, "patch", CLAIMS, record.namespace)
+
+
+async def require_right(kit: Toolkit, verb: str, resource: Resource[Record], namespace: str) -> None:
+    if not await kit.access.may(verb, resource, namespace):
+        raise CannotRestore(f"this account may not {verb} {resource.qualified} in namespace {namespace}")
 
 
 async def rebind(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str, hold: float) -> None:
@@ -70,8 +89,8 @@ async def rebind(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str,
     raise Waiting(f"claim {name} is binding to volume {name_of(volume)}")
 
 
-async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> None:
-    """The last step of a restore: the volume gets its policy back, once a living claim protects it."""
+async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim, *, retain: bool) -> None:
+    """The last step of a restore: the quarantine ends, once a living claim protects the volume."""
     volume = await kit.quarantine.marked_volume(record, saved)
     if volume is None or saved.volume is None or await kit.quarantine.give_back(record, saved):
         return
@@ -80,4 +99,4 @@ async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim) -> None
     bound = claim and not is_deleted(claim) and dig(volume, "status", "phase") == "Bound"
     if not bound or not manifests.is_restored(claim, record):
         raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
-    await kit.writer.end_quarantine(volume, saved.volume.policy)
+    await kit.writer.end_quarantine(volume, "Retain" if retain else saved.volume.policy)

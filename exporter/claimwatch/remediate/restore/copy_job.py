@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from claimwatch.remediate.annotations import COPY_TARGET, RECORD_LABEL
 from claimwatch.remediate.manifests import Manifest, name_of, uid_of
+from claimwatch.remediate.restore.manifests import has_run_on_shared_storage
 from claimwatch.remediate.undo_record import UndoRecord
 
 DEFAULT_IMAGE = "busybox:1.37"
@@ -18,7 +19,7 @@ digest() {
   found=$(cd "$1" && find . && find . -type f -exec md5sum {} +) && printf '%s\\n' "$found" | sort | md5sum
 }
 ls "$1/." "$2/." >/dev/null
-if [ ! -d "$from" ]; then echo "the backup has no directory $3"; exit 0; fi
+if [ ! -d "$from" ]; then echo "the backup has no directory $3"; exit "$4"; fi
 if [ -d "$to" ]; then
   wanted=$(digest "$from")
   present=$(digest "$to")
@@ -47,10 +48,12 @@ def copy_job(
     node: str | None,
     settings: CopySettings,
 ) -> Manifest:
+    # A workspace that never ran has no directory, and has lost nothing.
+    status_if_absent = "1" if has_run_on_shared_storage(record.manifest) else "0"
     container: Manifest = {
         "name": "copy",
         "image": settings.image,
-        "command": ["sh", "-c", _SCRIPT, "copy", "/from", "/to", directory],
+        "command": ["sh", "-c", _SCRIPT, "copy", "/from", "/to", directory, status_if_absent],
         "volumeMounts": [
             {"name": "from", "mountPath": "/from", "readOnly": True},
             {"name": "to", "mountPath": "/to"},

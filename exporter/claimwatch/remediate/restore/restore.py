@@ -6,22 +6,21 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from claimwatch.model.claims import CLAIMS
+from msgspec.structs import replace
+
+from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.text import listed
 from claimwatch.model.units import format_time
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.manifests import is_deleted
 from claimwatch.remediate.refusals import Waiting
 from claimwatch.remediate.restore import manifests
-from claimwatch.remediate.restore.claims import (
-    CannotRestore,
-    hand_over,
-    own_claims,
-    require_free,
-    require_volume,
-)
+from claimwatch.remediate.restore.claims import CannotRestore, hand_over, require_free
 from claimwatch.remediate.restore.copy_job import CopySettings
 from claimwatch.remediate.restore.shared_files import SharedStorage
+from claimwatch.remediate.state.backup import lost_files, lost_volume
+from claimwatch.remediate.state.fates import state_of
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Stage, UndoRecord
 
@@ -31,6 +30,10 @@ _POLL = 0.3
 
 
 class Reversible(Protocol):
+    async def try_bringing_back(self, restore: "Restore", record: UndoRecord, hold: float) -> None: ...
+
+    async def threat(self, kit: Toolkit, record: UndoRecord) -> str | None: ...
+
     async def bring_back(self, restore: "Restore", record: UndoRecord, hold: float) -> UndoRecord: ...
 
 
@@ -43,12 +46,14 @@ class Restore:
         *,
         hold_for: float = DEFAULT_HOLD,
         copy: CopySettings = CopySettings(),  # noqa: B008 (immutable)
+        without_files: bool = False,
     ) -> None:
         self.kit = kit
         self._actions = actions
         self.tell = tell
         self._hold_for = hold_for
-        self.shared = SharedStorage(kit, copy, tell)
+        self.without_files = without_files
+        self.shared = SharedStorage(kit, copy, tell, without_files=without_files)
 
     async def find(self, kind: str, namespace: str, name: str, uid: str | None = None) -> UndoRecord:
         """Of several records for one name, one that is half restored, or else the newest that can be."""
@@ -67,9 +72,10 @@ class Restore:
         if named:
             last = named[-1]
             raise CannotRestore(
-                f"{subject} cannot be restored: it was {last.stage} at {format_time(last.changed)}"
+                f"{subject} cannot be restored: it was {state_of(last)} at {format_time(last.changed)}"
             )
-        unreadable = f", and {len(records.unreadable)} cannot be read" if records.unreadable else ""
+        problems = [f"record {name} cannot be read: {why}" for name, why in records.unreadable.items()]
+        unreadable = f", but {problems[0]}" if problems else ""
         raise CannotRestore(
             f"namespace {records.namespace} has no record of {subject}{unreadable}: see `claimwatch history`"
         )
@@ -95,12 +101,20 @@ class Restore:
         if record.stage is Stage.RESTORING and (current is None or is_deleted(current)):
             record = await self.shared.distrust_copy(record)
         if record.stage is not Stage.RESTORING:
-            for saved in own_claims(record):
-                await require_volume(kit, record, saved)
-                if record.workspace:
-                    claim = await kit.reader.get(CLAIMS, record.namespace, saved.name)
-                    require_free(record, CLAIMS.kind, claim)
+            await self._try_out(replace(record, restore_as=name))
         return await kit.records.save(record, stage=Stage.RESTORING, restore_as=name)
+
+    async def _try_out(self, record: UndoRecord) -> None:
+        kit = self.kit
+        if not (self.without_files and record.workspace) and (why := await lost_files(kit, record)):
+            way_on = "; to get the workspace back empty, add --without-files" if record.workspace else ""
+            raise CannotRestore(f"its files cannot come back: {why}{way_on}")
+        try:
+            await self._actions[record.action].try_bringing_back(self, record, kit.clock() + self._hold_for)
+        except ApiError as error:
+            raise CannotRestore(
+                f"the cluster would refuse the restore, so nothing was changed: {error}"
+            ) from error
 
     async def finish(self, record: UndoRecord, patience: float) -> UndoRecord:
         """Advances it until it is restored, or for so many seconds."""
@@ -125,13 +139,21 @@ class Restore:
         kit = self.kit
         hold = kit.clock() + self._hold_for
         record = await self._actions[record.action].bring_back(self, record, hold)
+        threat = await self._actions[record.action].threat(kit, record)
         for saved in record.claims:
-            await hand_over(kit, record, saved)
+            if not ((self.without_files or saved.shared) and await lost_volume(kit, record, saved)):
+                await hand_over(kit, record, saved, retain=bool(threat))
+        at_risk = [volume.name for volume in record.volumes if threat and volume.policy != "Retain"]
+        note = f"{threat}, so {listed('volume', at_risk)} stays Retain" if at_risk else ""
+        if note:
+            self.tell(
+                f"{note}. The files are safe if the claim goes; set the policy back when they are not wanted."
+            )
         # The snapshot outlasts the restore, in case the copy was not what it seemed. The purge deletes it.
         keep_until = max(record.keep_until or 0, hold)
         settled = record.snapshot is None
         record = await kit.records.save(
-            record, stage=Stage.RESTORED, settled=settled, keep_until=keep_until, note=""
+            record, stage=Stage.RESTORED, settled=settled, keep_until=keep_until, note=note
         )
         await kit.decisions.announce(record, "Restored", f"Restored as {record.restored_name}")
         return record

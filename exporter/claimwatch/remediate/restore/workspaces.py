@@ -1,24 +1,44 @@
 """Bringing back a DevWorkspace: its claims, its files, itself and its templates, in that order."""
 
-from collections.abc import Callable
-
 from claimwatch.model.claims import CLAIMS
 from claimwatch.remediate.manifests import TEMPLATES, Manifest, is_deleted, name_of, owner_uids, reference_to
 from claimwatch.remediate.refusals import Waiting
 from claimwatch.remediate.restore import manifests
-from claimwatch.remediate.restore.claims import own_claims, rebind, require_free
-from claimwatch.remediate.restore.shared_files import SharedStorage
-from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.restore.claims import own_claims, rebind, require_free, try_rebinding
+from claimwatch.remediate.restore.restore import Restore
+from claimwatch.remediate.state.backup import lost_volume
 from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
 
 
 class WorkspaceRestore:
-    def __init__(self, kit: Toolkit, shared: SharedStorage, tell: Callable[[str], None]) -> None:
-        self._kit = kit
-        self._shared = shared
-        self._tell = tell
+    def __init__(self, restore: Restore) -> None:
+        self._kit = restore.kit
+        self._shared = restore.shared
+        self._tell = restore.tell
+        self._without_files = restore.without_files
 
-    async def run(self, record: UndoRecord, saved: Manifest, hold: float) -> UndoRecord:
+    async def try_out(self, record: UndoRecord, hold: float) -> None:
+        kit, resource = self._kit, self._kit.resource_of(record)
+        for claim in await self._kept_claims(record):
+            require_free(record, CLAIMS.kind, await kit.reader.get(CLAIMS, record.namespace, claim.name))
+            await try_rebinding(kit, record, claim, claim.name, hold)
+        await self._shared.try_out(record, hold)
+        await kit.access.try_create(
+            resource, manifests.workspace(record, record.manifest, record.restored_name, hold)
+        )
+        for saved in record.templates:
+            owner = reference_to(resource, record.manifest)
+            await kit.access.try_create(TEMPLATES, manifests.template(record, saved, owner))
+
+    async def _kept_claims(self, record: UndoRecord) -> list[SavedClaim]:
+        """Its own claims. With `--without-files`, only those that can still come back."""
+        return [
+            claim
+            for claim in own_claims(record)
+            if not (self._without_files and await lost_volume(self._kit, record, claim))
+        ]
+
+    async def run(self, record: UndoRecord, hold: float) -> UndoRecord:
         """Raises Waiting until all are back."""
         kit, resource = self._kit, self._kit.resource_of(record)
         workspace = await kit.reader.get(resource, record.namespace, record.restored_name)
@@ -28,14 +48,14 @@ class WorkspaceRestore:
             raise Waiting(
                 f"workspace {record.restored_name} was deleted during the restore, and is not gone yet"
             )
-        for claim in own_claims(record):
+        for claim in await self._kept_claims(record):
             if not await self._was_spared(record, claim):
                 await rebind(kit, record, claim, claim.name, hold)
         # The workspace comes after its files, so that nobody can start it on an empty disk.
         if workspace is None:
             await self._shared.bring_back(record, hold)
             workspace = await kit.writer.create(
-                resource, manifests.workspace(record, saved, record.restored_name, hold)
+                resource, manifests.workspace(record, record.manifest, record.restored_name, hold)
             )
         # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
         if record.shared_files and not record.files_back:
@@ -47,7 +67,7 @@ class WorkspaceRestore:
         for claim in own_claims(record):
             current = await kit.reader.get(CLAIMS, record.namespace, claim.name)
             if current and manifests.is_restored(current, record) and not owner_uids(current):
-                await kit.writer.amend(CLAIMS, current, {"metadata": {"ownerReferences": [owner]}})
+                await kit.writer.amend(CLAIMS, current, manifests.adoption(record, claim.manifest, workspace))
         await self._shared.clean_up(record)
         self._tell("The operator records you as the workspace's creator, in place of its first one.")
         return record

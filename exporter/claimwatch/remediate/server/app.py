@@ -15,6 +15,7 @@ from claimwatch.cluster.watch.listing import Lister
 from claimwatch.cluster.watch.watcher import Watcher
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.text import counted
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
@@ -86,10 +87,10 @@ async def serve(
         ACTIONS,
         state_namespace=state_namespace,
         may_write=may_write,
-        clock=time.time,
         decisions=sys.stderr,
     )
-    monitor = Monitor(new_store(diagnoser), diagnoser)
+    await kit.reader.get(NAMESPACES, "", state_namespace)  # any reply sets the clock
+    monitor = Monitor(new_store(diagnoser), diagnoser, kit.clock)
     watcher = Watcher(Lister(client, monitor.store))
     worker = Worker(kit, policy, monitor)
     identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"

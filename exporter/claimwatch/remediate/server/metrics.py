@@ -58,7 +58,7 @@ class WorkerMetrics(Collector):
         }
         for rule in self._worker.policy.rules:
             zeros |= {(rule.action, rule.name, *each): 0 for each in expected}
-            zeros[PURGE, rule.name, Outcome.ACTED, "purged"] = 0
+            zeros |= {(PURGE, rule.name, Outcome.ACTED, end): 0 for end in ("purged", "retained", "leaked")}
             zeros[PURGE, rule.name, Outcome.FAILED, Reason.API_ERROR] = 0
         return zeros
 

@@ -4,12 +4,22 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.remediate.policy.case import Actions
+from claimwatch.remediate.state.backup import lost_files
+from claimwatch.remediate.state.fates import remains, state_of
+from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 _HEADINGS = ("STARTED", "NAMESPACE", "OBJECT", "VERDICT", "RULE", "STATE", "SIZE", "UNDO UNTIL", "NOTE")
+
+
+class Disk(Struct, frozen=True):
+    volume: str
+    disk: str | None
+    fate: str | None
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -30,14 +40,31 @@ class Row(Struct, frozen=True, kw_only=True):
     restored_as: str | None
     race_lost: bool
     note: str | None
+    disks: list[Disk]
 
 
-def rows(records: Iterable[UndoRecord]) -> list[Row]:
-    return [_row(record) for record in sorted(records, key=lambda each: (each.created, each.id))]
+async def rows(kit: Toolkit, records: Iterable[UndoRecord]) -> list[Row]:
+    ordered = sorted(records, key=lambda each: (each.created, each.id))
+    return [_row(record, await _obstacle(kit, record)) for record in ordered]
 
 
-def _row(record: UndoRecord) -> Row:
-    until = record.keep_until if record.stage is Stage.REMOVED and not record.race_lost else None
+async def _obstacle(kit: Toolkit, record: UndoRecord) -> str | None:
+    """Why no undo can be promised for what was removed."""
+    try:
+        return await lost_files(kit, record) if record.stage is Stage.REMOVED else None
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return "this account may not check that its volumes and snapshot are still there"
+
+
+def _row(record: UndoRecord, obstacle: str | None) -> Row:
+    until = (
+        record.keep_until if record.stage is Stage.REMOVED and not (record.race_lost or obstacle) else None
+    )
+    notes = [record.note, obstacle, *remains(record)]
+    if until and record.shared_home and not (record.snapshot or record.shared_home.volume):
+        notes.append("its files were discarded, so only its definition can come back")
     return Row(
         record=record.id,
         started=format_time(record.created),
@@ -48,14 +75,15 @@ def _row(record: UndoRecord) -> Row:
         verdict=record.verdict,
         action=record.action,
         rule=record.rule,
-        state=record.stage,
+        state=state_of(record),
         bytes=record.bytes,
         undo_until=format_time(until) if until else None,
-        volumes=[claim.volume.name for claim in record.claims if claim.volume],
+        volumes=[volume.name for volume in record.volumes],
         snapshot=record.snapshot,
         restored_as=record.restore_as,
         race_lost=record.race_lost,
-        note=record.note or None,
+        note="; ".join(filter(None, notes)) or None,
+        disks=[Disk(each.name, each.disk or None, each.fate) for each in record.volumes],
     )
 
 

@@ -25,14 +25,14 @@ class Quarantine:
 
     async def marked_volume(self, record: UndoRecord, claim: SavedClaim) -> Manifest | None:
         """The claim's volume, if it bears this record's mark. No other volume is ours to change."""
-        volume = await self._volume(claim)
+        volume = await self.volume(claim)
         return volume if annotations_of(volume).get(QUARANTINED) == record.id else None
 
     async def secure(self, record: UndoRecord) -> None:
         for claim in record.claims:
             if claim.volume is None:
                 continue
-            volume = await self._volume(claim)
+            volume = await self.volume(claim)
             mark = annotations_of(volume).get(QUARANTINED)
             if mark == record.id:
                 continue
@@ -69,6 +69,6 @@ class Quarantine:
             await self._writer.end_quarantine(volume, claim.volume.policy)
         return True
 
-    async def _volume(self, claim: SavedClaim) -> Manifest | None:
+    async def volume(self, claim: SavedClaim) -> Manifest | None:
         saved = claim.volume
         return await self._reader.same(VOLUMES, "", saved.name, saved.uid) if saved else None

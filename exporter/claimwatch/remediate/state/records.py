@@ -2,21 +2,23 @@
 
 import base64
 import logging
+import re
 from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from claimwatch.remediate import undo_record
-from claimwatch.remediate.annotations import RECORD_LABEL
+from claimwatch.remediate.annotations import RECORD_LABEL, install_tag
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.manifests import SECRETS, Manifest, dig, name_of
 from claimwatch.remediate.policy.case import Actions
-from claimwatch.remediate.refusals import Reason, Refusal
-from claimwatch.remediate.undo_record import NEXT_STAGES, Stage, UndoRecord, UnreadableRecord
+from claimwatch.remediate.refusals import Reason, Refusal, UnreadableRecord
+from claimwatch.remediate.undo_record import NEXT_STAGES, Stage, UndoRecord
 
 log = logging.getLogger(__name__)
+_TAGGED_ID = re.compile(r"claimwatch-[0-9a-f-]{36}-([0-9a-f]{8})-\d+")
 _KEY = "record.json"
 # A Secret holds 1 MiB. The rest is room for what later stages add.
 _LARGEST_RECORD = 1_000_000
@@ -56,13 +58,18 @@ class RecordStore:
             raise Conflict(f"record {record.id} was changed by another writer")
 
     async def next_id(self, uid: str) -> str:
-        """Two writers arrive at the same name, and only one of them can create it."""
+        """Two writers of one install arrive at the same name, and only one of them can create it."""
         secrets = await self._reader.list(SECRETS, self.namespace, labels=f"{RECORD_LABEL}={uid}")
         for earlier in map(self._remember, secrets):
             if earlier.stage is not Stage.ABANDONED or not earlier.settled:
                 raise Refusal(Reason.IN_PROGRESS, f"record {earlier.id} is {earlier.stage}")
         attempts = (int(name_of(secret).rpartition("-")[2]) for secret in secrets)
-        return f"claimwatch-{uid}-{max(attempts, default=0) + 1}"
+        return f"claimwatch-{uid}-{install_tag(self.namespace)}-{max(attempts, default=0) + 1}"
+
+    def may_be_ours(self, record_id: str) -> bool:
+        """The first release's ids do not say which install made them."""
+        tagged = _TAGGED_ID.fullmatch(record_id)
+        return not tagged or tagged[1] == install_tag(self.namespace)
 
     async def open(self, record: UndoRecord) -> UndoRecord:
         metadata = {"name": record.id, "namespace": self.namespace, "labels": {RECORD_LABEL: record.uid}}

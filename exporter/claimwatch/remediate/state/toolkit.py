@@ -10,6 +10,7 @@ from claimwatch.model.records import Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.survey import Survey
+from claimwatch.remediate.api.access import Access
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.writes import Subject, Writer
 from claimwatch.remediate.policy.case import Actions
@@ -27,14 +28,14 @@ class Toolkit:
         *,
         state_namespace: str,
         may_write: Callable[[], bool],
-        clock: Callable[[], float],
         decisions: TextIO,
     ) -> None:
         self.diagnoser = diagnoser
         self.actions = actions
-        self.clock = clock
+        self.clock = clock = client.clock
         self._subjects = {action.resource.kind: action.resource for action in actions.values()}
         self.reader = Reader(client, diagnoser)
+        self.access = Access(client)
         self.writer = Writer(client, may_write)
         self.records = RecordStore(self.reader, self.writer, state_namespace, clock, actions)
         self.quarantine = Quarantine(self.reader, self.writer)

@@ -1,11 +1,12 @@
 """From a proven case to the record that can undo it."""
 
 from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.manifests import for_saving
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import SavedClaim, SavedVolume, UndoRecord
+from claimwatch.remediate.undo_record import SavedClaim, SavedNamespace, SavedVolume, UndoRecord
 from claimwatch.remediate.verify.recheck import Proof
 
 
@@ -13,6 +14,7 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
     """What every action saves. It only reads: the record is not yet stored."""
     case, now = proof.case, kit.clock()
     rule, finding = case.rule, case.finding
+    namespace = proof.store.get(NAMESPACES.key, "", finding.namespace)
     return UndoRecord(
         id=await kit.records.next_id(finding.uid),
         kind=finding.kind,
@@ -28,6 +30,7 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
         changed=now,
         keep_for=float(rule.keep_for),
         claims=tuple([await _saved(kit, proof, claim) for claim in case.claims]),
+        namespace_seen=SavedNamespace.of(namespace) if namespace else None,
         hung_pod_uid=case.hung_pod.uid if case.hung_pod else None,
     )
 
@@ -42,6 +45,6 @@ async def _saved(kit: Toolkit, proof: Proof, claim: Claim) -> SavedClaim:
         uid=claim.uid,
         bytes=claim.bytes or 0,
         manifest=for_saving(manifest),
-        volume=SavedVolume(volume.name, volume.uid, volume.policy) if volume else None,
+        volume=SavedVolume(volume.name, volume.uid, volume.policy, volume.disk) if volume else None,
         shared=claim in proof.case.storage.shared,
     )

@@ -4,13 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from claimwatch.cluster.api.client import ApiError
 from claimwatch.cluster.store import Store
 from claimwatch.model.units import format_time
 from claimwatch.monitor.monitor import Monitor
+from claimwatch.remediate.api.writes import orphans_dependents
 from claimwatch.remediate.manifests import Manifest, dig, uid_of
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.eligibility import decide, under
-from claimwatch.remediate.policy.evidence import Evidence, Owners
+from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.family import Family
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.waits import Step
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -37,14 +40,16 @@ class Recheck:
         return await self._decide(target, self._evidence(self._monitor.store))
 
     async def afresh(self, target: Target, own_record: str | None = None) -> Proof:
-        reader, owners = self._kit.reader, Owners()
+        reader, family = self._kit.reader, Family()
         manifest = await self.manifest(target)
-        store = await reader.survey(target.namespace, owners.note)
+        store = await reader.survey(target.namespace, family.note)
+        if not orphans_dependents(self._kit.resource_of(target)):
+            await self._add_unwatched(family, target.namespace, store)
         evidence = replace(
             self._evidence(store),
-            owners=owners,
-            read_volumes=partial(reader.add_volumes, store),
-            may_patch_pods=reader.may_patch_pods,
+            family=family,
+            read_disks=partial(reader.read_disks, store),
+            may_patch_pods=self._kit.access.may_patch_pods,
         )
         return Proof(*await self._decide(target, evidence, own_record), manifest, store)
 
@@ -74,9 +79,27 @@ class Recheck:
             raise _not_there(target, namesake=manifest is not None)
         return manifest
 
+    async def _add_unwatched(self, family: Family, namespace: str, store: Store) -> None:
+        for resource in await self._kit.access.listable_kinds(namespace):
+            if resource.key in store.resources:
+                continue
+            try:
+                for metadata in await self._kit.reader.metadata(resource, namespace):
+                    family.add(resource.kind, metadata, metadata.labels)
+            except ApiError as error:
+                if error.status not in (403, 404):
+                    raise
+
     def _evidence(self, store: Store) -> Evidence:
         seen = self._monitor.last_use.by_uid
-        return Evidence(store, self._kit.diagnoser, self._kit.clock(), last_use=seen, marks=self._notices.on)
+        return Evidence(
+            store,
+            self._kit.diagnoser,
+            self._kit.clock(),
+            last_use=seen,
+            install=self._kit.records.namespace,
+            simulated_marks=self._notices.simulated,
+        )
 
     async def _decide(
         self, target: Target, evidence: Evidence, own_record: str | None = None

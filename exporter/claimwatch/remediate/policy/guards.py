@@ -1,0 +1,50 @@
+"""What stops a removal and a purge alike."""
+
+from collections.abc import Iterable
+
+from claimwatch.diagnose.sharing import Sharers
+from claimwatch.model.holds import LAST_APPLIED, hold_on
+from claimwatch.model.records import Marked
+from claimwatch.model.volumes import Volume
+from claimwatch.remediate.policy.rules import Rule
+from claimwatch.remediate.refusals import Reason, Refusal
+
+_MANAGERS = {
+    "argocd.argoproj.io/tracking-id": "Argo CD",
+    "argocd.argoproj.io/instance": "Argo CD",
+    "kustomize.toolkit.fluxcd.io/name": "Flux",
+    "helm.toolkit.fluxcd.io/name": "Flux",
+    "meta.helm.sh/release-name": "Helm",
+}
+# By these, `kubectl apply --prune` knows what it may delete.
+KUBECTL_MARKS = (LAST_APPLIED, "applyset.kubernetes.io/part-of")
+
+
+def manager_of(record: Marked) -> str | None:
+    """The deployment tool that would put the object back, or prune it."""
+    marks = record.labels.keys() | record.annotations.keys()
+    if record.labels.get("app.kubernetes.io/managed-by", "").lower() == "helm":
+        return "Helm"
+    # People apply claims by hand all the time, and applying one again harms no disk in quarantine.
+    if isinstance(record, Volume) and not marks.isdisjoint(KUBECTL_MARKS):
+        return "`kubectl apply`"
+    return next((tool for key, tool in _MANAGERS.items() if key in marks), None)
+
+
+def require_unmanaged(rule: Rule, records: Iterable[Marked]) -> None:
+    for record in () if rule.allow_managed else records:
+        if manager := manager_of(record):
+            harm = "may change or prune it" if isinstance(record, Volume) else "would bring it back empty"
+            raise Refusal(Reason.MANAGED, f"{manager} manages {record.name} and {harm}; see allow_managed")
+
+
+def require_no_hold(records: Iterable[Marked | None], now: float) -> None:
+    for record in records:
+        if record and (hold := hold_on(record, now)):
+            kind = "" if type(record) is Marked else f"{type(record).__name__} "
+            raise Refusal(Reason.HELD, f"{kind}{record.name}: {hold.reason}")
+
+
+def require_unshared(volume: str, shared: Sharers) -> None:
+    if others := shared.get(volume):
+        raise Refusal(Reason.IN_USE, f"the disk of volume {volume} is shared: {others[0]}")

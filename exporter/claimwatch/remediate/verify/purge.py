@@ -1,0 +1,116 @@
+"""The fresh look before a purge. It asks again all that the removal asked."""
+
+import msgspec
+
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import CLAIMS, ClaimShape
+from claimwatch.model.holds import KEEP, hold_on
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.records import Marked
+from claimwatch.model.units import format_time, parse_time
+from claimwatch.model.verdicts import Cause
+from claimwatch.model.volumes import VOLUMES
+from claimwatch.remediate.annotations import KEEP_UNTIL
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig, marks_of, name_of
+from claimwatch.remediate.policy.evidence import Evidence, require_complete
+from claimwatch.remediate.policy.guards import require_no_hold, require_unmanaged, require_unshared
+from claimwatch.remediate.policy.rules import Rule
+from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.state.quarantine import reserved_for
+from claimwatch.remediate.state.snapshots import snapshot_of
+from claimwatch.remediate.state.toolkit import Toolkit
+from claimwatch.remediate.undo_record import UndoRecord
+
+
+async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule) -> dict[str, Manifest]:
+    """The volumes that the record still holds, by their claims' names. Raises Refusal.
+
+    They are read before all the rest, so a write on their versions vouches for what was judged.
+    """
+    now = kit.clock()
+    volumes = {
+        claim.name: volume
+        for claim in record.claims
+        if (volume := await kit.quarantine.marked_volume(record, claim))
+    }
+    secret, namespace = (
+        await kit.records.secret(record),
+        await kit.reader.get(NAMESPACES, "", record.namespace),
+    )
+    present = marks_of(namespace) if namespace else None
+    former = record.namespace_seen.marks(record.namespace) if record.namespace_seen else None
+    _require_covered(record, rule, present or former, now)
+
+    guarded = [
+        secret,
+        namespace,
+        await snapshot_of(kit, record),
+        *await _backed_up(kit, record),
+        *volumes.values(),
+    ]
+    guarded += [await kit.reader.get(CLAIMS, record.namespace, name) for name in volumes]
+    require_no_hold((marks_of(each) for each in guarded if each), now)
+    if former and not (present and present.uid == former.uid):
+        _require_no_lingering_hold(former, secret, now)
+    for volume in volumes.values():
+        if (until := parse_time(annotations_of(volume).get(KEEP_UNTIL, ""))) and now < until:
+            raise Refusal(
+                Reason.TOO_EARLY, f"volume {name_of(volume)} is promised until {format_time(until)}"
+            )
+    await _require_unwanted(kit, record, rule, volumes)
+    return volumes
+
+
+def _require_covered(record: UndoRecord, rule: Rule, namespace: Marked | None, now: float) -> None:
+    """The name may have passed to another rule, or the rule been narrowed because it took too much."""
+    subject = marks_of(record.manifest)
+    covered = rule.covers_namespace(record.namespace, namespace.labels if namespace else None)
+    if not (covered and rule.names(record.verdict) and rule.selector.matches(subject.labels)):
+        raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
+    require_unmanaged(rule, [subject])
+    if record.since is not None and now < (due := record.since + rule.after):
+        raise Refusal(Reason.TOO_EARLY, f"rule {rule.name} would now have waited until {format_time(due)}")
+
+
+def _require_no_lingering_hold(namespace: Marked, secret: Manifest | None, now: float) -> None:
+    lifted = annotations_of(secret).get(KEEP, "").strip().lower() == "false"
+    if not lifted and (hold := hold_on(namespace, now)):
+        fix = f"to lift that, annotate the record with {KEEP}=false"
+        raise Refusal(Reason.HELD, f"when namespace {namespace.name} was deleted, {hold.reason}; {fix}")
+
+
+async def _backed_up(kit: Toolkit, record: UndoRecord) -> list[Manifest | None]:
+    """What the snapshot is a backup of. A hold on any of these keeps the snapshot too."""
+    if record.shared_files is None or record.snapshot is None:
+        return []
+    claim = await kit.reader.get(CLAIMS, record.namespace, record.shared_files.claim)
+    volume = await kit.reader.get(VOLUMES, "", dig(claim, "spec", "volumeName") or "")
+    return [
+        claim,
+        volume,
+        await kit.reader.get(kit.resource_of(record), record.namespace, record.restore_as or ""),
+    ]
+
+
+async def _require_unwanted(
+    kit: Toolkit, record: UndoRecord, rule: Rule, volumes: dict[str, Manifest]
+) -> None:
+    store = await kit.reader.survey(record.namespace)
+    names = [name_of(volume) for volume in volumes.values()]
+    shared = await kit.reader.read_disks(store, names) if names else {}
+    evidence, view = Evidence(store, kit.diagnoser, kit.clock()), View(store, kit.clock())
+    # Whoever deleted the claim overruled what its own labels and owners said.
+    overruled = (Cause.HOME, Cause.OWNER) if record.found_deleted else ()
+    for claim in record.claims:
+        if (volume := volumes.get(claim.name)) is None:
+            continue
+        living = view.get(CLAIMS, record.namespace, claim.name)
+        if living and living.uid == claim.uid and living.deleted is None:
+            continue  # it never went, and only gets its policy back
+        if reserved_for(volume) != claim.uid or dig(volume, "status", "phase") != "Released":
+            raise Refusal(Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim")
+        as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
+        evidence.require_unwanted(as_it_was, set_aside=overruled)
+        require_unshared(name_of(volume), shared)
+        require_unmanaged(rule, filter(None, (as_it_was, view.get(VOLUMES, "", name_of(volume)))))
+    require_complete(view)

@@ -1,0 +1,120 @@
+"""The unit of safety is the disk, and nothing that has no undo goes with what is removed."""
+
+import pytest
+
+from tests.lab import claimwatch, objects
+from tests.lab.api import unique
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.site import KEEP, try_purge
+
+
+def test_a_claim_stays_while_another_namespace_has_a_volume_on_its_disk(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    twin = site.twin(claim)
+    assert replica.alert(claim) == ["refused/in_use"] and site.is_untouched(claim)
+    told = claimwatch.run("explain", "pvc", claim["metadata"]["name"], "--kubeconfig", site.kubeconfig).stdout
+    assert f"The disk is shared: volume {twin['metadata']['name']}" in told
+
+    site.erase(twin)
+    assert replica.alert(claim) == ["acted/removed"]
+
+
+def test_a_twin_that_arrives_after_the_first_look_stops_the_delete(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    replica.client.before["PATCH persistentvolumes"] = lambda: site.twin(claim)
+    assert replica.alert(claim) == ["refused/in_use"] and site.is_untouched(claim)
+
+
+def test_the_purge_waits_for_a_twin_that_came_during_the_window(site, due):
+    files, twin = site.files(due), site.twin(due)
+    assert try_purge(site) == ["refused/in_use"] and site.files(due) == files
+    site.erase(twin)
+    assert try_purge(site) == ["acted/purged"]
+    site.wait_until_destroyed(due)
+
+
+def test_the_purge_waits_while_a_claim_anywhere_asks_for_the_volume(site, due):
+    namespace = site.api.namespace()
+    site.api.create(objects.claim("unrelated", namespace, volumeName="another"))
+    asking = site.api.create(objects.claim("rescue", namespace, volumeName=due["spec"]["volumeName"]))
+    assert try_purge(site) == ["refused/in_use"] and site.is_quarantined(due)
+    site.erase(asking)
+    assert try_purge(site) == ["acted/purged"]
+
+
+@pytest.mark.parametrize(
+    ("mounted", "outcome"), [("/export/a/logs/", "refused/in_use"), ("/export", "acted/removed")]
+)
+def test_a_pod_anywhere_that_mounts_the_folder_itself_keeps_it(site, mounted, outcome):
+    share = {"csi": None, "nfs": {"server": "nfs.example.com", "path": "/export/a"}}
+    volume = site.api.create(objects.reserved_volume(unique("nfs"), "data", site.namespace, **share))
+    run = site.api.create(objects.pipeline_run("build", site.namespace, objects.ago(days=2)))
+    claim = objects.claim(
+        "data", site.namespace, volumeName=volume["metadata"]["name"], ownerReferences=objects.owned_by(run)
+    )
+    claim = site.api.wait_for_phase(site.api.create(claim), "Bound")
+    direct = [{"name": "v", "nfs": {"server": "nfs.example.com", "path": mounted}}]
+    site.api.create(objects.pod("reader", site.api.namespace(), phase="Running", volumes=direct))
+    site.pod(claim, "Succeeded")
+    assert site.replica(policies.orphans()).alert(claim) == [outcome]
+
+
+@pytest.mark.parametrize("kind", ["claim", "snapshot"])
+def test_a_claim_that_owns_storage_stays(site, kind):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    owned = {"ownerReferences": objects.owned_by(claim)}
+    if kind == "claim":
+        dependent = site.claim(annotations={KEEP: "true"}, **owned)
+    else:
+        dependent = site.api.create(objects.snapshot("backup", site.namespace, "another", **owned))
+    assert replica.alert(claim) == ["refused/owns_others"]
+    site.api.patch(dependent, {"metadata": {"ownerReferences": None}})
+    assert replica.alert(claim) == ["acted/removed"]
+
+
+@pytest.mark.parametrize("already_deleted", [False, True])
+def test_what_a_claim_owns_outlives_it_even_if_the_remediator_cannot_see_it(site, already_deleted):
+    claim = site.tekton_claim()
+    key = site.api.create(
+        objects.build("Secret", "key", site.namespace, ownerReferences=objects.owned_by(claim))
+    )
+    if already_deleted:
+        site.api.delete(claim)
+    site.replica(policies.orphans(), policies.deleted()).remove(claim)
+    assert "ownerReferences" not in site.api.reread(key)["metadata"]
+
+
+@pytest.mark.parametrize("kind", ["ConfigMap", "VolumeSnapshot"])
+def test_a_workspace_stays_while_it_owns_what_its_operator_did_not_make(site, kind):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    owned = {"ownerReferences": objects.owned_by(workspace)}
+    operators = {"controller.devfile.io/devworkspace_id": workspace["status"]["devworkspaceId"]}
+    metadata = site.api.create(
+        objects.build("ConfigMap", "metadata", site.namespace, labels=operators, **owned)
+    )
+    notes = site.api.create(objects.build(kind, "notes", site.namespace, **owned))
+    assert replica.alert(workspace) == ["refused/owns_others"]
+
+    site.api.patch(notes, {"metadata": {"ownerReferences": None}})
+    replica.remove(workspace)
+    site.api.wait_until_gone(metadata)
+
+
+def test_a_workspace_stays_while_its_claim_owns_something(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    owners = objects.owned_by(site.operator.claim(workspace))
+    site.api.create(objects.build("ConfigMap", "notes", site.namespace, ownerReferences=owners))
+    assert replica.alert(workspace) == ["refused/owns_others"]
+
+
+def test_an_async_workspace_waits_for_its_sibling_to_stop_and_never_takes_the_claim(site):
+    workspace, sibling = site.workspace("async"), site.workspace("async", stopped_days_ago=None)
+    claim, rule = site.operator.claim(workspace), policies.stale(snapshot_class="lab")
+    assert site.replica(rule).alert(workspace) == ["refused/in_use"]
+
+    sibling = site.operator.stop(sibling, since=objects.ago(days=40))
+    for each in (workspace, sibling):
+        site.replica(rule).remove(each)  # a new one, which has not seen the sibling run
+    eventually(lambda: site.is_untouched(claim))
+    assert [record.bytes for record in site.records()] == [0, 0]

@@ -1,0 +1,82 @@
+"""`history` tells a freed disk from one that stays or has leaked, and promises no undo that is gone."""
+
+import pytest
+
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.process import command
+from tests.remediate.site import try_purge
+
+
+def fate(site, claim):
+    (row,) = site.history()
+    (disk,) = row["disks"]
+    assert disk["disk"] == f"{claim['spec']['volumeName']} of {site.driver.name}"
+    return row["state"], disk["fate"], bool(row["undo_until"])
+
+
+def test_a_disk_is_called_purged_only_once_its_provisioner_has_deleted_it(site, due):
+    assert fate(site, due) == ("removed", None, True)
+    site.driver.failing.add("delete")
+    replica = site.replica(policies.orphans())
+    replica.alert()
+    assert fate(site, due) == ("purging", "handed_over", False)
+
+    site.driver.failing.clear()
+    replica.work_until(lambda: site.records()[0].settled)
+    assert fate(site, due) == ("purged", "freed", False) and not site.driver.folder(due).exists()
+
+
+def test_a_retained_disk_is_said_to_stay(site):
+    claim = site.tekton_claim(storage_class=site.driver.storage_class(policy="Retain"))
+    site.replica(policies.orphans()).remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    try_purge(site)
+    assert fate(site, claim) == ("retained", "stays", False) and site.files(claim)
+
+
+@pytest.mark.parametrize("recreated", [False, True])
+def test_a_volume_that_someone_deleted_has_no_undo_and_its_disk_is_named_as_leaked(site, due, recreated):
+    volume = site.volume(due)
+    site.erase(volume)
+    if recreated:
+        site.api.create(
+            {key: volume[key] for key in ("apiVersion", "kind", "spec")}
+            | {"metadata": {"name": volume["metadata"]["name"]}}
+        )
+    assert fate(site, due) == ("removed", None, False)
+
+    assert try_purge(site) == ["acted/leaked"]
+    assert fate(site, due) == ("leaked", "leaked", False) and site.files(due)
+    assert f"disk {due['spec']['volumeName']} of {site.driver.name}" in command(site, "history").stdout
+
+
+def test_a_volume_that_a_tool_has_pruned_keeps_its_disk_until_the_purge_frees_it(site, due):
+    site.api.delete(site.volume(due))
+    assert fate(site, due) == ("removed", None, False) and site.files(due)
+    replica = site.replica(policies.orphans())
+    replica.work_until(lambda: site.records()[0].settled)
+    assert fate(site, due) == ("purged", "freed", False) and not site.driver.folder(due).exists()
+
+
+@pytest.mark.parametrize(("snapshot_class", "state"), [("retain", "retained"), ("lab", "purged")])
+def test_a_snapshots_data_that_stays_is_named(site, snapshot_class, state):
+    workspace, _ = site.workspace("per-user"), site.workspace("per-user")
+    rule = policies.stale(snapshot_class=snapshot_class)
+    site.replica(rule).remove(workspace)
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    site.clock.advance("7d1m")
+    assert try_purge(site, rule) == [f"acted/{state}"]
+    (row,) = site.history()
+    assert row["state"] == state and snapshot["metadata"]["uid"] in row["note"]
+    site.api.wait_until_gone(snapshot)
+    eventually(lambda: site.driver.folder(snapshot).exists() == (state == "retained"))
+
+
+def test_the_owner_is_told_whom_to_ask_and_the_log_has_the_command(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    replica.remove(claim)
+    (event,) = site.api.list("Event", site.namespace, fieldSelector="reason=Removed")
+    assert "claimwatch restore" not in event["message"] and site.records()[0].id in event["message"]
+    assert "claimwatch restore" in replica.decisions[-1]["detail"]

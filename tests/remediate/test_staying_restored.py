@@ -1,0 +1,149 @@
+"""What is restored stays restored, and a restore that could not finish does not begin."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.restore.copy_job import CopySettings
+from tests.lab import objects
+from tests.lab.api import account_user
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.site import fill
+
+SNAPSHOTS = policies.stale(snapshot_class="lab")
+
+
+def apply_and_prune(site, *manifests):
+    prune = ("--prune", "--selector=app=shop", "--prune-allowlist=core/v1/PersistentVolumeClaim")
+    site.cluster.kubectl("apply", "-f-", "-n", site.namespace, *prune, stdin=yaml.safe_dump_all(manifests))
+
+
+def test_a_copy_is_not_pruned_with_the_application_that_it_came_from(site):
+    data, cache = (
+        objects.claim(name, site.namespace, site.storage_class, labels={"app": "shop"})
+        for name in ("data", "cache")
+    )
+    apply_and_prune(site, data, cache)
+    claim = site.api.wait_for_phase(data, "Bound")
+    files = fill(site.driver.folder(claim))
+    site.replica(policies.unused()).remove(claim)
+
+    site.restore(claim, "data-old")
+    apply_and_prune(site, data)
+    site.api.wait_until_gone(cache)
+    copy = site.api.get("PersistentVolumeClaim", "data-old", site.namespace)
+    assert site.is_untouched(copy) and site.files(copy) == files and "labels" not in copy["metadata"]
+
+
+@pytest.mark.parametrize(
+    ("cleans_up", "new_name", "at_risk"),
+    [("true", None, True), ("true", "old", False), ("false", None, False)],
+)
+def test_a_claim_that_tekton_would_delete_again_keeps_its_disk(site, cleans_up, new_name, at_risk):
+    claim = site.tekton_claim(with_pod=False)
+    site.annotate(site.api.list("PipelineRun", site.namespace)[0], {"tekton.dev/auto-cleanup-pvc": cleans_up})
+    files = site.files(claim)
+    site.replica(policies.orphans()).remove(claim)
+    remarks = site.restore(claim, new_name)
+    assert (any("Tekton deletes" in each for each in remarks), site.reclaim_policy(claim)) == (
+        (True, "Retain") if at_risk else (False, "Delete")
+    )
+    if at_risk:
+        site.api.delete(site.api.reread(claim))  # as Tekton does when it restarts
+        site.wait_until_released(claim)
+        assert site.files(claim) == files and "stays Retain" in site.history()[0]["note"]
+
+
+@pytest.fixture
+def inlining(site):
+    """A pruned workspace that inlines a claim, that claim, and its files."""
+    assert site.operator_webhook
+    marks = {"labels": {"app": "db"}, "annotations": {"volume.kubernetes.io/selected-node": objects.NODE}}
+    inlined = objects.claim("db", site.namespace, site.storage_class, **marks)
+    template = objects.devworkspace("", "", "ephemeral")["spec"]["template"]
+    template["components"] = [{"name": "db", "kubernetes": {"inlined": json.dumps(inlined)}}]
+    workspace = site.workspace("ephemeral", template=template)
+    claim = site.api.wait_for_phase(inlined, "Bound")
+    files = fill(site.driver.folder(claim))
+    site.replica(policies.stale()).remove(workspace)
+    site.api.wait_until_gone(claim)
+    return workspace, claim, files
+
+
+def test_an_inlined_claim_needs_the_right_to_it_and_then_survives_the_first_start(site, inlining):
+    workspace, claim, files = inlining
+    with pytest.raises(CannotRestore, match=r"nothing was changed.*may not update a PersistentVolumeClaim"):
+        site.restore(workspace)
+    assert site.stages(workspace) == ["removed"] and site.api.reread(claim) is None
+
+    rule = {"apiGroups": [""], "resources": ["persistentvolumeclaims"], "verbs": ["update"]}
+    site.api.grant(account_user("person", site.state), [rule], site.namespace)
+    site.restore(workspace)
+    back = site.api.reread(claim)
+    site.operator.start(site.api.wait_for_phase(workspace, "Stopped"))
+    assert site.is_untouched(back) and site.files(back) == files
+
+
+def test_a_quota_that_has_no_room_is_found_beforehand(site):
+    claim = site.tekton_claim()
+    site.replica(policies.orphans()).remove(claim)
+    hard = {"hard": {"persistentvolumeclaims": "0"}}
+    quota = site.api.create(objects.build("ResourceQuota", "none", site.namespace, spec=hard))
+    eventually(lambda: site.api.reread(quota)["status"].get("used"))
+    with pytest.raises(CannotRestore, match=r"nothing was changed.*quota"):
+        site.restore(claim)
+    assert site.stages(claim) == ["removed"]
+
+
+def test_a_namespace_that_would_admit_no_copy_is_found_beforehand(site, pruned):
+    workspace, files = pruned
+    restricted = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    site.api.patch(objects.build("Namespace", site.namespace), {"metadata": restricted})
+    with pytest.raises(CannotRestore, match="--copy-user"):
+        site.restore(workspace)
+    assert site.stages(workspace) == ["removed"]
+    site.restore(workspace, copy=CopySettings(user=1234))
+    assert site.workspace_files(workspace) == files
+
+
+def test_a_restored_workspace_that_is_deleted_before_its_first_start_leaves_no_directory(site, pruned):
+    site.restore(pruned[0])
+    back = site.api.wait_for_phase(pruned[0], "Stopped")
+    folder = site.operator.folder(back)
+    assert folder.exists()
+    site.api.delete(back)
+    eventually(lambda: not folder.exists())
+
+
+@pytest.mark.parametrize("lost", ["snapshot", "directory"])
+def test_a_restore_that_would_bring_no_files_fails_unless_that_is_asked_for(site, pruned, lost):
+    workspace, (snapshot,) = pruned[0], site.api.list("VolumeSnapshot", site.namespace)
+    assert site.history()[0]["undo_until"]
+    if lost == "snapshot":
+        site.erase(snapshot)
+        (row,) = site.history()
+        assert row["undo_until"] is None and "is gone" in row["note"]
+    else:
+        shutil.rmtree(site.driver.folder(snapshot) / workspace["status"]["devworkspaceId"])
+    with pytest.raises(CannotRestore, match="--without-files"):
+        site.restore(workspace)
+    assert site.api.reread(workspace) is None
+
+    site.restore(workspace, without_files=True)
+    assert site.api.reread(workspace) and site.stages(workspace) == ["restored"]
+
+
+def test_on_a_retain_class_a_restore_leaves_no_copy_of_the_shared_disk(site):
+    shared = site.claim("claim-devworkspace", site.driver.storage_class(policy="Retain"))
+    workspace, _ = site.workspace("per-user"), site.workspace("per-user")
+    files = site.workspace_files(workspace)
+    site.replica(SNAPSHOTS).remove(workspace)
+    site.kubelet.resume()
+    site.restore(workspace)
+    disk = site.driver.folder(shared)
+    eventually(lambda: list(disk.parent.iterdir()) == [disk])
+    assert site.reclaim_policy(shared) == "Retain" and site.workspace_files(workspace) == files
