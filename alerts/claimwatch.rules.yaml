@@ -15,15 +15,15 @@ groups:
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
       max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused", clock!="startup"}
+        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
       min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused", clock="startup"}
+        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"}
         or
         (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
-          claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused", clock="startup"})
+          claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"})
       )
       or
       # The last result stands for a short while if no replica answers...
@@ -228,6 +228,34 @@ groups:
       summary: Nothing is known to use a claim.
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been unused for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: docs/runbooks/ClaimwatchClaimUnused.md#{{ $labels.cause }}
+      page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
+  - alert: ClaimwatchClaimIdle
+    expr: |-
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{state="parked", cause=~"surplus_replica|run_ended"}
+        ) >= 604800
+        or
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{state="parked"}
+        ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{}[15m]))
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{state="parked", cause=~"surplus_replica|run_ended"}
+        ) >= 604800
+        or
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{state="parked"}
+        ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{}[15m]))
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: Something keeps a claim, but no pod has used it for a long time.
+      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had no pod for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      runbook_url: docs/runbooks/ClaimwatchClaimIdle.md#{{ $labels.cause }}
       page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
   - alert: ClaimwatchWorkspaceStale
     expr: |-

@@ -26,6 +26,7 @@ thresholds:
   claimLost: 5m
   claimOrphaned: 1h
   claimUnused: 7d
+  claimIdle: 7d # surplus replicas and ended runs. Other parked claims wait for --stale-after
   workspaceStale: 0s # the exporter's --stale-after has already passed
   volumeReleased: 7d
   volumeReclaim: 1h

@@ -1,5 +1,7 @@
 """PromQL that several dashboards share. Every query gives the same answer for any number of replicas."""
 
+from alerts.rules.build import ALWAYS_IDLE, NEVER_IDLE
+
 CLUSTER = 'cluster=~"$cluster"'
 NAMESPACE = 'namespace=~"$namespace"'
 STUCK = 'state=~"pending|lost"'
@@ -36,6 +38,12 @@ def age(kind: str, labels: str, *matchers: str) -> str:
     return f"time() - (min by ({labels}) ({recorded}) or min by ({labels}) ({exported}))"
 
 
+def size_of(rows: str) -> str:
+    """The size of each claim that `rows` has, with the same labels."""
+    sizes = f"max by (cluster, uid) ({series('claim_bytes', NAMESPACE)})"
+    return f"({rows}) * 0 + on (cluster, uid) group_left {sizes}"
+
+
 def monthly_cost(size: str) -> str:
     return f"({size}) / 2^30 * $price"
 
@@ -50,9 +58,22 @@ BLOCKED_IN_CLUSTER = series("deletion_blocked_since_timestamp_seconds", f"kind=~
 BLOCKED_OBJECTS = f"group by (cluster, kind, uid) ({BLOCKED_IN_NAMESPACES} or {BLOCKED_IN_CLUSTER})"
 
 STALE_DISKS = f"max by (cluster, namespace, storageclass) ({series('stale_workspace_bytes', NAMESPACE)})"
-# A stale workspace's claims are parked, never unused, so nothing is counted twice.
+# A stale workspace's claims are parked/workspace, which nothing else here counts.
 _STALE_AS_STATE = f'label_replace({STALE_DISKS}, "state", "stale workspace", "", "")'
-IDLE_BYTES = f"{claims(IDLE, metric='claims_bytes')} or {_STALE_AS_STATE}"
+
+CLAIM_ROW = "cluster, namespace, persistentvolumeclaim, uid, state, cause"
+_SPARE = ('state="parked"', f'cause=~"{ALWAYS_IDLE}"')
+_PARKED_FOR = age("claim", CLAIM_ROW, NAMESPACE, 'state="parked"', f'cause!~"{ALWAYS_IDLE}|{NEVER_IDLE}"')
+_LONG_PARKED_FOR = (
+    f"({_PARKED_FOR}) >= on (cluster) group_left max by (cluster) ({series('stale_after_seconds')})"
+)
+IDLE_FOR = " or ".join(
+    [age("claim", CLAIM_ROW, NAMESPACE, IDLE), age("claim", CLAIM_ROW, NAMESPACE, *_SPARE), _LONG_PARKED_FOR]
+)
+# Only Prometheus remembers across a restart how long a claim has been parked, so these are added up here.
+_LONG_PARKED = f"sum by (cluster, namespace, state, cause) ({size_of(_LONG_PARKED_FOR)})"
+IDLE_PARKED_BYTES = f"{claims(*_SPARE, metric='claims_bytes')} or {_LONG_PARKED}"
+IDLE_BYTES = f"{claims(IDLE, metric='claims_bytes')} or {IDLE_PARKED_BYTES} or {_STALE_AS_STATE}"
 IDLE_BY_NAMESPACE = f"sum by (cluster, namespace) ({IDLE_BYTES})"
 _OWNERS = f"topk by (cluster, namespace) (1, {series('namespace_owner_info', NAMESPACE)})"
 IDLE_BY_OWNER = (

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import yaml
 
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
-from claimwatch.platforms import PLATFORMS
+from claimwatch.model.resources import source_names
 from deploy.policy_terms import policy_terms
 from tests.lab import tools
 
@@ -39,7 +40,7 @@ def helm(*arguments: object, stdin: str | None = None) -> str:
 
 def sources() -> str:
     """What is watched, by scope and group. The chart makes its read rules from this."""
-    resources = Diagnoser(PLATFORMS).resources.values()
+    resources = Diagnoser(all_platforms()).resources.values()
     scopes: dict[str, dict[str, list[str]]] = {"cluster": {}, "namespaced": {}}
     for each in resources:
         scopes["namespaced" if each.is_scoped else "cluster"].setdefault(each.group, []).append(each.plural)
@@ -48,6 +49,9 @@ def sources() -> str:
         for scope, groups in scopes.items()
     }
     content["optionalGroups"] = sorted({each.group for each in resources if each.custom})
+    content["declaredGroups"] = sorted({each.group for each in resources if each.declared})
+    names = source_names(resources)
+    content["clusterSources"] = [names[each.key] for each in resources if not each.is_scoped]
     header = "# Generated from the watched kinds by `python -m deploy.generate`.\n"
     return header + yaml.safe_dump(content, default_flow_style=None, width=110)
 

@@ -8,7 +8,14 @@ import msgspec
 
 from claimwatch.model.forms import Form
 from claimwatch.model.selectors import OPERATORS_WITH_VALUES, LongForm, Selector
-from claimwatch.model.units import _DURATION, _FACTORS, _QUANTITY, _SECONDS, format_bytes, format_duration
+from claimwatch.model.units import (
+    DURATION,
+    QUANTITY,
+    SIZE_FACTORS,
+    UNIT_SECONDS,
+    format_bytes,
+    format_duration,
+)
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy import rules
 
@@ -23,7 +30,7 @@ def _amount(pattern: str, units: dict[str, float], expected: str, **limits: obje
 def _duration(least: int) -> Shape:
     longest = format_duration(rules.LONGEST_DURATION)
     expected = f"a duration such as 12h or 30d, {'above zero and ' if least else ''}up to {longest}"
-    return _amount(f"0|{_DURATION.pattern}", _SECONDS, expected, least=least, most=rules.LONGEST_DURATION)
+    return _amount(f"0|{DURATION.pattern}", UNIT_SECONDS, expected, least=least, most=rules.LONGEST_DURATION)
 
 
 _SCALARS: dict[object, Shape] = {
@@ -37,8 +44,8 @@ _SCALARS: dict[object, Shape] = {
     rules.Duration: _duration(0),
     rules.UndoWindow: _duration(1),
     rules.Size: _amount(
-        _QUANTITY.pattern,
-        {suffix or "": float(factor) for suffix, factor in _FACTORS.items()},
+        QUANTITY.pattern,
+        {suffix or "": float(factor) for suffix, factor in SIZE_FACTORS.items()},
         f"a size such as 500Gi, of at least {format_bytes(rules.SMALLEST_SIZE)}",
         least=rules.SMALLEST_SIZE,
     ),

@@ -67,6 +67,18 @@ def stack():
 
 
 @pytest.fixture
+def install(api, stack):
+    """Installs custom kinds for one test."""
+
+    def install_kinds(*kinds, **options):
+        api.install_crds(*kinds, **options)
+        for kind in kinds:
+            stack.callback(api.remove_crd, kind)
+
+    return install_kinds
+
+
+@pytest.fixture
 def driver(stack, cluster, tmp_path):
     return stack.enter_context(CsiDriver(cluster, tmp_path))
 

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from textwrap import dedent, indent
 from typing import Any
 
+from claimwatch.diagnose import idle
+
 Rule = dict[str, Any]
 
 PAGE = "critical"
 TICKET = "warning"
 NOTE = "info"
+
+ALWAYS_IDLE, NEVER_IDLE = "|".join(idle.ALWAYS_IDLE), "|".join(idle.NEVER_IDLE)  # causes of `parked`
 
 OWNERS = "claimwatch:namespace_owner_info"
 IN_CLUSTER = "{{ with $labels.cluster }} in cluster {{ . }}{{ end }}"
@@ -65,15 +69,19 @@ def with_owner(expr: str) -> str:
     return f"{owned}\nor ignoring (owner)\n{nested(expr)}"
 
 
-def lasting(subject: Subject, metric: str, matchers: str, threshold: str) -> str:
-    """Seconds in a state, once past the threshold.
+def age(subject: Subject, metric: str, matchers: str) -> str:
+    """Seconds in a state.
 
-    The wait is read from the exported moment, not counted by `for`, so a change of cause or a
-    restart of Prometheus does not begin it again.
+    They are read from the exported moment, not counted by `for`, so a change of cause or a
+    restart of Prometheus does not begin them again.
     """
     scope = "@selectors.namespaces@" if subject.namespaced else ""
     series = f"claimwatch:{metric}_since_timestamp_seconds{{{scope}{matchers}}}"
-    return f"time() - min by ({subject.labels}, cause) (\n  {series}\n) >= @thresholds.{threshold}.seconds@"
+    return f"time() - min by ({subject.labels}, cause) (\n  {series}\n)"
+
+
+def lasting(subject: Subject, metric: str, matchers: str, threshold: str) -> str:
+    return f"{age(subject, metric, matchers)} >= @thresholds.{threshold}.seconds@"
 
 
 def record(name: str, expr: str) -> Rule:

@@ -1,9 +1,23 @@
 """Storage that costs money and does nothing. None of it pages."""
 
-from alerts.rules.build import AGE, CLAIM, VOLUME, WORKSPACE, bridged, exported, lasting, object_alert
+from alerts.rules.build import (
+    AGE,
+    ALWAYS_IDLE,
+    CLAIM,
+    VOLUME,
+    WORKSPACE,
+    age,
+    bridged,
+    exported,
+    lasting,
+    object_alert,
+)
 
 HELD = f"last_over_time({exported('workspace_hold_info')}[@windows.restartGap@])"
 PRUNABLE_FROM = bridged(exported("held_workspace_prune_timestamp_seconds", "@selectors.namespaces@"))
+STALE_AFTER = f"max by (cluster) (last_over_time({exported('stale_after_seconds')}[@windows.restartGap@]))"
+PARKED_FOR = age(CLAIM, "claim", 'state="parked"')
+SPARE = lasting(CLAIM, "claim", f'state="parked", cause=~"{ALWAYS_IDLE}"', "claimIdle")
 
 GROUP = {
     "name": "claimwatch-idle",
@@ -21,6 +35,13 @@ GROUP = {
             lasting(CLAIM, "claim", 'state="unused"', "claimUnused"),
             summary="Nothing is known to use a claim.",
             predicate=f"has been unused for at least {AGE}",
+        ),
+        object_alert(
+            "ClaimwatchClaimIdle",
+            CLAIM,
+            f"{SPARE}\nor\n{PARKED_FOR} >= on (cluster) group_left () {STALE_AFTER}",
+            summary="Something keeps a claim, but no pod has used it for a long time.",
+            predicate=f"has had no pod for at least {AGE}",
         ),
         object_alert(
             "ClaimwatchWorkspaceStale",

@@ -4,7 +4,18 @@ These rules read their own previous result. `last_over_time` would bridge gaps t
 a fixed problem firing, and would carry an idle time across a use that the exporter did see.
 """
 
-from alerts.rules.build import CLAIM, OWNERS, VOLUME, WORKSPACE, Rule, Subject, exported, nested, record
+from alerts.rules.build import (
+    CLAIM,
+    NEVER_IDLE,
+    OWNERS,
+    VOLUME,
+    WORKSPACE,
+    Rule,
+    Subject,
+    exported,
+    nested,
+    record,
+)
 
 REPORTING = exported("build_info")
 BLOCKED = "claimwatch:deletion_blocked_since_timestamp_seconds"
@@ -17,12 +28,12 @@ def _kept_while_unscraped(recorded: str) -> str:
     )
 
 
-def _since(kind: str, subject: Subject, states: str) -> Rule:
+def _since(kind: str, subject: Subject, matchers: str) -> Rule:
     metric = f"{kind}_since_timestamp_seconds"
     recorded = f"claimwatch:{metric}"
     labels = f"{subject.labels}, state, cause"
-    known = exported(metric, f'state=~"{states}", clock!="startup"')
-    lower_bound = exported(metric, f'state=~"{states}", clock="startup"')
+    known = exported(metric, f'{matchers}, clock!="startup"')
+    lower_bound = exported(metric, f'{matchers}, clock="startup"')
     unknown = exported(metric, 'state="unknown"')
     return record(
         recorded,
@@ -84,9 +95,11 @@ GROUP = {
     "name": "claimwatch-recording",
     "rules": [
         _owners(),
-        _since("claim", CLAIM, "pending|lost|terminating|orphaned|unused"),
-        _since("volume", VOLUME, "released|terminating"),
-        _since("workspace", WORKSPACE, "stale|terminating"),
+        _since(
+            "claim", CLAIM, f'state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"{NEVER_IDLE}"'
+        ),
+        _since("volume", VOLUME, 'state=~"released|terminating"'),
+        _since("workspace", WORKSPACE, 'state=~"stale|terminating"'),
         _blocked(),
     ],
 }

@@ -16,11 +16,7 @@ from dashboards.panels import (
 _RETAINED = ('state="released"', 'cause="retained"')
 _RETAINED_BYTES = q.total(q.volumes(*_RETAINED, metric="volumes_bytes"))
 _RETAINED_FOR = q.age("volume", "cluster, persistentvolume, storageclass", *_RETAINED)
-_IDLE_FOR = q.age(
-    "claim", "cluster, namespace, persistentvolumeclaim, uid, state, cause", q.NAMESPACE, q.IDLE
-)
-_SIZES = f"max by (cluster, uid) ({q.series('claim_bytes', q.NAMESPACE)})"
-_LARGEST = f"topk({q.ROWS}, ({_IDLE_FOR}) * 0 + on (cluster, uid) group_left {_SIZES})"
+_LARGEST = f"topk({q.ROWS}, {q.size_of(q.IDLE_FOR)})"
 _STALE_FOR = q.age("workspace", "cluster, namespace, workspace, platform", q.NAMESPACE, 'state="stale"')
 
 
@@ -35,7 +31,7 @@ BOARD = board(
     [
         number(
             "Idle cost per month",
-            "The next three figures together, at the price set above.",
+            "The next four figures together, at the price set above.",
             q.monthly_cost(q.total(q.IDLE_BYTES)),
             unit=MONEY,
         ),
@@ -44,12 +40,21 @@ BOARD = board(
             "Claims made for a run or workspace that is known to be over.",
             q.total(q.claims('state="orphaned"', metric="claims_bytes")),
             unit=BYTES,
+            width=3,
         ),
         number(
             "Unused",
             "Claims that nothing known uses. A person should look before they go.",
             q.total(q.claims('state="unused"', metric="claims_bytes")),
             unit=BYTES,
+            width=3,
+        ),
+        number(
+            "Parked but idle",
+            "Claims of surplus replicas and ended runs, and other parked ones past --stale-after.",
+            q.total(q.IDLE_PARKED_BYTES),
+            unit=BYTES,
+            width=3,
         ),
         number(
             "Stale workspaces' disks",
@@ -62,6 +67,7 @@ BOARD = board(
             "Released volumes with policy Retain. Having no namespace, they are not part of idle storage.",
             _RETAINED_BYTES,
             unit=BYTES,
+            width=3,
         ),
         number(
             "Retained cost per month",
@@ -71,7 +77,7 @@ BOARD = board(
         ),
         listing(
             "Idle storage by namespace",
-            "Unused and orphaned claims, and the disks of stale workspaces.",
+            "Unused, orphaned and idle parked claims, and the disks of stale workspaces.",
             *_size_and_cost(f"{q.IDLE_BY_NAMESPACE} > 0"),
         ),
         listing(
@@ -91,7 +97,7 @@ BOARD = board(
             "Idle claims",
             f"The largest {q.ROWS}. Unless the cluster says when use ended, the real time may be longer.",
             *_size_and_cost(_LARGEST),
-            Column("Idle for", f"({_IDLE_FOR}) and {_LARGEST}", DURATION),
+            Column("Idle for", f"({q.IDLE_FOR}) and {_LARGEST}", DURATION),
             link=CLAIM_PAGE,
             width=24,
         ),

@@ -17,7 +17,11 @@ commonLabels: {}
 replicas: 1
 # Empty watches the whole cluster. A list watches only those, with a Role in each and no ClusterRole.
 namespaces: []
-# How long a workspace is stopped before it counts as stale.
+# How other operators' kinds keep claims, as docs/platforms.md describes. The read rules follow. For example:
+#   - {name: sandbox, resource: sandboxes.example.com, kind: Sandbox, claims: ["$.spec.home.disk"]}
+platforms: []
+
+# How long a workspace is stopped before it counts as stale, and a parked claim has no pod before it is idle.
 staleAfter: 30d
 # The cap on per-object series; the worst findings are kept.
 maxSeries: 100000
@@ -117,6 +121,8 @@ remediator:
     rules: []
   # Lets it take Gitpod's finalizer off the pod of a failed start.
   allowPodPatch: false
+  # Binds it to Kubernetes' `view` role, so that it searches more custom kinds for a claim's name.
+  bindViewRole: false
   # Holds the undo records, the budget and the lease. The remediator can read every Secret there.
   # Empty means the release's namespace.
   stateNamespace: ""

@@ -86,7 +86,8 @@ class Scenario:
         self.series, self.queries, self.messages = [], [], []
 
     def exporter(self, pod="a", up=ALWAYS, cluster="", job="claimwatch"):
-        return Target(self, job, pod, up, cluster).add("build_info", 1, version="1.0.0")
+        target = Target(self, job, pod, up, cluster).add("build_info", 1, version="1.0.0")
+        return target.add("stale_after_seconds", 30 * DAY)
 
     def remediator(self, pod="r", up=ALWAYS, cluster="", leader=1):
         return Target(self, "claimwatch-remediator", pod, up, cluster).add("remediation_leader", leader)

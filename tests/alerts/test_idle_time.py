@@ -101,3 +101,10 @@ def test_it_is_carried_across_a_short_unknown_spell_only(scenario, first, back, 
     expect_since(scenario, back - 1, during)
     expect_since(scenario, back + 1, after)
     scenario.check()
+
+
+def test_a_parked_claims_long_wait_survives_a_restart(scenario, first):
+    first.reports("claim", "parked/home", -31 * DAY, clock="observed")
+    restarted(scenario, "second", between(18), "parked/home")
+    scenario.fires_throughout(0, 60, ticket("ClaimIdle", **identity("claim"), cause="home"))
+    scenario.check()

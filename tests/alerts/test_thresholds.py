@@ -9,6 +9,8 @@ CASES = [
     (page("ClaimLost"), "claim", "lost/volume_missing", 5 * MINUTE),
     (ticket("ClaimOrphaned"), "claim", "orphaned/run_finished", HOUR),
     (ticket("ClaimUnused"), "claim", "unused/unreferenced", 7 * DAY),
+    (ticket("ClaimIdle"), "claim", "parked/surplus_replica", 7 * DAY),
+    (ticket("ClaimIdle"), "claim", "parked/template", 30 * DAY),
     (ticket("WorkspaceStale"), "workspace", "stale", 0),
     (ticket("VolumeReleased"), "volume", "released/retained", 7 * DAY),
     (ticket("VolumeReclaimBlocked"), "volume", "released/delete_failed", HOUR),

@@ -9,9 +9,9 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.store import Stream
 from claimwatch.cluster.watch.listing import Lister
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.monitor.survey import new_store
-from claimwatch.platforms import PLATFORMS
 from claimwatch.platforms.gitpod import NEVER_READY
 from tests.lab import objects
 from tests.lab.wait import eventually_equal
@@ -60,7 +60,7 @@ def kubeconfig(cluster, proxy):
 
 
 def empty_store():
-    return new_store(Diagnoser(PLATFORMS))
+    return new_store(Diagnoser(all_platforms()))
 
 
 async def list_pods(kubeconfig, namespace, store=None):

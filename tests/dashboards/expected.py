@@ -75,7 +75,10 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
     stuck, pending = where(claims, state="pending lost"), where(claims, state="pending")
     blocked = where(rows, state="terminating")
     finalizers = [row | {"finalizer": finalizer} for row in blocked for finalizer in row["finalizers"]]
-    idle_claims = where(claims, state="unused orphaned")
+    long_parked = where(claims, state="parked", cause="home template source owner")
+    idle_parked = where(claims, cause="surplus_replica run_ended")
+    idle_parked += [row for row in long_parked if row["age"] >= 30 * 86400]
+    idle_claims = where(claims, state="unused orphaned") + idle_parked
     stale_disks = list(_stale_disks(claims, workspaces, metrics))
     idle = idle_claims + stale_disks
     retained = where(volumes, cause="retained")
@@ -125,6 +128,7 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
             "Idle cost per month": total(idle, "cost"),
             "Orphaned": total(where(claims, state="orphaned"), "bytes"),
             "Unused": total(where(claims, state="unused"), "bytes"),
+            "Parked but idle": total(idle_parked, "bytes"),
             "Stale workspaces' disks": total(stale_disks, "bytes"),
             "Retained": total(retained, "bytes"),
             "Retained cost per month": total(retained, "cost"),

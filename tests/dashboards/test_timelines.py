@@ -125,3 +125,14 @@ def test_a_remediator_and_its_standby(scenario):
     shows(scenario, "remediation", panels)
     shows(scenario, "remediation", {"Claims under notice: Removal": []}, namespace="b")
     scenario.check()
+
+
+def test_parked_claims_count_as_idle_once_they_are_past_stale_after(scenario):
+    before, after = scenario.exporter("old", between(0, 9)), scenario.exporter("new", between(12))
+    for cause, days, size in (("template", 31, 1), ("home", 29, 2), ("held", 31, 4), ("workspace", 31, 8)):
+        before.reports("claim", f"parked/{cause}", -days * DAY, clock="observed", name=cause)
+        after.reports("claim", f"parked/{cause}", 12 * MINUTE, clock="startup", name=cause)
+        after.add("claim_bytes", size * GIB, namespace="team-a", uid=f"uid-{cause}")
+    after.add("claims_bytes", 16 * GIB, namespace="team-a", state="parked", cause="surplus_replica")
+    shows(scenario, "idle", {"Parked but idle": 17 * GIB, "Idle cost per month": 1.7})
+    scenario.check()

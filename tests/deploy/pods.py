@@ -43,6 +43,7 @@ def start_pod(cluster, deployment, folder, wait="/readyz"):
 
 
 def source_statuses(report):
-    """The names of the sources that are up, and of those that are not."""
-    up = {name for name, status in report["sources"].items() if status == "ok"}
-    return up, report["sources"].keys() - up
+    """The plurals of the sources that are up, and the names of those that are not."""
+    sources = report["sources"]
+    up = {name.partition(".")[0] for name, status in sources.items() if status in ("ok", "absent")}
+    return up, {name for name, status in sources.items() if status not in ("ok", "absent")}

@@ -6,13 +6,13 @@ import secrets
 import urllib3
 from kubernetes.client import ApiClient, Configuration
 
-from tests.lab.crds import CUSTOM_KINDS, crd
+from tests.lab.crds import CUSTOM_KINDS, OPTIONAL_KINDS, crd
 from tests.lab.wait import eventually
 
 RBAC = "rbac.authorization.k8s.io/v1"
 BUILT_IN_KINDS = {
     "v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod ResourceQuota Secret "
-    "Service ServiceAccount",
+    "ReplicationController Service ServiceAccount",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "batch/v1": "CronJob Job",
     "storage.k8s.io/v1": "StorageClass VolumeAttachment",
@@ -33,8 +33,13 @@ class ApiError(Exception):
         self.status = reply.status
 
 
+def place_of(kind):
+    """Its apiVersion and its plural."""
+    return KINDS.get(kind) or OPTIONAL_KINDS[kind]
+
+
 def path_of(kind, name=None, namespace=None, api_version=None):
-    usual_version, plural = KINDS[kind]
+    usual_version, plural = place_of(kind)
     api_version = api_version or usual_version
     root = "/api/v1" if api_version == "v1" else f"/apis/{api_version}"
     return "/".join(filter(None, [root, namespace and f"namespaces/{namespace}", plural, name]))
@@ -101,7 +106,7 @@ class Api:
 
     def list(self, kind, namespace=None, **params):
         items = self.request("GET", path_of(kind, None, namespace), **params)["items"]
-        return [{"apiVersion": KINDS[kind][0], "kind": kind} | item for item in items]
+        return [{"apiVersion": place_of(kind)[0], "kind": kind} | item for item in items]
 
     def patch(self, obj, changes, subresource=""):
         """A merge patch for a dict, a JSON patch for a list."""

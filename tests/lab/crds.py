@@ -15,13 +15,24 @@ CUSTOM_KINDS = {
     "Notebook": ("kubeflow.org/v1", "notebooks"),
     "Workspace": ("kubeflow.org/v1beta1", "workspaces"),
 }
+# Installed only by the tests that ask for them.
+OPTIONAL_KINDS = {
+    "Sandbox": ("declared.example.com/v2", "sandboxes"),
+    "Database": ("undeclared.example.com/v1", "databases"),
+    "VirtualMachine": ("kubevirt.io/v1", "virtualmachines"),
+    "ClusterWorkflowTemplate": ("argoproj.io/v1alpha1", "clusterworkflowtemplates"),
+}
 
 
 def crd(kind, version=None):
-    api_version, plural = CUSTOM_KINDS[kind]
-    group, usual_version = api_version.split("/")
+    api_version, plural = (CUSTOM_KINDS | OPTIONAL_KINDS)[kind]
+    return definition(kind, f"{api_version.partition('/')[0]}/{version}" if version else api_version, plural)
+
+
+def definition(kind, api_version, plural):
+    group, version = api_version.split("/")
     served = {
-        "name": version or usual_version,
+        "name": version,
         "served": True,
         "storage": True,
         "subresources": {"status": {}},
@@ -37,7 +48,9 @@ def crd(kind, version=None):
         },
         "spec": {
             "group": group,
-            "scope": "Cluster" if kind == "VolumeSnapshotContent" else "Namespaced",
+            "scope": "Cluster"
+            if kind in ("VolumeSnapshotContent", "ClusterWorkflowTemplate")
+            else "Namespaced",
             "names": {"kind": kind, "plural": plural},
             "versions": [served],
         },

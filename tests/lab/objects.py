@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tests.lab.api import KINDS
+from tests.lab.api import place_of
 
 DRIVER = "lab.csi.example.com"
 NODE = "node-1"
@@ -18,7 +18,7 @@ def build(kind, name, namespace=None, **fields):
     """Any kind. Here extra keywords are top-level fields."""
     metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
     metadata |= {key: fields.pop(key) for key in METADATA if key in fields}
-    return {"apiVersion": KINDS[kind][0], "kind": kind, "metadata": metadata} | fields
+    return {"apiVersion": place_of(kind)[0], "kind": kind, "metadata": metadata} | fields
 
 
 def _with_spec(kind, name, namespace, spec, extra):

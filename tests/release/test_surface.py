@@ -17,7 +17,6 @@ from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.refusals import Reason
 from tests.lab.claimwatch import Claimwatch
 from tests.release.surface import RELEASED, assert_kept, metric_entries, paths, scraped
-from tests.unit import world
 from tests.unit.world import CASES, NOW_TEXT, World, cli, report
 
 ROOT = Path(__file__).parents[2]
@@ -161,7 +160,7 @@ def test_the_rule_generator_runs_as_a_module(tmp_path):
 
 def test_a_platform_written_for_the_release_runs_unchanged(monkeypatch):
     example = runpy.run_path(str(Path(__file__).with_name("example_platform.py")))
-    monkeypatch.setattr(world, "PLATFORMS", (*PLATFORMS, example["Sandboxes"]()))
+    monkeypatch.setattr("claimwatch.platforms.PLATFORMS", (*PLATFORMS, example["Sandboxes"]()))
     cluster = World()
     cluster.claim("a/data")
     assert cluster.verdict() == "unused/unreferenced"

@@ -19,11 +19,11 @@ from freezegun import freeze_time
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.watch.listing import Lister, streams_of
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.units import parse_duration
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import new_store
-from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.server.webhook import Webhook
 from claimwatch.remediate.state.toolkit import Toolkit
@@ -104,7 +104,7 @@ def toolkit(site, kubeconfig, may_write, decisions):
     client = site.run(TappedClient(kubeconfig, site.clock).__aenter__())
     site.stack.callback(lambda: site.run(client.__aexit__()))
     settings = {"state_namespace": site.state, "decisions": decisions}
-    return client, Toolkit(client, Diagnoser(PLATFORMS), ACTIONS, may_write=may_write, **settings)
+    return client, Toolkit(client, Diagnoser(all_platforms()), ACTIONS, may_write=may_write, **settings)
 
 
 class Replica:
@@ -127,7 +127,9 @@ class Replica:
     async def relist(self):
         store = self._monitor.store
         wanted = [each for each in store.resources.values() if each.plural != "events"]
-        await Lister(self.client, store).read(streams_of(wanted, self._site.namespaces))
+        await Lister(self.client, store, absent=self._site.absent).read(
+            streams_of(wanted, self._site.namespaces)
+        )
         self._monitor.work()
 
     def look(self):

@@ -58,6 +58,7 @@ class Site:
     def __init__(self, cluster, driver, stack, run, clock=None):
         self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
         self.run = run
+        self.absent = set()  # as a watch would remember
         self.clock = clock or Clock(stack)
         self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
         self.namespaces = [self.namespace]

@@ -14,7 +14,6 @@ from claimwatch.metrics.catalogue import CATALOGUE
 from claimwatch.model.verdicts import Cause
 from claimwatch.platforms import PLATFORMS
 from docs import generate
-from tests.unit import world as world_module
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -55,7 +54,7 @@ def test_links_lead_somewhere(page):
 def test_the_example_platform_works(world, monkeypatch):
     names = {"__name__": __name__}
     exec(re.search(r"```python\n(.*?)```", doc("platforms"), re.DOTALL)[1], names)
-    monkeypatch.setattr(world_module, "PLATFORMS", (*PLATFORMS, names["Sandboxes"]()))
+    monkeypatch.setattr("claimwatch.platforms.PLATFORMS", (*PLATFORMS, names["Sandboxes"]()))
     world.claim("a/data")
     assert world.verdict(down=["sandboxes"]) == "unknown/source_down"
     world.add("example.com/v1/Sandbox", "a/box", {"spec": {"claimName": "data"}})

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from claimwatch.cli import source
 from claimwatch.diagnose.parked import parked
 from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.model.records import Index, Record
@@ -12,7 +11,6 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import ClaimName, Shape
 from claimwatch.model.verdicts import Cause
 from claimwatch.platforms import PLATFORMS
-from tests.unit import world as world_module
 from tests.unit.world import Watched, cli, report
 
 OTHER = "jobs.batch.example.com"
@@ -44,8 +42,7 @@ def other_jobs(request, monkeypatch):
             named = view.linked(by_claim, claim.namespace, claim.name)
             return Opinion(parked(Cause.RUN_ACTIVE, "another group's Job")) if named else None
 
-    for module in (world_module, source):
-        monkeypatch.setattr(module, "PLATFORMS", (*PLATFORMS, Jobs()))
+    monkeypatch.setattr("claimwatch.platforms.PLATFORMS", (*PLATFORMS, Jobs()))
 
 
 def test_each_keeps_its_claim_and_its_name_through_a_dump(world):

@@ -8,18 +8,10 @@ from fnmatch import fnmatchcase
 import pytest
 
 from tests.lab.claimwatch import verdict_of
-from tests.unit.world import CASES, report
+from tests.unit.world import CASES, TAKE_ALL, report
 
 REPORTS = CASES.with_name("reports")
 ROWS = list(csv.DictReader((REPORTS / "expected.tsv").read_text().splitlines(), delimiter="\t"))
-# A notice only says when, and the preview counts what it delays as going.
-TAKE_ALL = {
-    "action": "reclaim_claim",
-    "verdicts": ["unused/*", "orphaned/*"],
-    "namespaces": ["*"],
-    "after": "0s",
-    "notice": "1s",
-}
 
 
 def test_every_file_has_an_answer():

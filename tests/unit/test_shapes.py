@@ -7,11 +7,11 @@ import pytest
 from kubernetes.client import models
 from msgspec import inspect
 
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.shapes import Named, Part, Shape
-from claimwatch.platforms import PLATFORMS
 
-BUILT_IN = {key: each for key, each in Diagnoser(PLATFORMS).resources.items() if not each.custom}
+BUILT_IN = {key: each for key, each in Diagnoser(all_platforms()).resources.items() if not each.custom}
 # One part reads both `dataSource` and `dataSourceRef`, and only the second can name a namespace.
 HARMLESS = {".spec.dataSource.namespace does not exist"}
 SCALARS = {

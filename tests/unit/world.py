@@ -12,6 +12,7 @@ from claimwatch.cluster.decode import decode
 from claimwatch.cluster.documents import parse_yaml
 from claimwatch.cluster.files.loader import FileLoader
 from claimwatch.cluster.store import Stream
+from claimwatch.declared.registry import all_platforms
 from claimwatch.demo.builder import Builder
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.metrics.exposition import Exposition
@@ -19,12 +20,19 @@ from claimwatch.model.resources import Health, Status
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import Survey, new_store
-from claimwatch.platforms import PLATFORMS
 
 CASES = Path(__file__).parents[1] / "cases"
 NOW_TEXT = "2026-06-01T12:00:00Z"
 NOW = parse_time(NOW_TEXT)
 DAY = 86400
+# A notice only says when, and the preview counts what it delays as going.
+TAKE_ALL = {
+    "action": "reclaim_claim",
+    "verdicts": ["unused/*", "orphaned/*"],
+    "namespaces": ["*"],
+    "after": "0s",
+    "notice": "1s",
+}
 
 
 def cli(*arguments, stdin=None, env=None):
@@ -37,6 +45,14 @@ def report(*arguments, stdin=None):
     return json.loads(result.stdout)
 
 
+def previewed(world, folder, *arguments, **rule):
+    """By name, the reason why a rule on all garbage refuses each claim, or None if it would go."""
+    (folder / "policy.yaml").write_text(json.dumps({"rules": [TAKE_ALL | rule]}))
+    result = report("-f", "-", "--policy", folder / "policy.yaml", *arguments, stdin=world.json())
+    (outcome,) = result["policy"]["rules"]
+    return {each["name"]: each["reason"] for each in outcome["would_go"] + outcome["refused"]}
+
+
 def case_objects(name):
     return parse_yaml((CASES / f"{name}.yaml").read_text(), name)[0]["items"]
 
@@ -45,8 +61,8 @@ def stream_of(store, source):
     return next(Stream(key) for key, name in store.source_names.items() if name == source)
 
 
-def survey_of(objects, *, down=(), now=NOW, **settings):
-    diagnoser = Diagnoser(PLATFORMS, **settings)
+def survey_of(objects, *, down=(), now=NOW, platform_files=(), **settings):
+    diagnoser = Diagnoser(all_platforms(platform_files), **settings)
     store = new_store(diagnoser)
     loader = FileLoader(store)
     loader.add(msgspec.Raw(msgspec.json.encode(list(objects))), "test")
@@ -89,10 +105,13 @@ class World(Builder):
 class Watched:
     """A monitor and its metrics, fed by hand and on a clock that the test moves."""
 
-    def __init__(self, objects=(), *, down=(), confirmation=None, **exposition):
+    def __init__(self, objects=(), *, down=(), confirmation=None, platform_files=(), **exposition):
         self.now = NOW
         survey = survey_of(
-            copy.deepcopy(list(objects)), down=down, owner_keys=exposition.get("owner_keys", ())
+            copy.deepcopy(list(objects)),
+            down=down,
+            platform_files=platform_files,
+            owner_keys=exposition.get("owner_keys", ()),
         )
         self.store = survey.store
         self.monitor = Monitor(self.store, survey.diagnoser, lambda: self.now, confirmation)
@@ -101,7 +120,10 @@ class Watched:
         self.monitor.work()
 
     def put(self, obj, *, deleted=False):
-        resource = next(each for each in self.store.resources.values() if each.kind == obj["kind"])
+        group = obj["apiVersion"].rpartition("/")[0]
+        resource = next(
+            each for each in self.store.resources.values() if (each.group, each.kind) == (group, obj["kind"])
+        )
         decoded = decode(resource, json.dumps(obj).encode())
         self.store.put(resource.key, decoded.namespace, decoded.name, None if deleted else decoded.record)
 

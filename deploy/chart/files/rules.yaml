@@ -16,6 +16,7 @@ defaults:
     claimLost: 5m
     claimOrphaned: 1h
     claimUnused: 7d
+    claimIdle: 7d
     workspaceStale: 0s
     volumeReleased: 7d
     volumeReclaim: 1h
@@ -66,15 +67,15 @@ groups:
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
       max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused", clock!="startup"}
+        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
       min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused", clock="startup"}
+        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"}
         or
         (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
-          claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused", clock="startup"})
+          claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"})
       )
       or
       # The last result stands for a short while if no replica answers...
@@ -279,6 +280,34 @@ groups:
       summary: Nothing is known to use a claim.
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been unused for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimUnused.md#{{ $labels.cause }}'
+      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+  - alert: ClaimwatchClaimIdle
+    expr: |-
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked", cause=~"surplus_replica|run_ended"}
+        ) >= @thresholds.claimIdle.seconds@
+        or
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked"}
+        ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{@selectors.exporter@}[@windows.restartGap@]))
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked", cause=~"surplus_replica|run_ended"}
+        ) >= @thresholds.claimIdle.seconds@
+        or
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked"}
+        ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{@selectors.exporter@}[@windows.restartGap@]))
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: Something keeps a claim, but no pod has used it for a long time.
+      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had no pod for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      runbook_url: '@runbookUrl@/ClaimwatchClaimIdle.md#{{ $labels.cause }}'
       page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchWorkspaceStale
     expr: |-

@@ -6,9 +6,17 @@ cluster:
   resources: [storageclasses, volumeattachments]
 - group: controller.devfile.io
   resources: [devworkspaceoperatorconfigs]
+- group: argoproj.io
+  resources: [clusterworkflowtemplates]
+- group: cdi.kubevirt.io
+  resources: [datasources]
+clusterSources: [namespaces, persistentvolumes, storageclasses, volumeattachments, nodes, devworkspaceoperatorconfigs,
+  clusterworkflowtemplates.argoproj.io, datasources.cdi.kubevirt.io]
+declaredGroups: [apps.kruise.io, apps.openshift.io, argoproj.io, cdi.kubevirt.io, kafka.strimzi.io, keda.sh, kubevirt.io,
+  pool.kubevirt.io, postgresql.cnpg.io, sparkoperator.k8s.io]
 namespaced:
 - group: ''
-  resources: [persistentvolumeclaims, pods, events]
+  resources: [persistentvolumeclaims, pods, events, replicationcontrollers]
 - group: snapshot.storage.k8s.io
   resources: [volumesnapshots]
 - group: apps
@@ -21,4 +29,26 @@ namespaced:
   resources: [pipelineruns, taskruns, customruns, tasks, pipelines]
 - group: kubeflow.org
   resources: [notebooks, workspaces]
-optionalGroups: [controller.devfile.io, kubeflow.org, snapshot.storage.k8s.io, tekton.dev, workspace.devfile.io]
+- group: argoproj.io
+  resources: [rollouts, analysistemplates, workflows, cronworkflows, workflowtemplates]
+- group: postgresql.cnpg.io
+  resources: [clusters]
+- group: apps.openshift.io
+  resources: [deploymentconfigs]
+- group: keda.sh
+  resources: [scaledjobs]
+- group: kubevirt.io
+  resources: [virtualmachines, virtualmachineinstances]
+- group: pool.kubevirt.io
+  resources: [virtualmachinepools]
+- group: cdi.kubevirt.io
+  resources: [datavolumes, dataimportcrons]
+- group: apps.kruise.io
+  resources: [clonesets, statefulsets, daemonsets, advancedcronjobs]
+- group: sparkoperator.k8s.io
+  resources: [sparkapplications, scheduledsparkapplications]
+- group: kafka.strimzi.io
+  resources: [kafkas, kafkanodepools]
+optionalGroups: [apps.kruise.io, apps.openshift.io, argoproj.io, cdi.kubevirt.io, controller.devfile.io, kafka.strimzi.io,
+  keda.sh, kubeflow.org, kubevirt.io, pool.kubevirt.io, postgresql.cnpg.io, snapshot.storage.k8s.io, sparkoperator.k8s.io,
+  tekton.dev, workspace.devfile.io]

@@ -4,7 +4,7 @@
 {{- $config := mergeOverwrite (deepCopy $source.defaults) (deepCopy .Values.alerts) }}
 {{- if and .Values.namespaces (not .Values.rbac.clusterSources) (not $config.selectors.sources) }}
   {{- /* A namespace-only install may never read these. */}}
-  {{- $_ := set $config.selectors "sources" `resource!~"persistentvolumes|nodes|namespaces|storageclasses|volumeattachments|devworkspaceoperatorconfigs"` }}
+  {{- $_ := set $config.selectors "sources" (printf `resource!~"%s"` (join "|" (include "claimwatch.sources" . | fromYaml).clusterSources)) }}
 {{- end }}
 {{- range $section := list "selectors" "thresholds" "windows" }}
   {{- $known := get $source.defaults $section }}

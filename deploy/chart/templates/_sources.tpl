@@ -1,9 +1,33 @@
-{{/* The read rules of one scope in files/sources.yaml, which is generated from what claimwatch watches. */}}
+{{/* What is watched, by scope: files/sources.yaml, which is generated, and the kinds in .Values.platforms. */}}
+{{- define "claimwatch.sources" -}}
+{{- $sources := .Files.Get "files/sources.yaml" | fromYaml -}}
+{{- range .Values.platforms -}}
+  {{- $parts := splitn "." 2 .resource -}}
+  {{- $scope := ternary "cluster" "namespaced" (or (eq (toString .scope) "Cluster") (not (empty .claim_refs))) -}}
+  {{- $_ := set $sources $scope (append (get $sources $scope) (dict "group" $parts._1 "resources" (list $parts._0))) -}}
+  {{- $_ = set $sources "optionalGroups" (append $sources.optionalGroups $parts._1 | uniq) -}}
+  {{- if eq $scope "cluster" }}{{ $_ = set $sources "clusterSources" (append $sources.clusterSources .resource) }}{{ end -}}
+{{- end -}}
+{{- toYaml $sources -}}
+{{- end -}}
+
+{{/* The read rules of one scope. Takes (list $ scope). */}}
 {{- define "claimwatch.readRules" -}}
 {{- $root := index . 0 -}}
+{{- $sources := include "claimwatch.sources" $root | fromYaml -}}
+{{- $excluded := default list $root.Values.rbac.excludeGroups -}}
+{{- /*
+A namespace's administrator cannot grant rights on what is not installed, and values that were written for an
+earlier chart do not name these groups. Only a real cluster lists kinds among its API versions.
+*/ -}}
+{{- if and $excluded $root.Values.namespaces ($root.Capabilities.APIVersions.Has "apps/v1/Deployment") -}}
+  {{- range $sources.declaredGroups -}}
+    {{- if not (contains (printf "\"%s/" .) (toJson $root.Capabilities.APIVersions)) }}{{ $excluded = append $excluded . }}{{ end -}}
+  {{- end -}}
+{{- end -}}
 {{- $rules := list -}}
-{{- range index ($root.Files.Get "files/sources.yaml" | fromYaml) (index . 1) -}}
-{{- if not (has .group (default list $root.Values.rbac.excludeGroups)) -}}
+{{- range get $sources (index . 1) -}}
+{{- if not (has .group $excluded) -}}
 {{- $rule := printf "- apiGroups: [%s]\n  resources: [%s]\n  verbs: [get, list, watch]" (.group | default (quote "")) (join ", " .resources) -}}
 {{- $rules = append $rules $rule -}}
 {{- end -}}

@@ -39,6 +39,15 @@ labels: {{- include "claimwatch.componentLabels" (list .root .component .labels)
 {{- define "claimwatch.deployment" -}}
 {{- $shared := .root.Values -}}
 {{- $selector := include "claimwatch.selectorLabels" (list .root .component) -}}
+{{- $args := .args -}}
+{{- $files := merge dict (default dict .files) -}}
+{{- $annotations := merge dict (default dict .annotations) -}}
+{{- if $shared.platforms -}}
+{{- /* They are read once, so their checksum restarts the pods when they change. */ -}}
+{{- $args = append $args "--platforms=/etc/claimwatch/platforms/platforms.yaml" -}}
+{{- $_ := set $files "platforms" (dict "configMap" (dict "name" (printf "%s-platforms" (include "claimwatch.fullname" .root)))) -}}
+{{- $_ = set $annotations "checksum/platforms" (toYaml $shared.platforms | sha256sum) -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "claimwatch.metadata" . | nindent 2 }}
@@ -50,7 +59,7 @@ spec:
   template:
     metadata:
       labels: {{- include "claimwatch.componentLabels" (list .root .component $shared.podLabels) | nindent 8 }}
-      {{- with merge dict (default dict .annotations) (default dict $shared.podAnnotations) }}
+      {{- with merge $annotations (default dict $shared.podAnnotations) }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -75,7 +84,7 @@ spec:
               (printf "--stale-after=%s" $shared.staleAfter)
               (printf "--log-level=%s" $shared.logLevel)
             }}
-            {{- concat .args $common (default list .values.extraArgs) | toYaml | nindent 12 }}
+            {{- concat $args $common (default list .values.extraArgs) | toYaml | nindent 12 }}
           ports:
             - name: {{ .scheme }}
               containerPort: {{ .port }}
@@ -103,7 +112,7 @@ spec:
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
-      {{- with .files }}
+      {{- with $files }}
           {{- /* Whole directories, because the kubelet does not refresh a subPath mount. */}}
           volumeMounts:
             {{- range $name, $_ := . }}

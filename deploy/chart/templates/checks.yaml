@@ -25,11 +25,22 @@
 {{- fail "serviceAccount.create is false, so serviceAccount.name must name the account to use" -}}
 {{- end -}}
 
-{{- $optional := (.Files.Get "files/sources.yaml" | fromYaml).optionalGroups -}}
+{{- $optional := (include "claimwatch.sources" . | fromYaml).optionalGroups -}}
 {{- range .Values.rbac.excludeGroups -}}
 {{- if not (has . $optional) -}}
 {{- fail (printf "rbac.excludeGroups has %q: it takes %s" . (join ", " $optional)) -}}
 {{- end -}}
+{{- end -}}
+
+{{- $declared := list -}}
+{{- range $index, $each := .Values.platforms -}}
+{{- if has .resource $declared -}}
+{{- fail (printf "platforms[%d].resource: %s is declared twice; join the two declarations" $index .resource) -}}
+{{- end -}}
+{{- if and .stopped_since .ended_since -}}
+{{- fail (printf "platforms[%d]: stopped_since makes it a workspace and ended_since a run; keep one" $index) -}}
+{{- end -}}
+{{- $declared = append $declared .resource -}}
 {{- end -}}
 
 {{- with .Values.remediator -}}

@@ -67,6 +67,23 @@ subjects:
   - kind: ServiceAccount
     name: {{ $account }}
     namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.remediator.bindViewRole }}
+---
+# So that it can search the custom objects of operators that add their kinds to this role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ printf "%s-remediator-view" (include "claimwatch.qualifiedName" .) | quote }}
+  labels: {{- include "claimwatch.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: view
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
 ---
 # The undo records, the budget and the lease. RBAC cannot limit a `create` by name.
 apiVersion: rbac.authorization.k8s.io/v1

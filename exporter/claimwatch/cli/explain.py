@@ -1,5 +1,6 @@
 """`claimwatch explain`."""
 
+import asyncio
 import difflib
 from typing import Any
 
@@ -74,7 +75,10 @@ def explain(words: tuple[str, ...], log_level: str, **options: Any) -> None:
     if finding := survey.finding(subject):
         flags = {"kubeconfig": source.kubeconfig, "context": source.context} if source.is_live else {}
         cluster_flags = tuple(f"--{flag}={value}" for flag, value in flags.items() if value)
-        lines = list(explanation.explanation_lines(explanation.explain(finding, survey, cluster_flags)))
+        explained = explanation.explain(finding, survey, cluster_flags)
+        if claims := explanation.claims_to_search(finding):
+            explained.add_search(claims, asyncio.run(source.search(claims)))
+        lines = list(explanation.explanation_lines(explained))
     else:
         lines = _without_verdict(subject, resource.kind, survey)
     click.echo("\n".join(lines))

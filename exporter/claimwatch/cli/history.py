@@ -14,8 +14,8 @@ from claimwatch.cli.options import NAMESPACE, cluster_options, option
 from claimwatch.cli.remediate import state_namespace_option
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
-from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.state.history import Row, rows, table
 from claimwatch.remediate.state.toolkit import Toolkit
@@ -25,13 +25,19 @@ log = logging.getLogger(__name__)
 
 @contextlib.asynccontextmanager
 async def toolkit(
-    kubeconfig: str | None, context: str | None, state_namespace: str, *, writing: bool
+    kubeconfig: str | None,
+    context: str | None,
+    platform_files: tuple[str, ...],
+    state_namespace: str,
+    *,
+    writing: bool,
 ) -> AsyncIterator[Toolkit]:
     """For a command that a person runs, under their own rights."""
+    diagnoser = Diagnoser(all_platforms(platform_files))
     async with ApiClient(Credentials(kubeconfig, context)) as client:
         yield Toolkit(
             client,
-            Diagnoser(PLATFORMS),
+            diagnoser,
             ACTIONS,
             state_namespace=state_namespace,
             may_write=lambda: writing,
@@ -50,13 +56,14 @@ def history(
     output: str,
     kubeconfig: str | None,
     context: str | None,
+    platform_files: tuple[str, ...],
     log_level: str,
 ) -> None:
     """List what the remediator has done, and what can still be undone."""
     set_up_logging(log_level)
 
     async def read() -> list[Row]:
-        async with toolkit(kubeconfig, context, state_namespace, writing=False) as kit:
+        async with toolkit(kubeconfig, context, platform_files, state_namespace, writing=False) as kit:
             await kit.records.refresh()
             for name, problem in kit.records.unreadable.items():
                 log.warning("record %s is left out: %s", name, problem)

@@ -83,10 +83,21 @@ cluster_options = together(
         "--kubeconfig", metavar="FILE", help="In place of KUBECONFIG, ~/.kube/config or the pod's account."
     ),
     option("--context", metavar="NAME", help="In place of the kubeconfig's current context."),
+    option(
+        "--platforms",
+        "platform_files",
+        type=click.Path(),
+        metavar="FILE",
+        multiple=True,
+        help="Declarations of how other operators' kinds keep claims. Repeatable.",
+    ),
     option("--log-level", type=click.Choice(LEVELS, case_sensitive=False), default="info"),
 )
 stale_after_option = option(
-    "--stale-after", type=DURATION, default="30d", help="A workspace stopped for this long is stale."
+    "--stale-after",
+    type=DURATION,
+    default="30d",
+    help="A workspace stopped for this long is stale, and a parked claim idle.",
 )
 owner_key_option = option(
     "--owner-key",

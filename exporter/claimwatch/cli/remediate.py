@@ -9,8 +9,8 @@ from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import ADDRESS, NAMESPACE, cluster_options, option, stale_after_option
 from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.api.credentials import Credentials
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
-from claimwatch.platforms import PLATFORMS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import load_policy
 from claimwatch.remediate.server.app import Certificate, serve
@@ -42,6 +42,7 @@ def remediate(
     stale_after: float,
     kubeconfig: str | None,
     context: str | None,
+    platform_files: tuple[str, ...],
     log_level: str,
 ) -> None:
     """Remove what Alertmanager points at, with undo.
@@ -52,6 +53,7 @@ def remediate(
     if bool(tls_cert_file) != bool(tls_key_file):
         raise click.UsageError("--tls-cert-file and --tls-key-file go together")
     policy = load_policy(policy_file, ACTIONS)
+    diagnoser = Diagnoser(all_platforms(platform_files), stale_after=stale_after)
     read_token(token_file)
     certificate = Certificate(tls_cert_file, tls_key_file) if tls_cert_file and tls_key_file else None
 
@@ -59,7 +61,7 @@ def remediate(
         async with ApiClient(Credentials(kubeconfig, context)) as client:
             await serve(
                 client,
-                Diagnoser(PLATFORMS, stale_after=stale_after),
+                diagnoser,
                 policy,
                 state_namespace=state_namespace,
                 token_file=token_file,

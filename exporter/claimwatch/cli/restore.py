@@ -53,6 +53,7 @@ def restore(
     without_files: bool,
     kubeconfig: str | None,
     context: str | None,
+    platform_files: tuple[str, ...],
     log_level: str,
 ) -> None:
     """Bring back a claim or a DevWorkspace that the remediator removed.
@@ -64,7 +65,7 @@ def restore(
     remarks: list[str] = []
 
     async def run() -> UndoRecord:
-        async with toolkit(kubeconfig, context, state_namespace, writing=True) as kit:
+        async with toolkit(kubeconfig, context, platform_files, state_namespace, writing=True) as kit:
             restorer = Restore(
                 kit,
                 ACTIONS,

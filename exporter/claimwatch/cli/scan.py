@@ -70,7 +70,11 @@ def scan(
     survey = source.survey(family.note if policy_file else None, require_namespaces=bool(failing))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     with progress("Diagnosing"):
-        plan = asyncio.run(preview.preview(rules, ACTIONS, survey, family)) if policy_file else None
+        plan = (
+            asyncio.run(preview.preview(rules, ACTIONS, survey, family, source.search))
+            if policy_file
+            else None
+        )
         shown = sorted(Filter(all=everything).apply(survey.findings), key=worst_first)
         rows = [*table(shown, survey.now, width), ""] if shown and output == "table" else []
     if output == "json":

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import click
@@ -15,17 +16,20 @@ from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.api.discovery import status_of
 from claimwatch.cluster.decode import Sink
 from claimwatch.cluster.files.loader import FileLoader
+from claimwatch.cluster.search import search
 from claimwatch.cluster.store import Store, complaints
 from claimwatch.cluster.watch.listing import Lister, streams_of
+from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS
 from claimwatch.model.resources import Status
 from claimwatch.model.text import listed
+from claimwatch.model.verdicts import Ref
 from claimwatch.monitor.survey import Survey, new_store
-from claimwatch.platforms import PLATFORMS
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,7 @@ class Source:
     stale_after: float
     kubeconfig: str | None
     context: str | None
+    platform_files: tuple[str, ...] = ()
     owner_keys: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -49,10 +54,14 @@ class Source:
         if self.now is not None and self.is_live:
             raise click.UsageError("--now is for -f and --demo; a live cluster has the real time")
         self.diagnoser = Diagnoser(
-            PLATFORMS, stale_after=self.stale_after, namespaces=self.namespaces, owner_keys=self.owner_keys
+            all_platforms(self.platform_files),
+            stale_after=self.stale_after,
+            namespaces=self.namespaces,
+            owner_keys=self.owner_keys,
         )
         self.store: Store = new_store(self.diagnoser)
         self.doubts: list[str] = []  # one for each of `namespaces` that is not known to exist
+        self._loader: FileLoader | None = None
 
     @property
     def is_live(self) -> bool:
@@ -64,7 +73,7 @@ class Source:
     def client(self) -> ApiClient:
         return ApiClient(Credentials(self.kubeconfig, self.context))
 
-    def read_files(self, sink: Sink | None = None) -> None:
+    def read_files(self, sink: Sink | None = None) -> FileLoader:
         # A pipe may have kubectl at its other end.
         with progress("Reading", may_prompt=not all(map(os.path.isfile, self.files))) as report:
             loader = FileLoader(self.store, namespaces=self.namespaces, sink=sink, progress=report)
@@ -85,16 +94,23 @@ class Source:
             for name in self.namespaces
             if name not in loader.reach.namespaces and not self.store.get(NAMESPACES.key, "", name)
         ]
+        return loader
 
     def _warn_if_incomplete(self, loader: FileLoader) -> None:
         missing = [PODS.plural] if loader.lacks(PODS.key) and not loader.lacks(CLAIMS.key) else []
         if len(loader.reach.with_pods) == 1 and self.store.health(PODS.key).up and loader.taken is None:
             elsewhere = sorted(self.store.namespaces(CLAIMS.key) - loader.reach.with_pods)
             missing += [f"pods in {listed('namespace', elsewhere)}"] if elsewhere else []
-        for platform in PLATFORMS:
+        for platform in self.diagnoser.platforms:
             unseen = platform.resources and all(loader.lacks(each.key) for each in platform.resources)
             if unseen and any(map(platform.recognises, self.store.every(CLAIMS.key))):
                 missing.append(platform.resources[0].plural)
+        if loader.predated:
+            sources = listed("source", sorted(loader.predated))
+            log.warning(
+                "the dump is older than %s, so claims that those keep may look unused; make a new one",
+                sources,
+            )
         if missing:
             log.warning(
                 "the files hold claims but no %s, so claims in use may look unused;"
@@ -135,9 +151,24 @@ class Source:
         if self.is_live:
             asyncio.run(self._read_cluster(sink))
         else:
-            self.read_files(sink)
+            self._loader = self.read_files(sink)
         if require_namespaces and self.doubts:
             raise ClaimwatchError(self.doubts[0])
         for line in (*self.doubts, *complaints(self.store.sources()).values()):
             log.warning("%s", line)
         return Survey(self.store, self.diagnoser, self.clock())
+
+    async def search(self, claims: Iterable[Ref]) -> Mentions:
+        """The custom objects that hold the names of these claims. Call `survey` first."""
+        mentions = Mentions(claim[1:] for claim in claims)
+        if self._loader:
+            for kind, raw in self._loader.custom:
+                mentions.search(kind, raw)
+            if self._loader.taken is not None:
+                mentions.unsearched.add("all, since a dump holds none")
+        elif mentions.wanted:
+            async with self.client() as client:
+                few = self.namespaces or len(mentions.wanted) == 1
+                for namespace in mentions.wanted if few else [""]:
+                    await search(client, namespace, mentions, self.store.understood)
+        return mentions

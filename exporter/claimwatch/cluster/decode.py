@@ -91,6 +91,8 @@ def _as_text(mark: Any) -> str:
 
 
 def _shape(resource: Resource[Record], raw: Raw | bytes) -> Shape:
+    if resource.reduce:
+        return resource.reduce(raw)
     try:
         return _decoder(resource.shape).decode(raw)
     except msgspec.ValidationError:

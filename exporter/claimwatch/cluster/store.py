@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from claimwatch.model.records import Index, Link, Odd, Record
-from claimwatch.model.resources import Health, Resource, Status, source_names
+from claimwatch.model.resources import DECLARED, Health, Resource, Status, source_names
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Ref
 
@@ -54,7 +54,8 @@ class Store:
         self.source_names = source_names(self.resources.values())
         self._by_plural: dict[str, tuple[str, ...]] = {}
         for key, resource in self.resources.items():
-            self._by_plural[resource.plural] = (*self._by_plural.get(resource.plural, ()), key)
+            name = DECLARED if resource.declared else resource.plural
+            self._by_plural[name] = (*self._by_plural.get(name, ()), key)
         self._links = links
         self._tables: dict[str, dict[str, dict[str, Record]]] = {key: {} for key in self.resources}
         self._odd: dict[str, dict[str, dict[str, Odd]]] = {key: {} for key in self.resources}
@@ -93,6 +94,11 @@ class Store:
             for record in records
         ]
 
+    @property
+    def understood(self) -> set[str]:
+        """The resources that a search for claims' names passes over."""
+        return {key for key, resource in self.resources.items() if not resource.searched}
+
     def keys_of(self, name: str) -> tuple[str, ...]:
         """The resources that a key or a bare plural may mean."""
         return self._by_plural.get(name) or (name,)
@@ -110,7 +116,7 @@ class Store:
             return
         _file(self._tables[resource], namespace, name, new)
         before, after = self._links(old) if old else [], self._links(new) if new else []
-        flipped = self._reindex(namespace, name, new, before, after) if before or after else []
+        flipped = self._reindex(resource, namespace, name, new, before, after) if before or after else []
         if was_odd != odd:
             _file(self._odd[resource], namespace, name, odd)
             if odd:
@@ -120,7 +126,13 @@ class Store:
             listener(Change(Ref(resource, namespace, name), old, new, {*before, *after}, flipped))
 
     def _reindex(
-        self, home: str, name: str, record: Record | None, before: list[Link], after: list[Link]
+        self,
+        resource: str,
+        home: str,
+        name: str,
+        record: Record | None,
+        before: list[Link],
+        after: list[Link],
     ) -> list[Link]:
         """Move a record of the namespace `home` between index entries. Returns those that came or went."""
         flipped, current = [], set(after)
@@ -129,6 +141,7 @@ class Store:
             entries = self._indexes[index].setdefault(namespace, {})
             existed = value in entries
             key = name if namespace == home else f"{home}/{name}"
+            key = f"{resource}/{key}" if index.resource == DECLARED else key
             _file(entries, value, key, record if link in current else None)
             if existed != (value in entries):
                 flipped.append(link)
@@ -161,7 +174,11 @@ class Store:
             return f"source {self.source_names[resource]} is not read in {where}"
         if not health.up:
             return health.describe(self.source_names[resource])
-        odd = next(self.odd(resource, namespace or None), None) if self._odd[resource] else None
+        if not self._odd[resource]:
+            return None
+        odd = next(
+            self.odd(resource, namespace if namespace and self.resources[resource].is_scoped else None), None
+        )
         return self._describe_odd(resource, odd) if odd else None
 
     def _describe_odd(self, resource: str, odd: Odd) -> str:

@@ -23,7 +23,7 @@ def _applications(build: Builder) -> None:
     build.claim("shop/data-db-0", "100Gi")
     build.pod("shop/db-0", "data-db-0")
     build.claim("shop/data-db-1", "100Gi", idle="12d")
-    template = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    template = {"replicas": 1, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
     build.add("apps/v1/StatefulSet", "shop/db", {"spec": template})
     build.claim("shop/uploads-old", "200Gi", idle="74d")
     build.claim("shop/audit-archive", "500Gi", annotations={KEEP: "true"})

@@ -16,7 +16,7 @@ from claimwatch.model.records import Link, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State, Verdict
 from claimwatch.model.volumes import VOLUMES
-from claimwatch.model.workloads import WORKLOADS
+from claimwatch.model.workloads import REPLICATION_CONTROLLERS, WORKLOADS
 
 DEFAULT_STALE_AFTER = 30 * 86400
 
@@ -47,7 +47,8 @@ class Diagnoser:
         # The resources that get verdicts, by key.
         self.subjects = {each.key: each for each in (*judged, *workspaces)}
         # These speak through what they name. Any other owner may have a use that we cannot see.
-        owners = (PODS, *WORKLOADS, *of_platforms)
+        # What a ReplicationController owns has always been parked, and so stays.
+        owners = {PODS, *WORKLOADS, *of_platforms} - {REPLICATION_CONTROLLERS}
         self.context = Context(
             platforms,
             stale_after,
@@ -90,7 +91,9 @@ class Diagnoser:
             return None
         verdict = Verdict(State.UNKNOWN, Cause.SOURCE_DOWN, (f"it cannot be read: {odd.problem}",))
         platform = self.context.workspace_platforms.get(subject.resource)
-        return _finding(subject, resource, odd, verdict, {"platform": platform.name if platform else None})
+        return _finding(
+            subject, resource, odd, verdict, {"platform": platform.name_of(resource) if platform else None}
+        )
 
 
 def _finding(

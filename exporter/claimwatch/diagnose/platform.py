@@ -15,6 +15,7 @@ class Opinion(NamedTuple):
 
     verdict: Verdict
     ignored_pod: str | None = None  # a live pod that the proof shows to count for nothing
+    known_owners: tuple[str, ...] = ()  # the UIDs of those of its owners that the verdict speaks for
 
 
 class Platform:
@@ -26,6 +27,10 @@ class Platform:
     workspaces: tuple[Resource[Workspace], ...] = ()  # those of its resources that get verdicts
     claim_annotations: frozenset[str] = frozenset()
     pod_flags: frozenset[str] = frozenset()
+
+    def name_of(self, resource: Resource[Record]) -> str:
+        """The `platform` label of one of its workspaces."""
+        return self.name
 
     def recognises(self, claim: Claim) -> bool:
         """The claim's own marks say that it is this platform's."""

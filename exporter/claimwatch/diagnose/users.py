@@ -14,8 +14,6 @@ from claimwatch.model.pods import LIVE_PODS, PODS, Pod
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, State, Verdict
 
-_PARKED_ORDER = (Cause.RUN_ACTIVE, Cause.WORKSPACE, Cause.HOME)
-
 
 class Interest(NamedTuple):
     wanted: Verdict | None  # `in_use` or `parked`
@@ -29,15 +27,19 @@ def who_wants(claim: Claim, view: View, context: Context, set_aside: Container[C
     if any(pod.deleted is None for pod in pods.values()):
         return Interest(_in_use(pods))
     opinions = [
-        Opinion(replace(opinion.verdict, platform=platform.name), opinion.ignored_pod)
+        opinion._replace(verdict=replace(opinion.verdict, platform=opinion.verdict.platform or platform.name))
         for platform in context.platforms
         if (opinion := platform.opinion(claim, view))
     ]
-    reasons = filter(None, _reasons_to_keep(claim, view, opinions, context))
-    keep = next((reason for reason in reasons if reason.cause not in set_aside), None)
+    reasons = (
+        each
+        for each in _reasons_to_keep(claim, view, opinions, context)
+        if each and each.cause not in set_aside
+    )
+    keep = min(reasons, key=lambda reason: parked.STRENGTH[reason.cause], default=None)
     left_behind = tuple(
         verdict
-        for verdict, ignored_pod in opinions
+        for verdict, ignored_pod, _ in opinions
         if verdict.state is not State.PARKED and all(name == ignored_pod for name in pods)
     )
     if pods and (keep or not any(verdict.state is State.ORPHANED for verdict in left_behind)):
@@ -55,8 +57,9 @@ def _reasons_to_keep(
     claim: Claim, view: View, opinions: list[Opinion], context: Context
 ) -> Iterator[Verdict | None]:
     yield parked.held(claim, view)
-    claimed = (opinion.verdict for opinion in opinions if opinion.verdict.state is State.PARKED)
-    yield from sorted(claimed, key=lambda verdict: _PARKED_ORDER.index(verdict.cause))
+    yield from (opinion.verdict for opinion in opinions if opinion.verdict.state is State.PARKED)
     yield parked.named_by_template(claim, view)
+    yield parked.of_replica(claim, view)
     yield parked.being_copied(claim, view)
-    yield parked.owned_by_stranger(claim, context.watched_owners)
+    known = [uid for opinion in opinions for uid in opinion.known_owners]
+    yield parked.owned_by_stranger(claim, context.watched_owners, known)

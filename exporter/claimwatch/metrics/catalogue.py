@@ -24,6 +24,7 @@ WATCH_EVENTS = metric("watch_events_total", "resource", "Changes received.")
 ODD_OBJECTS = metric("odd_objects", "resource", "Unreadable objects. The log names each.")
 DIAGNOSES = metric("diagnoses_total", "", "Times that a verdict was worked out.")
 SERIES_DROPPED = metric("series_dropped", "", "Per-object series left out because of --max-series.")
+STALE_AFTER = metric("stale_after_seconds", "", "The value of --stale-after.")
 BUILD_INFO = metric("build_info", "version", "The running version.")
 HEALTH = (
     SOURCE_UP,
@@ -34,6 +35,7 @@ HEALTH = (
     ODD_OBJECTS,
     DIAGNOSES,
     SERIES_DROPPED,
+    STALE_AFTER,
     BUILD_INFO,
 )
 

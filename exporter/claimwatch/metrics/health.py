@@ -46,4 +46,5 @@ class OwnHealth(Collector):
         )
         yield family(catalogue.DIAGNOSES, self._monitor.diagnoses)
         yield family(catalogue.SERIES_DROPPED, self._cap.dropped)
+        yield family(catalogue.STALE_AFTER, self._monitor.diagnoser.context.stale_after)
         yield family(catalogue.BUILD_INFO, {(__version__,): 1})

@@ -1,9 +1,9 @@
-"""The forms that text in a policy must have. The chart's checks are generated from them too."""
+"""The forms that text in a policy or a declaration must have. The chart's checks follow from them."""
 
 import re
 from typing import NamedTuple
 
-from claimwatch.model.text import _OBJECT_NAME
+from claimwatch.model.text import DNS_NAME
 
 
 class Form(NamedTuple):
@@ -17,5 +17,5 @@ class Form(NamedTuple):
                 raise ValueError(f"`{key}` has {text[:60]!r}, which is not {self.expected}")
 
 
-DNS_NAME = _OBJECT_NAME.pattern
 LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_KEY = Form(f"({DNS_NAME}/)?{LABEL_WORD}", 317, "a label's key, such as example.com/team")

@@ -6,10 +6,14 @@ from enum import StrEnum, auto
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
+from msgspec import Raw
+
 from claimwatch.model.records import R_co, Record
 from claimwatch.model.shapes import Shape
 
 OUR_PREFIX = "claimwatch.io/"
+ANY_VERSION = "*"
+DECLARED = "(declared)"  # in an index, it stands for every declared resource
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -19,12 +23,17 @@ class Resource(Generic[R_co]):
     shape: type[Shape]
     group: str = ""
     version: str = "v1"
+    other_versions: tuple[str, ...] = ()  # that read the same
     short_name: str = ""  # shown in place of the kind, so kubectl must know it too
     aliases: tuple[str, ...] = ()  # other names that commands take
     namespaced: bool = True
     custom: bool = False  # may be installed or removed at any time
     everywhere: bool = False  # read in all namespaces even when claimwatch is limited to some
     metadata_only: bool = False
+    newer_than_dumps: bool = False  # a dump that does not list it is from before it was watched
+    searched: bool = True  # for claims' names. Not if diagnosis knows what each such mention means
+    # Only a declared kind has this, to make its shape from a whole object.
+    reduce: Callable[[Raw | bytes], Shape] | None = None
     marked: bool = False  # labels and claimwatch.io/ annotations are kept
     annotations: frozenset[str] = frozenset()  # kept with their values
     flags: frozenset[str] = frozenset()  # annotations of which only the presence is kept
@@ -46,6 +55,13 @@ class Resource(Generic[R_co]):
         return self.qualified
 
     @property
+    def declared(self) -> bool:
+        return self.reduce is not None
+
+    def knows(self, version: str) -> bool:
+        return version == self.version or not {version, ANY_VERSION}.isdisjoint(self.other_versions)
+
+    @property
     def shown_as(self) -> str:
         return self.short_name or self.kind.lower()
 
@@ -62,10 +78,11 @@ class Resource(Generic[R_co]):
 
 
 def source_names(resources: Iterable[Resource[Record]]) -> dict[str, str]:
-    """Each key's name in metrics, JSON and dumps: the plural, with the group if that is taken."""
+    """Each key's name in metrics, JSON and dumps: the plural, with the group if that is taken or declared."""
     keys: dict[str, str] = {}
     for resource in resources:
-        keys[resource.qualified if resource.plural in keys else resource.plural] = resource.key
+        bare = not resource.declared and resource.plural not in keys
+        keys[resource.plural if bare else resource.qualified] = resource.key
     return {key: name for name, key in keys.items()}
 
 

@@ -5,16 +5,15 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from claimwatch.model.forms import DNS_NAME, LABEL_WORD, Form
+from claimwatch.model.forms import LABEL_KEY, LABEL_WORD, Form
 
 # What no label can be would make NotIn and DoesNotExist match everything.
-_KEY = Form(f"({DNS_NAME}/)?{LABEL_WORD}", 317, "a label's key, such as example.com/team")
 _VALUE = Form(
     f"({LABEL_WORD})?", 63, "a label's value: it takes no glob or `!`, so list values with In or NotIn"
 )
 OPERATORS_WITH_VALUES = ("In", "NotIn")
 
-_Key = Annotated[str, _KEY]
+_Key = Annotated[str, LABEL_KEY]
 _Value = Annotated[str, _VALUE]
 
 
@@ -24,7 +23,7 @@ class _Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     values: tuple[_Value, ...] = ()
 
     def __post_init__(self) -> None:
-        _KEY.require("key", self.key)
+        LABEL_KEY.require("key", self.key)
         _VALUE.require(self.key, *self.values)
         if bool(self.values) != (self.operator in OPERATORS_WITH_VALUES):
             raise ValueError("`values` goes with In and NotIn, and with no other operator")

@@ -72,6 +72,7 @@ SNAPSHOTS: Resource[Snapshot] = Resource(
     aliases=("vs",),
     shape=SnapshotShape,
     custom=True,
+    searched=False,
 )
 DELETED_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # all under ''
 UNREADY_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # by the claim that they read

@@ -1,17 +1,24 @@
 """Wording helpers, and the guard that keeps cluster text inert in a terminal."""
 
+import hashlib
 import re
 from collections.abc import Collection
 from itertools import islice
 
 MESSAGE_LIMIT = 600
 NAMES_SHOWN = 3
-_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_OBJECT_NAME = re.compile(rf"{_DNS_LABEL}(\.{_DNS_LABEL})*")
+DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_NAME = rf"{DNS_LABEL}(\.{DNS_LABEL})*"
+_OBJECT_NAME = re.compile(DNS_NAME)
 
 
 def is_object_name(text: str) -> bool:
     return len(text) <= 253 and _OBJECT_NAME.fullmatch(text) is not None
+
+
+def fingerprint(text: str) -> str:
+    """Twelve bits tell most names apart, and are too few to give a secret away."""
+    return f"$(#{len(text)}:{hashlib.sha256(text.encode()).hexdigest()[:3]})"
 
 
 def printable(text: str) -> str:

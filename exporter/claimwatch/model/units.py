@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from functools import lru_cache
 
-_QUANTITY = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]))?")
-_FACTORS: dict[str | None, Fraction] = {
+QUANTITY = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE]([+-]?\d{1,2})|([KMGTPE]i|[numkMGTPE]))?")
+SIZE_FACTORS: dict[str | None, Fraction] = {
     None: Fraction(1),
     **{suffix: Fraction(1, 1000**power) for power, suffix in enumerate("mun", 1)},
     **{suffix: Fraction(1000**power) for power, suffix in enumerate("kMGTPE", 1)},
@@ -15,8 +15,8 @@ _FACTORS: dict[str | None, Fraction] = {
 }
 _LARGEST_QUANTITY = 2**63 - 1  # Kubernetes caps quantities here too
 
-_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
-_DURATION = re.compile("".join(rf"(?:(\d{{1,9}}){unit})?" for unit in _SECONDS))
+UNIT_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+DURATION = re.compile("".join(rf"(?:(\d{{1,9}}){unit})?" for unit in UNIT_SECONDS))
 # Beyond these a moment cannot be printed.
 _EARLIEST, _LATEST = -62135596800, 253402300799
 
@@ -24,11 +24,11 @@ _EARLIEST, _LATEST = -62135596800, 253402300799
 @lru_cache(maxsize=1024)
 def parse_quantity(quantity: str | float) -> int:
     """Whole bytes, rounded up."""
-    match = _QUANTITY.fullmatch(str(quantity).strip())
+    match = QUANTITY.fullmatch(str(quantity).strip())
     if not match:
         raise ValueError(f"{str(quantity)[:40]!r} is not a quantity such as 10Gi, 500M or 1e9")
     number, exponent, suffix = match.groups()
-    value = Fraction(number) * _FACTORS[suffix] * Fraction(10) ** int(exponent or 0)
+    value = Fraction(number) * SIZE_FACTORS[suffix] * Fraction(10) ** int(exponent or 0)
     return min(math.ceil(value), _LARGEST_QUANTITY)
 
 
@@ -42,11 +42,11 @@ def parse_duration(text: str) -> float:
     """Seconds."""
     if text == "0":
         return 0
-    match = _DURATION.fullmatch(text)
+    match = DURATION.fullmatch(text)
     if not text or not match:
         raise ValueError(f"{text[:40]!r} is not a duration such as 90s, 1h30m or 30d")
     return sum(
-        int(count) * unit for count, unit in zip(match.groups(), _SECONDS.values(), strict=True) if count
+        int(count) * unit for count, unit in zip(match.groups(), UNIT_SECONDS.values(), strict=True) if count
     )
 
 
@@ -54,9 +54,9 @@ def format_duration(seconds: float) -> str:
     """The two largest units, as in 3d4h."""
     left = max(int(seconds), 0)
     for large, small in ("dh", "hm", "ms"):
-        whole, rest = divmod(left, int(_SECONDS[large]))
+        whole, rest = divmod(left, int(UNIT_SECONDS[large]))
         if whole:
-            part = rest // int(_SECONDS[small])
+            part = rest // int(UNIT_SECONDS[small])
             return f"{whole}{large}{part}{small}" if part and whole < 10 else f"{whole}{large}"
     return f"{left}s"
 

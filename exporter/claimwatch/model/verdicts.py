@@ -67,6 +67,8 @@ class Cause(StrEnum):
     TEMPLATE = auto()
     SOURCE = auto()
     OWNER = auto()
+    SURPLUS_REPLICA = auto()
+    RUN_ENDED = auto()
     POD_FINISHED = auto()
     DANGLING = auto()
     NOT_BACKED_UP = auto()
@@ -145,6 +147,7 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     related: tuple[Ref, ...] = ()
     blockers: tuple[Blocker, ...] = ()
     only_stale_workspaces: bool = False  # claims: it has workspaces, and every one is stale
+    idle: bool = False  # claims: it is parked, and is waste all the same
     workspace: WorkspaceFacts | None = None
 
     @property

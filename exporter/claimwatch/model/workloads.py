@@ -15,6 +15,7 @@ class Workload(Record, frozen=True, gc=False, kw_only=True):
     owners: tuple[Owner, ...]
     claims: tuple[str, ...]
     claim_prefixes: tuple[str, ...]  # a StatefulSet's claims, less their ordinal
+    ordinals: range | None  # of a StatefulSet's replicas, if it has any
 
     def parent(self) -> Owner | None:
         return self.owners[0] if self.owners else None
@@ -29,7 +30,9 @@ class Workload(Record, frozen=True, gc=False, kw_only=True):
 class _WorkloadShape(Shape):
     resource: ClassVar[str]
 
-    def workload(self, mounts: Mounts, prefixes: tuple[str, ...] = ()) -> Workload | None:
+    def workload(
+        self, mounts: Mounts, prefixes: tuple[str, ...] = (), ordinals: range | None = None
+    ) -> Workload | None:
         claims = mounts.claim_names()
         if not claims and not prefixes:
             return None
@@ -39,6 +42,7 @@ class _WorkloadShape(Shape):
             owners=self.metadata.owners(),
             claims=claims,
             claim_prefixes=prefixes,
+            ordinals=ordinals,
         )
 
 
@@ -58,8 +62,13 @@ class ReplicaSetShape(DeploymentShape):
     resource = "replicasets"
 
     def record(self) -> Workload | None:
-        # An owned one is its Deployment's present or past, and the Deployment speaks for it.
-        return None if self.metadata.owner_references else self.workload(self.spec.template.spec)
+        # A Deployment's is its present or past, and the Deployment speaks for it.
+        spoken_for = any(owner[:2] == ("apps", "Deployment") for owner in self.metadata.owners())
+        return None if spoken_for else self.workload(self.spec.template.spec)
+
+
+class ReplicationControllerShape(DeploymentShape):
+    resource = "replicationcontrollers"
 
 
 class _JobStatus(Part):
@@ -95,7 +104,13 @@ class ClaimTemplate(Part):
     metadata: Named = field(default_factory=Named)
 
 
+class _Ordinals(Part):
+    start: int = 0
+
+
 class _StatefulSetSpec(Templated):
+    replicas: int = 0  # the API server always sets it. A manifest or an old dump then shows no surplus
+    ordinals: _Ordinals = field(default_factory=_Ordinals)
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
 
 
@@ -106,7 +121,10 @@ class StatefulSetShape(_WorkloadShape):
     def record(self) -> Workload | None:
         templates = self.spec.volume_claim_templates
         prefixes = tuple(f"{template.metadata.name}-{self.metadata.name}" for template in templates)
-        return self.workload(self.spec.template.spec, prefixes)
+        start = self.spec.ordinals.start
+        return self.workload(
+            self.spec.template.spec, prefixes, range(start, start + self.spec.replicas) or None
+        )
 
 
 def _resource(group: str, kind: str, shape: type[_WorkloadShape]) -> Resource[Workload]:
@@ -115,6 +133,12 @@ def _resource(group: str, kind: str, shape: type[_WorkloadShape]) -> Resource[Wo
 
 DEPLOYMENTS = _resource("apps", "Deployment", DeploymentShape)
 STATEFULSETS = _resource("apps", "StatefulSet", StatefulSetShape)
+REPLICATION_CONTROLLERS: Resource[Workload] = Resource(
+    plural=ReplicationControllerShape.resource,
+    kind="ReplicationController",
+    shape=ReplicationControllerShape,
+    newer_than_dumps=True,
+)
 WORKLOADS = (
     DEPLOYMENTS,
     STATEFULSETS,
@@ -122,6 +146,7 @@ WORKLOADS = (
     _resource("apps", "ReplicaSet", ReplicaSetShape),
     _resource("batch", "CronJob", CronJobShape),
     _resource("batch", "Job", JobShape),
+    REPLICATION_CONTROLLERS,
 )
 WORKLOADS_BY_CLAIM: dict[str, Index[Workload]] = {each.plural: Index(each.key) for each in WORKLOADS}
 STATEFULSETS_BY_PREFIX: Index[Workload] = Index(STATEFULSETS.key)

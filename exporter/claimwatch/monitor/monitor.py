@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.idle import with_idleness
 from claimwatch.diagnose.view import View
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.monitor.clocks import Clocks
@@ -113,6 +114,7 @@ class Monitor:
                 whole = replace(whole, state=State.UNKNOWN, **_UNCONFIRMED)
             is_new = self.ready and self.last_use.is_new(self.store.get(*subject))
             whole = self.clocks.date(whole, same_object, now, is_new=is_new)
+            whole = with_idleness(whole, view, self.diagnoser.context.stale_after)
             new = self.findings[subject] = replace(whole, evidence=(), related=())
         # An object out of scope has no finding, but what it read can bring it in.
         if whole or self.store.get(*subject):

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.idle import with_idleness
 from claimwatch.model.verdicts import Finding, Ref
 
 
@@ -35,9 +36,9 @@ class Survey:
     now: float
 
     def finding(self, subject: Ref) -> Finding | None:
-        return self.diagnoser.diagnose(
-            self.store, subject, self.diagnoser.view(self.store, subject, self.now)
-        )
+        view = self.diagnoser.view(self.store, subject, self.now)
+        found = self.diagnoser.diagnose(self.store, subject, view)
+        return found and with_idleness(found, view, self.diagnoser.context.stale_after)
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -199,6 +199,7 @@ CONFIGS: Resource[OperatorConfig] = Resource(
     shape=_ConfigShape,
     custom=True,
     everywhere=True,
+    searched=False,
 )
 IN_NAMESPACE: Index[DevWorkspace] = Index(DEVWORKSPACES.key)  # all under ''
 SHARING_BY_CONFIG: Index[DevWorkspace] = Index(DEVWORKSPACES.key)

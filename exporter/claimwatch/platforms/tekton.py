@@ -193,7 +193,13 @@ class _Indexes(NamedTuple):
 
 RUNS: dict[str, Resource[Run]] = {
     shape.resource: Resource(
-        plural=shape.resource, kind=kind, group="tekton.dev", version=version, shape=shape, custom=True
+        plural=shape.resource,
+        kind=kind,
+        group="tekton.dev",
+        version=version,
+        shape=shape,
+        custom=True,
+        searched=False,
     )
     for shape, kind, version in (
         (_PipelineRunShape, "PipelineRun", "v1"),

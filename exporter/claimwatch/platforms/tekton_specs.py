@@ -3,7 +3,6 @@
 Names are templates. Whatever `$(…)` is left in one stands for any text, unless it is a fingerprint.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import field
 
 from claimwatch.model.shapes import ClaimName, Mounts, Part, PodVolume
+from claimwatch.model.text import fingerprint
 
 ANYTHING = "$(*)"
 DEEPEST = 10  # pipelines within pipelines
@@ -103,11 +103,6 @@ def resolved(text: Any, values: Mapping[str, Any]) -> Any:
     return _PARAMETER.sub(value_of, text) if isinstance(text, str) and "$(" in text else text
 
 
-def _fingerprint(text: str) -> str:
-    """Twelve bits tell most names apart, and are too few to give a secret away."""
-    return f"$(#{len(text)}:{hashlib.sha256(text.encode()).hexdigest()[:3]})"
-
-
 def masked(value: Any) -> str:
     """A parameter may be a secret, and only the Task that gets it knows whether it names a claim."""
     if not isinstance(value, str):
@@ -116,7 +111,7 @@ def masked(value: Any) -> str:
     literal = "".join(pieces[::2])
     if len(literal) > _LONGEST_NAME or not _NAME_PART.fullmatch(literal):
         return _NO_NAME
-    pieces[::2] = [text and _fingerprint(text) for text in pieces[::2]]
+    pieces[::2] = [text and fingerprint(text) for text in pieces[::2]]
     pieces[1::2] = [
         each if _PARAMETER.fullmatch(each) or _FINGERPRINT.fullmatch(each) else ANYTHING
         for each in pieces[1::2]
@@ -136,7 +131,7 @@ def may_be(template: str, name: str) -> bool:
         return True
     for mark in _FINGERPRINT.finditer(template):
         start = len(as_glob(template[: mark.start()]))
-        if _fingerprint(name[start : start + int(mark[1])]) != mark[0]:
+        if fingerprint(name[start : start + int(mark[1])]) != mark[0]:
             return False
     return True
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import click
 
 from claimwatch.diagnose.subjects import advice, subject_of
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.mentions import Mentions, gaps
 from claimwatch.model.records import Owner
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_time
@@ -15,6 +17,7 @@ from claimwatch.report.steps import Step, Steps
 from claimwatch.report.table import age, tone
 
 _DEEPEST = 6
+_MENTIONS_SHOWN = 10
 _CLOCKS = {
     Clock.OBJECT: "as the cluster records it",
     Clock.OBSERVED: "as the exporter saw it",
@@ -39,6 +42,32 @@ class Explanation:
     root: Finding  # the object to act on
     advice: str
     steps: list[Step]
+    searched: list[str] = field(default_factory=list)
+
+    def add_search(self, claims: list[Ref], mentions: Mentions) -> None:
+        finding = self.finding
+        found = [
+            f"claim {claim.name}: {mention.text}"
+            for claim in claims
+            for mention in mentions.of(claim.namespace, claim.name, gone={finding.uid})
+        ]
+        more = [f"and {len(found) - _MENTIONS_SHOWN:,} more"] if len(found) > _MENTIONS_SHOWN else []
+        doubts = mentions.doubts_in(finding.namespace)
+        nothing = [] if found or doubts else ["None that was searched holds its name."]
+        self.searched = [*found[:_MENTIONS_SHOWN], *more, *doubts, *nothing, *gaps(mentions.unsearched)]
+        if found and finding.state in (State.ORPHANED, State.UNUSED):
+            self.advice = (
+                "Keep it until you know that the objects above do not need it. No policy removes it."
+            )
+            self.steps = self.steps[:1]
+
+
+def claims_to_search(finding: Finding) -> list[Ref]:
+    """Those that someone might delete on the strength of this finding."""
+    if finding.workspace and finding.state is State.STALE:
+        return [Ref(CLAIMS.key, finding.namespace, name) for name in finding.workspace.claims]
+    doubtful = finding.idle or finding.state in (State.ORPHANED, State.UNUSED, State.TERMINATING)
+    return [finding.ref] if doubtful and finding.ref.resource == CLAIMS.key else []
 
 
 def title(kind: str, subject: Ref) -> str:
@@ -110,11 +139,14 @@ def _chain_lines(link: ChainLink, indent: str) -> Iterator[str]:
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
     finding, root = explanation.finding, explanation.root
-    verdict = click.style(finding.verdict, fg=tone(finding.state), bold=True)
+    verdict = click.style(finding.verdict, fg=tone(finding), bold=True)
     yield f"{click.style(printable(explanation.chain.title), bold=True)}: {verdict}"
     yield f"Since: {explanation.since}"
     yield click.style("\nWhy", bold=True)
     yield from _chain_lines(explanation.chain, "  ")
+    if explanation.searched:
+        yield click.style("\nCustom objects in its namespace", bold=True)
+        yield from (printable(f"  {line}") for line in explanation.searched)
     yield click.style("\nDeleting it destroys", bold=True)
     yield printable(f"  {explanation.destroys}")
     yield click.style(

@@ -9,7 +9,7 @@ from claimwatch.model.verdicts import NEEDS_ATTENTION, SEVERITY, Cause, Finding,
 
 
 def needs_attention(finding: Finding) -> bool:
-    return finding.state in NEEDS_ATTENTION and finding.cause is not Cause.QUARANTINED
+    return finding.idle or (finding.state in NEEDS_ATTENTION and finding.cause is not Cause.QUARANTINED)
 
 
 def _since(finding: Finding) -> float:

@@ -116,7 +116,7 @@ class Steps:
             yield self._on("save this: it names the disk", "get", finding.ref, "--output=yaml")
         held = finding.workspace is not None and finding.workspace.held
         if (
-            finding.state in (State.UNUSED, State.STALE)
+            (finding.idle or finding.state in (State.UNUSED, State.STALE))
             and finding.cause is not Cause.POD_FINISHED
             and not held
         ):

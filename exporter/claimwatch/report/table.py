@@ -8,13 +8,16 @@ import click
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_duration
 from claimwatch.model.verdicts import NEEDS_ATTENTION, Clock, Finding, State
-from claimwatch.report.selection import needs_attention, totals
+from claimwatch.report.selection import Total, needs_attention, totals
 
 _HEADINGS = ("VERDICT", "NAMESPACE", "OBJECT", "FOR", "SIZE")
 _BROKEN = (State.LOST, State.PENDING, State.TERMINATING)
 
 
-def tone(state: State) -> str:
+def tone(shown: Finding | Total) -> str:
+    state = shown.state
+    if isinstance(shown, Finding) and shown.idle:
+        return "yellow"
     if state in _BROKEN:
         return "red"
     return "magenta" if state is State.UNKNOWN else "yellow" if state in NEEDS_ATTENTION else "green"
@@ -54,7 +57,7 @@ def table(findings: Sequence[Finding], now: float, width: int | None) -> Iterato
     yield click.style("  ".join([*aligned(_HEADINGS), "" if width else "WHY"]).rstrip(), bold=True)
     for finding, row in zip(findings, rows, strict=True):
         verdict, *cells = aligned(row)
-        line = "  ".join([click.style(verdict, fg=tone(finding.state)), *cells])
+        line = "  ".join([click.style(verdict, fg=tone(finding)), *cells])
         why = printable("; ".join(finding.evidence))
         if width:
             wrapped = textwrap.fill(why, width, initial_indent="    ", subsequent_indent="    ")

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,12 +29,19 @@ class _Entry(msgspec.Struct):
     versions: list[_Version] = []
 
 
+class _Kind(msgspec.Struct):
+    name: str
+    kind: str = ""
+    namespaced: bool | None = None
+    verbs: list[str] | None = None
+
+
 class _Groups(msgspec.Struct):
     groups: list[_Entry]
 
 
 class _Resources(msgspec.Struct):
-    resources: list[_Entry] | None = None
+    resources: list[_Kind] | None = None
 
 
 async def status_of(client: ApiClient, *path: str) -> int:
@@ -47,11 +55,20 @@ async def status_of(client: ApiClient, *path: str) -> int:
     return 200
 
 
+def _misdeclared(resource: Resource[Record], entry: _Kind) -> str | None:
+    if resource.declared and entry.kind != resource.kind:
+        return f"declare its kind as {entry.kind}"
+    if resource.declared and entry.namespaced != resource.namespaced:
+        return f"declare its scope as {'Namespaced' if entry.namespaced else 'Cluster'}"
+    return None
+
+
 class Discovery:
     def __init__(self, client: ApiClient) -> None:
         self._client = client
         self._lock = asyncio.Lock()
         self._replies: dict[tuple[str, ...], tuple[float, Any]] = {}
+        self._versions: dict[str, str] = {}  # by the resource's key
 
     async def _get(self, type_: type[T], *path: str, since: float) -> T:
         """The reply to a request that was sent after `since`."""
@@ -69,14 +86,25 @@ class Discovery:
             raise reply.with_traceback(None)
         return reply
 
-    async def _serves(self, resource: Resource[Record], version: str, since: float) -> bool:
+    async def groups(self, since: float = -math.inf) -> dict[str, list[str]]:
+        """Each with its versions, the preferred one first."""
+        reply = await self._get(_Groups, "apis", since=since)
+        return {group.name: [each.version for each in group.versions] for group in reply.groups}
+
+    async def kinds(self, group: str, version: str, since: float = -math.inf) -> list[_Kind]:
+        root = ("apis", group) if group else ("api",)
         try:
-            listing = await self._get(_Resources, "apis", resource.group, version, since=since)
+            listing = await self._get(_Resources, *root, version, since=since)
         except ApiError as error:
             if error.status == 404:
-                return False
+                return []
             raise
-        return any(entry.name == resource.plural for entry in listing.resources or ())
+        return [each for each in listing.resources or () if "/" not in each.name]
+
+    def served(self, resource: Resource[Record]) -> Resource[Record]:
+        """In the version that `obstacle` last found."""
+        version = self._versions.get(resource.key, resource.version)
+        return resource if version == resource.version else replace(resource, version=version)
 
     async def obstacle(self, resource: Resource[Record], *, known_absent: bool = False) -> Health | None:
         """None if the resource can be listed. An absence that is news is checked before it is believed."""
@@ -95,18 +123,24 @@ class Discovery:
         raise ApiError(f"API discovery does not yet say whether {resource.qualified} is installed", 503)
 
     async def _look_up(self, resource: Resource[Record], since: float) -> Health | None:
-        groups = (await self._get(_Groups, "apis", since=since)).groups
-        versions = [
-            each.version for group in groups if group.name == resource.group for each in group.versions
-        ]
-        if resource.version in versions and await self._serves(resource, resource.version, since):
-            return None
-        if others := [version for version in versions if await self._serves(resource, version, since)]:
-            served = ", ".join(f"{resource.group}/{version}" for version in others)
-            return Health(
-                Status.UNSUPPORTED, f"it is served as {served}, and claimwatch knows {resource.version}"
-            )
-        return _ABSENT
+        versions = (await self.groups(since)).get(resource.group, [])
+        others, faults = [], []
+        for version in sorted(versions, key=resource.knows, reverse=True):
+            for entry in await self.kinds(resource.group, version, since):
+                if entry.name != resource.plural:
+                    if resource.declared and entry.kind == resource.kind:
+                        faults.append(f"declare its resource as {entry.name}.{resource.group}")
+                elif fault := _misdeclared(resource, entry):
+                    faults.append(fault)
+                elif resource.knows(version):
+                    self._versions[resource.key] = version
+                    return None
+                else:
+                    others.append(f"{resource.group}/{version}")
+        if others:
+            known = ", ".join((resource.version, *resource.other_versions))
+            faults.append(f"it is served as {', '.join(others)}, and claimwatch knows {known}")
+        return Health(Status.UNSUPPORTED, faults[-1]) if faults else _ABSENT
 
     async def next_poll(self) -> None:
         """All pollers wake together, and so share one request."""

@@ -15,6 +15,7 @@ from claimwatch.cluster.files.reach import Reach
 from claimwatch.cluster.store import Store, Stream, worst
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.mentions import is_custom
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
@@ -22,6 +23,7 @@ from claimwatch.model.units import parse_time
 
 REMAKE = "make one with `claimwatch dump` or `kubectl get … -o json`"
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
+_JSON_OBJECTS = re.compile(rb"\[\s*[]{]")
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _SPACE = re.compile(r"\s*")
 _PROGRESS_EVERY = 2000
@@ -45,6 +47,10 @@ class _Envelope(msgspec.Struct, rename="camel", gc=False):
 
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
 _ITEMS = msgspec.json.Decoder(list[Raw] | None)
+
+
+def _group(api_version: str | None) -> str:
+    return (api_version or "").rpartition("/")[0].lower()
 
 
 def _json_stream(text: str) -> Iterator[Raw]:
@@ -88,6 +94,8 @@ class FileLoader:
         self._healths: dict[str, list[Health]] = {key: [] for key in store.resources}
         self._headers: list[Header] = []
         self.reach = Reach()
+        self.custom: list[tuple[str, Raw]] = []  # objects to search for claims' names, each with its kind
+        self.predated: set[str] = set()  # sources that were not yet watched when a dump was made
 
     @property
     def taken(self) -> float | None:
@@ -136,27 +144,44 @@ class FileLoader:
                 "a list with no kind, so it may be cut short" if envelope.items else "an object with no kind"
             )
             raise ClaimwatchError(f"{name} holds {why}; {REMAKE}")
+        group = _group(envelope.api_version)
         if envelope.kind not in self._by_kind:
-            self._refuse_misspelling(envelope.kind, name)
+            self._refuse_misspelling(envelope.kind, group, name)
         if envelope.kind in ("Status", "Table", "PartialObjectMetadataList"):
             raise ClaimwatchError(f"{name} holds the API's {envelope.kind} reply and not objects; {REMAKE}")
         if envelope.kind == "List" or (
             envelope.kind.endswith("List") and envelope.kind[:-4] in self._by_kind
         ):
             self._add_items(envelope, name)
-        elif resource := self._resource(envelope.kind, envelope.api_version):
+            return
+        resource = self._resource(envelope.kind, envelope.api_version)
+        if resource:
             self._add_object(resource, raw, envelope.api_version or resource.api_version)
+        elif envelope.claimwatch:
+            fix = "give it the --platforms that it was made with"
+            raise ClaimwatchError(f"{name} is a dump with the declared kind {envelope.kind}; {fix}")
+        if is_custom(group) and not envelope.claimwatch and (resource is None or resource.searched):
+            self._keep_for_search(envelope, group, raw)
 
-    def _refuse_misspelling(self, kind: str, name: str) -> None:
+    def _keep_for_search(self, envelope: _Envelope, group: str, raw: Raw) -> None:
+        kind = envelope.kind or ""
+        if kind.endswith("List") and _JSON_OBJECTS.match(envelope.items):
+            self.custom += [(f"{kind[:-4]}.{group}", item) for item in _ITEMS.decode(envelope.items) or ()]
+        else:
+            self.custom.append((f"{kind}.{group}", raw))
+
+    def _refuse_misspelling(self, kind: str, group: str, name: str) -> None:
         """Skipped as an unknown kind, a mistyped Pod would make its claims look unused."""
         meant = self._spellings.get(kind.lower(), kind)
+        if "." in group and group not in self._by_kind.get(meant.removesuffix("List"), ()):
+            meant = kind  # another project's
         if meant != kind or not _KIND.fullmatch(kind):
             fix = f"write {meant}" if meant != kind else "a kind has only letters and digits"
             raise ClaimwatchError(f"{name} holds the kind {kind[:60]!r}; {fix}")
 
     def _resource(self, kind: str, api_version: str | None) -> Resource[Record] | None:
         """None for another project's kind of the same name. Their groups always hold a dot."""
-        groups, group = self._by_kind.get(kind, {}), (api_version or "").rpartition("/")[0].lower()
+        groups, group = self._by_kind.get(kind, {}), _group(api_version)
         return groups.get(group) or (None if "." in group else next(iter(groups.values()), None))
 
     def _add_items(self, envelope: _Envelope, name: str) -> None:
@@ -181,12 +206,16 @@ class FileLoader:
             source = self._store.source_names[key]
             entry = header.sources.get(source)
             unread = Health(Status.UNLISTED, f"{name} was made without it")
+            if entry is None and resource.newer_than_dumps:
+                unread = Health(Status.ABSENT)
+                self.predated.add(source)
             self._healths[key].append(Health(entry.status, entry.detail) if entry else unread)
             for record in header.odd.get(source, ()):
                 self._put(resource, Decoded(record.namespace, record.name, "", record, None))
 
     def _add_object(self, resource: Resource[Record], raw: Raw, api_version: str) -> None:
-        if api_version == resource.api_version:
+        group, _, version = api_version.rpartition("/")
+        if group == resource.group and resource.knows(version):
             self._put(resource, decode(resource, raw))
         else:
             problem = f"claimwatch knows {resource.api_version}, not {api_version}"

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import random
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.discovery import Discovery
@@ -49,21 +51,27 @@ class Lister:
     store: Store
     sink: Sink | None = None
     progress: Callable[[str, int], None] | None = None
+    # Declared kinds whose absence an earlier reading has checked. `read` keeps it current.
+    absent: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.discovery = Discovery(self.client)
         self._turn = asyncio.Lock()
+
+    def resource_of(self, stream: Stream) -> Resource[Record]:
+        return self.discovery.served(self.store.resources[stream.resource])
 
     async def list(self, stream: Stream) -> str:
         """Replace the stream's records, and return the version to watch from.
 
         Pages go into the store as they come, so a relist never holds the cluster twice.
         """
-        resource = self.store.resources[stream.resource]
+        resource = self.resource_of(stream)
         leftovers = await self._held(stream)
         count, version = 0, ""
         path, query = resource.path(stream.namespace), {"fieldSelector": stream.selector}
-        listing = pages(self.client, path, resource.shape, query, accept(resource, "List"))
+        item = msgspec.Raw if resource.declared else resource.shape
+        listing = pages(self.client, path, item, query, accept(resource, "List"))
         async with contextlib.aclosing(listing):
             async for page in listing:
                 await self._take(resource, page.items or (), leftovers)
@@ -89,7 +97,7 @@ class Lister:
 
     async def is_behind(self, stream: Stream, version: str, read_timeout: float) -> bool:
         """The cluster has not reached a version that it once gave us. Only numbers can be compared."""
-        resource = self.store.resources[stream.resource]
+        resource = self.resource_of(stream)
         current = await current_version(self.client, resource, stream.namespace, read_timeout)
         return current.isdecimal() and version.isdecimal() and int(current) < int(version)
 
@@ -116,7 +124,12 @@ class Lister:
                 self.store.put(stream.resource, namespace, name, None)
 
     async def _read_once(self, stream: Stream) -> Health:
-        if obstacle := await self.discovery.obstacle(self.store.resources[stream.resource]):
+        resource = self.store.resources[stream.resource]
+        obstacle = await self.discovery.obstacle(resource, known_absent=resource.key in self.absent)
+        self.absent.discard(resource.key)
+        if obstacle:
+            if resource.declared and obstacle.status is Status.ABSENT:
+                self.absent.add(resource.key)
             return obstacle
         await self.list(stream)
         return Health(Status.OK)

@@ -147,7 +147,7 @@ class Reflector:
         if resumed and await self._lister.is_behind(self.stream, self._version, silence):
             self._start_over("the cluster has gone back to an earlier version, as after a restore of etcd")
             return
-        path = self._resource.path(self.stream.namespace)
+        path = self._lister.resource_of(self.stream).path(self.stream.namespace)
         async with self._lister.client.stream(
             "GET", path, query=query, accept=accept(self._resource), read_timeout=silence
         ) as response:

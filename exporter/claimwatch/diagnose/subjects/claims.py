@@ -5,6 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
+from claimwatch.diagnose.idle import ALWAYS_IDLE
 from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
 from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject, without_phase
 from claimwatch.diagnose.subjects.volumes import disk_of, shared_with, volume_of
@@ -13,6 +14,7 @@ from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import Records, View, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.operators import operator_mark
 from claimwatch.model.pods import FINISHED_PODS, PODS
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed
@@ -49,7 +51,7 @@ _VERDICTS = {
     "in_use/pod": Entry("A live pod names it, whether or not the pod is scheduled", NOTHING),
     "parked/held": Entry("It has a [hold](#holds)", "Nothing to do: someone asked to keep it."),
     "parked/run_active": Entry(
-        "A Tekton run that has not ended made it, owns it, names it or may name it",
+        "A Tekton run, or a declared one, that has not ended made it, owns it, names it or may name it",
         "Nothing to do until the run ends.",
     ),
     "parked/workspace": Entry(
@@ -61,8 +63,8 @@ _VERDICTS = {
         "Keep it. Remove the user or workspace through its platform, if at all.",
     ),
     "parked/template": Entry(
-        "A Deployment, StatefulSet (at any ordinal), DaemonSet, CronJob, unfinished Job or ownerless"
-        " ReplicaSet would mount it",
+        "A Deployment, StatefulSet, DaemonSet, CronJob, unfinished Job, ReplicationController or ReplicaSet"
+        " that no Deployment owns would mount it, or an object of a declared kind names it",
         "Keep it for as long as the workload may run again.",
     ),
     "parked/source": Entry(
@@ -70,7 +72,18 @@ _VERDICTS = {
         "Keep it until the copy has finished.",
     ),
     "parked/owner": Entry(
-        "Its owner is of a kind that claimwatch does not watch", "Manage it through its owner."
+        "Its owner is of a declared kind, or one that claimwatch does not watch; or a declared label or mark"
+        " gives it to an operator",
+        "Manage it through its owner.",
+    ),
+    "parked/surplus_replica": Entry(
+        "Its StatefulSet has at least one replica, and its ordinal is outside the range",
+        "A scale-up would use its files again. If they are not needed, delete it, and set the StatefulSet's"
+        " persistentVolumeClaimRetentionPolicy.whenScaled to Delete.",
+    ),
+    "parked/run_ended": Entry(
+        "Only declared runs that have ended want it, such as a failed Argo Workflow",
+        "A retry would use its files. If none is planned, delete the run; its own claims go with it.",
     ),
     "unused/pod_finished": Entry(
         "It is the ephemeral volume of a pod that has finished",
@@ -89,6 +102,7 @@ _VERDICTS = {
         "Nothing that claimwatch watches refers to it", "That is no proof that it is garbage. " + ASK_OWNER
     ),
 }
+_LONG_IDLE = f"It has been idle for a long time, though. {ASK_OWNER}"
 _COUNT = metric("claims", "namespace storageclass state cause", "Number of claims.")
 _TOTAL_BYTES = metric("claims_bytes", "namespace storageclass state cause", "Size of claims.")
 _STALE_BYTES = metric(
@@ -127,6 +141,8 @@ def _unused(claim: Claim, view: View, left_behind: tuple[Verdict, ...]) -> Verdi
     lines = ["no live pod, workload, workspace or run names it, and it has no hold"]
     if finished:
         lines.append(f"it was used by {listed('finished pod', finished)}")
+    if mark := operator_mark(claim.labels):
+        lines.append(f"its label {mark} is an operator's, which may still want it")
     lines += [f"{owner.kind} {owner.name} is listed as its owner" for owner in claim.owners]
     return Verdict(State.UNUSED, Cause.UNREFERENCED, tuple(lines), related=refs(PODS, finished))
 
@@ -178,6 +194,10 @@ class Claims(Subject):
             "only_stale_workspaces": verdict.state is State.PARKED
             and only_stale_workspaces(record, view, context),
         }
+
+    def advice(self, finding: Finding) -> str:
+        usual = super().advice(finding)
+        return f"{usual} {_LONG_IDLE}" if finding.idle and finding.cause not in ALWAYS_IDLE else usual
 
     def destroys(
         self, resource: Resource[Any], record: Claim, records: Records, now: float, context: Context

@@ -149,7 +149,7 @@ class Workspaces(Subject):
         facts = _facts(record, claims, platform, view)
         storage = (f"its files are on {listed('claim', facts.claims)}",) if claims else ()
         return {
-            "platform": platform.name,
+            "platform": platform.name_of(resource),
             "bytes": sum(facts.claim_bytes) if claims else None,
             "workspace": facts,
             "evidence": verdict.evidence + storage,

@@ -13,6 +13,7 @@ from claimwatch.remediate.actions.finalizers import Finalizers
 from claimwatch.remediate.manifests import annotations_of, uid_of
 from claimwatch.remediate.policy.case import Case, Storage
 from claimwatch.remediate.policy.evidence import Evidence
+from claimwatch.remediate.policy.guards import require_no_operator
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.restore.claims import rebind, try_rebinding
@@ -43,6 +44,7 @@ class ReclaimClaim(Action):
             evidence.require_unwanted(subject, set_aside=set(Cause))
         elif subject.phase not in ("Bound", "Pending"):
             raise Refusal(Reason.VOLUME_UNSAFE, f"its phase is {subject.phase or 'not set'}")
+        require_no_operator(rule, finding.verdict, subject)
         hung = None
         if finding.cause is Cause.FAILED_START:
             pod = view.get(PODS, subject.namespace, subject.name)

@@ -1,18 +1,16 @@
 """What this account may do. Each question is a POST or a PATCH, but nothing is stored."""
 
-import asyncio
 from typing import Any
 
 import msgspec
 
+from claimwatch.cluster.api.catalogue import REVIEWS
 from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Shape
 from claimwatch.remediate.manifests import Manifest, dig, name_of
 
-_REVIEWS = ("apis", "authorization.k8s.io", "v1")
 _DRY_RUN = {"dryRun": "All"}  # never for a DELETE, which ignores it when there is a body
 
 
@@ -26,7 +24,7 @@ class Access:
     async def may(self, verb: str, resource: Resource[Record], namespace: str) -> bool:
         right = {"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace}
         reply = await self._ask(
-            "POST", *_REVIEWS, "selfsubjectaccessreviews", body={"spec": {"resourceAttributes": right}}
+            "POST", *REVIEWS, "selfsubjectaccessreviews", body={"spec": {"resourceAttributes": right}}
         )
         return bool(dig(reply, "status", "allowed"))
 
@@ -49,39 +47,3 @@ class Access:
         await self._ask(
             "PATCH", *path, body=changes, query=_DRY_RUN, content_type="application/merge-patch+json"
         )
-
-    async def listable_kinds(self, namespace: str) -> list[Resource[Record]]:
-        """Every kind in the namespace that this account may be able to list."""
-        review = await self._ask(
-            "POST", *_REVIEWS, "selfsubjectrulesreviews", body={"spec": {"namespace": namespace}}
-        )
-        rules = [
-            rule for rule in dig(review, "status", "resourceRules") or () if {"list", "*"} & {*rule["verbs"]}
-        ]
-
-        def allowed(group: str, plural: str | None = None) -> bool:
-            in_group = (rule for rule in rules if {group, "*"} & {*rule.get("apiGroups", ())})
-            granted = any(plural is None or {plural, "*"} & {*rule.get("resources", ())} for rule in in_group)
-            return granted or bool(dig(review, "status", "incomplete"))  # not every authorizer can say
-
-        groups = {
-            each["name"]: each["preferredVersion"]["version"]
-            for each in (await self._ask("GET", "apis"))["groups"]
-        }
-        served = [
-            self._kinds(group, version) for group, version in ({"": "v1"} | groups).items() if allowed(group)
-        ]
-        return [
-            each
-            for kinds in await asyncio.gather(*served)
-            for each in kinds
-            if allowed(each.group, each.plural)
-        ]
-
-    async def _kinds(self, group: str, version: str) -> list[Resource[Record]]:
-        listing = await self._ask("GET", *(("apis", group) if group else ("api",)), version)
-        return [
-            Resource(plural=each["name"], kind=each["kind"], group=group, version=version, shape=Shape)
-            for each in listing["resources"] or ()
-            if each["namespaced"] and "list" in (each["verbs"] or ())
-        ]

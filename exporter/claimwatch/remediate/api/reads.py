@@ -1,14 +1,17 @@
 """Reads that go to the API server itself, never to a cache."""
 
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import msgspec
 
+from claimwatch.cluster.api.catalogue import catalogue
 from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.decode import Sink, decode
+from claimwatch.cluster.search import search
 from claimwatch.cluster.store import Store, Stream
 from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.cluster.watch.pages import accept, pages
@@ -17,15 +20,18 @@ from claimwatch.diagnose.sharing import Sharers, sharers
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
+from claimwatch.model.mentions import Mentions, gaps
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS, Pod
 from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Shape
+from claimwatch.model.verdicts import Ref
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import new_store
 from claimwatch.remediate.manifests import Manifest, uid_of
 
+log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Record)
 
 
@@ -33,6 +39,8 @@ class Reader:
     def __init__(self, client: ApiClient, diagnoser: Diagnoser) -> None:
         self._client = client
         self._diagnoser = diagnoser
+        self._absent: set[str] = set()
+        self._unsearched: set[str] = set()  # as last logged
 
     async def get(self, resource: Resource[Record], namespace: str, name: str) -> Manifest | None:
         if not name:
@@ -68,10 +76,29 @@ class Reader:
         Nodes, classes and events only ever explain a fault, and the store knows that it has not read them.
         """
         store = new_store(self._diagnoser)
-        wanted = [each for each in store.resources.values() if each.namespaced and each.key != EVENTS.key]
+        wanted = [
+            each
+            for each in store.resources.values()
+            if (each.namespaced or each.declared) and each.key != EVENTS.key
+        ]
         streams = [*streams_of(wanted, [namespace]), _named(NAMESPACES, namespace)]
-        await Lister(self._client, store, sink).read(streams)
+        await Lister(self._client, store, sink, absent=self._absent).read(streams)
         return store
+
+    async def search(self, store: Store, claims: Collection[Ref]) -> Mentions:
+        mentions = Mentions(claim[1:] for claim in claims)
+        for namespace in mentions.wanted:
+            await search(self._client, namespace, mentions, store.understood)
+        if mentions.unsearched != self._unsearched:
+            self._unsearched = mentions.unsearched
+            for line in gaps(mentions.unsearched):
+                log.warning(
+                    "%s; grant list on those that may name claims, or see remediator.bindViewRole", line
+                )
+        return mentions
+
+    async def listable_kinds(self, namespace: str) -> Sequence[Resource[Record]]:
+        return (await catalogue(self._client, namespace)).listable
 
     async def read_disks(self, store: Store, names: Collection[str]) -> Sharers:
         """Adds every volume to the store, and says what else in the cluster reaches the disks of those named.

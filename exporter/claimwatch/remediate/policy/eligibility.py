@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
-from claimwatch.diagnose.view import View
+from claimwatch.diagnose.view import View, ref
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.verdicts import Cause, Finding
@@ -17,6 +17,7 @@ from claimwatch.remediate.policy.guards import (
     manager_of,
     require_no_hold,
     require_unmanaged,
+    require_unmentioned,
     require_unshared,
 )
 from claimwatch.remediate.policy.marks import latest_deadline, marks_on
@@ -50,6 +51,7 @@ async def decide(
         require_unmanaged(rule, (subject, *case.storage.going))
         _require_no_cascade(case, evidence.family)
         await _require_safe_volumes(case, evidence, own_record)
+        await _require_no_mention(case, evidence)
         rule.budget.require_fits(case.bytes)
         await _require_right_to_free(case, evidence)
         last_use = last_use_of(finding, store, evidence.last_use)
@@ -150,6 +152,13 @@ def _require_no_cascade(case: Case, family: Family) -> None:
                 )
             seen.add(member.uid)
             doomed.append((member.uid, member.name, True))
+
+
+async def _require_no_mention(case: Case, evidence: Evidence) -> None:
+    if evidence.search and (going := case.storage.going):
+        mentions = await evidence.search([ref(CLAIMS, claim) for claim in going])
+        for claim in going:
+            require_unmentioned(claim, mentions, gone={case.subject.uid})
 
 
 async def _require_right_to_free(case: Case, evidence: Evidence) -> None:

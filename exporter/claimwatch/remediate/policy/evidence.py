@@ -10,6 +10,7 @@ from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View
 from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import Claim
+from claimwatch.model.mentions import Mentions
 from claimwatch.model.verdicts import Cause, Ref, State, Verdict
 from claimwatch.remediate.policy.family import Family
 from claimwatch.remediate.policy.marks import Marks
@@ -27,6 +28,7 @@ class Evidence:
     simulated_marks: Mapping[Ref, Marks] = field(default_factory=dict)  # a dry run's
     # Puts those volumes in the store if need be, and says what else reaches their disks.
     read_disks: Callable[[Collection[str]], Awaitable[Sharers]] | None = None
+    search: Callable[[Collection[Ref]], Awaitable[Mentions]] | None = None  # for those claims' names
     may_patch_pods: Callable[[str], Awaitable[bool]] | None = None  # only a remediator knows its rights
 
     def require_unwanted(

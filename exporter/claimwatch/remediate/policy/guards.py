@@ -1,9 +1,11 @@
 """What stops a removal and a purge alike."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from claimwatch.diagnose.sharing import Sharers
 from claimwatch.model.holds import LAST_APPLIED, hold_on
+from claimwatch.model.mentions import Mentions
+from claimwatch.model.operators import MANAGED_BY, operator_mark
 from claimwatch.model.records import Marked
 from claimwatch.model.volumes import Volume
 from claimwatch.remediate.policy.rules import Rule
@@ -23,7 +25,7 @@ KUBECTL_MARKS = (LAST_APPLIED, "applyset.kubernetes.io/part-of")
 def manager_of(record: Marked) -> str | None:
     """The deployment tool that would put the object back, or prune it."""
     marks = record.labels.keys() | record.annotations.keys()
-    if record.labels.get("app.kubernetes.io/managed-by", "").lower() == "helm":
+    if record.labels.get(MANAGED_BY, "").lower() == "helm":
         return "Helm"
     # People apply claims by hand all the time, and applying one again harms no disk in quarantine.
     if isinstance(record, Volume) and not marks.isdisjoint(KUBECTL_MARKS):
@@ -36,6 +38,20 @@ def require_unmanaged(rule: Rule, records: Iterable[Marked]) -> None:
         if manager := manager_of(record):
             harm = "may change or prune it" if isinstance(record, Volume) else "would bring it back empty"
             raise Refusal(Reason.MANAGED, f"{manager} manages {record.name} and {harm}; see allow_managed")
+
+
+def require_no_operator(rule: Rule, verdict: str, claim: Marked) -> None:
+    """With any other verdict it is known whose the claim is, or someone has deleted it."""
+    if verdict == "unused/unreferenced" and not rule.allow_managed and (mark := operator_mark(claim.labels)):
+        detail = f"claim {claim.name} has an operator's label, {mark}; see allow_managed"
+        raise Refusal(Reason.MANAGED, detail)
+
+
+def require_unmentioned(claim: Marked, mentions: Mentions, gone: Container[str] = ()) -> None:
+    if found := mentions.of(claim.namespace, claim.name, gone):
+        raise Refusal(Reason.IN_USE, f"claim {claim.name}: {found[0].text}")
+    if doubts := mentions.doubts_in(claim.namespace):
+        raise Refusal(Reason.SOURCE_DOWN, doubts[0])
 
 
 def require_no_hold(records: Iterable[Marked | None], now: float) -> None:

@@ -1,13 +1,15 @@
 """What a policy would do to the cluster as it is now, for `scan --policy`."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Iterable
 
 from msgspec import Struct
 
 from claimwatch.diagnose.sharing import Sharers, sharers
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.mentions import Mentions, gaps
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_duration, format_time
-from claimwatch.model.verdicts import Finding
+from claimwatch.model.verdicts import Finding, Ref, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.policy.case import Actions
@@ -45,9 +47,16 @@ class RulePreview(Struct):
 class Preview(Struct):
     mode: str
     rules: list[RulePreview]
+    unsearched: list[str]  # custom kinds
 
 
-async def preview(policy: Policy, actions: Actions, survey: Survey, family: Family) -> Preview:
+async def preview(
+    policy: Policy,
+    actions: Actions,
+    survey: Survey,
+    family: Family,
+    search: Callable[[Iterable[Ref]], Awaitable[Mentions]],
+) -> Preview:
     """The budget, the pause and a stored halt are not shown: they only decide when."""
     subjects = {action.resource for action in actions.values()}
     findings = [finding for finding in survey.findings if finding.resource in subjects]
@@ -57,7 +66,16 @@ async def preview(policy: Policy, actions: Actions, survey: Survey, family: Fami
     async def read_disks(_: Collection[str]) -> Sharers:
         return shared
 
-    evidence = Evidence(survey.store, survey.diagnoser, survey.now, family, read_disks=read_disks)
+    # One search for every claim that a rule might take, in place of one for each.
+    in_use = {each.ref for each in findings if each.state is State.IN_USE}
+    mentions = await search(each for each in survey.store.refs([CLAIMS.key]) if each not in in_use)
+
+    async def searched(_: Collection[Ref]) -> Mentions:
+        return mentions
+
+    evidence = Evidence(
+        survey.store, survey.diagnoser, survey.now, family, read_disks=read_disks, search=searched
+    )
     for rule in policy.rules:
         matches = count_matches(rule, actions, findings, survey.store, survey.now)
         results[rule.name] = RulePreview(rule.name, rule.action, *matches, matches.halts(rule))
@@ -74,7 +92,7 @@ async def preview(policy: Policy, actions: Actions, survey: Survey, family: Fami
             result = results[decision.case.rule.name]
             result.would_go.append(_entry(finding, decision.case.bytes, None, _conditions(decision)))
             result.bytes += decision.case.bytes
-    return Preview(policy.mode, list(results.values()))
+    return Preview(policy.mode, list(results.values()), sorted(mentions.unsearched))
 
 
 def _conditions(decision: Decision) -> str | None:
@@ -111,4 +129,4 @@ def preview_lines(result: Preview) -> list[str]:
             facts = filter(None, (entry.verdict, format_bytes(entry.bytes or 0), entry.detail))
             lines.append(f"  go       {entry.namespace}/{entry.name}: {', '.join(facts)}")
         lines += [f"  refused  {e.namespace}/{e.name}: {e.reason}: {e.detail}" for e in rule.refused]
-    return [printable(line) for line in lines]
+    return [printable(line) for line in (*lines, *gaps(result.unsearched))]

@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.documents import MAX_YAML_DEPTH, display_name, parse_yaml, read_text
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.forms import DNS_NAME, LABEL_WORD, Form
+from claimwatch.model.forms import LABEL_WORD, Form
 from claimwatch.model.records import Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import Selector
+from claimwatch.model.text import DNS_NAME
 from claimwatch.model.units import format_bytes, parse_duration, parse_quantity
 from claimwatch.remediate.refusals import Reason, Refusal
 

@@ -91,7 +91,11 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
 def require_no_descendant_claim(workspace: Marked, view: View, evidence: Evidence) -> None:
     """Every other claim's chain of owners must end elsewhere. The garbage collector knows no hold."""
     store, known = evidence.store, evidence.family
-    readable = {(each.group, each.kind): each for each in store.resources.values() if each.namespaced}
+    readable = {
+        (each.group, each.kind): each
+        for each in store.resources.values()
+        if each.namespaced and not each.declared
+    }
     cleared: set[str] = set()
     for claim in store.every(CLAIMS.key, workspace.namespace):
         owners = [owner for owner in claim.owners if owner.uid != workspace.uid]

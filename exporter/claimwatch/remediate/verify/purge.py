@@ -8,12 +8,18 @@ from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Marked
 from claimwatch.model.units import format_time, parse_time
-from claimwatch.model.verdicts import Cause
+from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.annotations import KEEP_UNTIL
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, marks_of, name_of
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
-from claimwatch.remediate.policy.guards import require_no_hold, require_unmanaged, require_unshared
+from claimwatch.remediate.policy.guards import (
+    require_no_hold,
+    require_no_operator,
+    require_unmanaged,
+    require_unmentioned,
+    require_unshared,
+)
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.quarantine import reserved_for
@@ -68,6 +74,7 @@ def _require_covered(record: UndoRecord, rule: Rule, namespace: Marked | None, n
     if not (covered and rule.names(record.verdict) and rule.selector.matches(subject.labels)):
         raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
     require_unmanaged(rule, [subject])
+    require_no_operator(rule, record.verdict, subject)
     if record.since is not None and now < (due := record.since + rule.after):
         raise Refusal(Reason.TOO_EARLY, f"rule {rule.name} would now have waited until {format_time(due)}")
 
@@ -98,6 +105,7 @@ async def _require_unwanted(
     store = await kit.reader.survey(record.namespace)
     names = [name_of(volume) for volume in volumes.values()]
     shared = await kit.reader.read_disks(store, names) if names else {}
+    mentions = await kit.reader.search(store, [Ref(CLAIMS.key, record.namespace, name) for name in volumes])
     evidence, view = Evidence(store, kit.diagnoser, kit.clock()), View(store, kit.clock())
     # Whoever deleted the claim overruled what its own labels and owners said.
     overruled = (Cause.HOME, Cause.OWNER) if record.found_deleted else ()
@@ -111,6 +119,7 @@ async def _require_unwanted(
             raise Refusal(Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim")
         as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
         evidence.require_unwanted(as_it_was, set_aside=overruled)
+        require_unmentioned(as_it_was, mentions, gone={record.uid})
         require_unshared(name_of(volume), shared)
         require_unmanaged(rule, filter(None, (as_it_was, view.get(VOLUMES, "", name_of(volume)))))
     require_complete(view)

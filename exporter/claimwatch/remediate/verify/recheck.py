@@ -49,6 +49,7 @@ class Recheck:
             self._evidence(store),
             family=family,
             read_disks=partial(reader.read_disks, store),
+            search=partial(reader.search, store),
             may_patch_pods=self._kit.access.may_patch_pods,
         )
         return Proof(*await self._decide(target, evidence, own_record), manifest, store)
@@ -80,7 +81,7 @@ class Recheck:
         return manifest
 
     async def _add_unwatched(self, family: Family, namespace: str, store: Store) -> None:
-        for resource in await self._kit.access.listable_kinds(namespace):
+        for resource in await self._kit.reader.listable_kinds(namespace):
             if resource.key in store.resources:
                 continue
             try:

@@ -1,0 +1,10 @@
+{{- with .Values.platforms }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ printf "%s-platforms" (include "claimwatch.fullname" $) | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "claimwatch.labels" $ | nindent 4 }}
+data:
+  platforms.yaml: | {{- dict "platforms" . | toYaml | nindent 4 }}
+{{- end }}

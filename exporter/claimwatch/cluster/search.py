@@ -1,0 +1,42 @@
+"""Searching a cluster's custom objects for the names of claims."""
+
+import asyncio
+import contextlib
+from collections.abc import Container
+
+import msgspec
+
+from claimwatch.cluster.api.catalogue import catalogue
+from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.watch.pages import accept, pages
+from claimwatch.model.mentions import Mentions, is_custom
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+
+_AT_ONCE = 8
+
+
+async def search(client: ApiClient, namespace: str, mentions: Mentions, understood: Container[str]) -> None:
+    """The namespace '' is all of them. Resources whose keys are `understood` are passed over."""
+    turns = asyncio.Semaphore(_AT_ONCE)
+
+    async def search_kind(resource: Resource[Record]) -> None:
+        listing = pages(client, resource.path(namespace), msgspec.Raw, {}, accept(resource))
+        try:
+            async with turns, contextlib.aclosing(listing):
+                async for page in listing:
+                    for item in page.items or ():
+                        mentions.search(f"{resource.kind}.{resource.group}", item)
+        except ApiError as error:
+            if error.status == 403:
+                mentions.unsearched.add(resource.qualified)
+            elif error.status != 404:
+                mentions.doubt(namespace, resource.qualified, error)
+
+    try:
+        listable, forbidden = await catalogue(client, namespace, is_custom)
+    except ApiError as error:
+        mentions.doubt(namespace, "custom objects", error)
+        return
+    mentions.unsearched.update(key for key in forbidden if key not in understood)
+    await asyncio.gather(*(search_kind(each) for each in listable if each.key not in understood))

@@ -1,0 +1,1 @@
+"""Platforms that are described in a file, not in Python. docs/platforms.md has the form."""

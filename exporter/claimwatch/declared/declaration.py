@@ -1,0 +1,140 @@
+"""The form of a declaration, and the mistakes that stop a start."""
+
+import contextlib
+import difflib
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from claimwatch.cluster.documents import parse_yaml
+from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.forms import LABEL_KEY, LABEL_WORD, Form
+from claimwatch.model.text import DNS_LABEL
+
+MAX_FILE_BYTES = 2**20
+MAX_DECLARATIONS = 100
+MAX_PATHS = 50  # under one key
+
+FORMS = {
+    "name": Form(LABEL_WORD, 63, "a name of up to 63 letters, digits, dashes, dots and underscores"),
+    "resource": Form(
+        rf"{DNS_LABEL}(\.{DNS_LABEL}){{2,}}",
+        253,
+        "a plural and its group, as `kubectl get crd` lists them, such as sandboxes.example.com",
+    ),
+    "kind": Form("[A-Z][A-Za-z0-9-]*", 63, "a kind as its objects spell it, such as Sandbox"),
+    "versions": Form(DNS_LABEL, 63, "a version such as v1beta1"),
+    "claim_label": LABEL_KEY,
+}
+PATH_LISTS = ("claims", "claim_refs", "claim_templates", "may_name")
+CLOCKS = ("stopped_since", "ended_since")
+
+
+class Declaration(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    resource: str
+    kind: str
+    scope: Literal["Namespaced", "Cluster"] = "Namespaced"
+    versions: tuple[str, ...] = ()  # none is any
+    claims: tuple[str, ...] = ("$.spec..claimName",)
+    claim_refs: tuple[str, ...] = ()
+    claim_templates: tuple[str, ...] = ()
+    may_name: tuple[str, ...] = ()
+    claim_label: tuple[str, ...] = ()
+    claim_marks: dict[str, str] = {}
+    stopped_since: str = ""
+    ended_since: str = ""
+
+
+KEYS = {field.name: field for field in msgspec.structs.fields(Declaration)}
+LISTS = (*PATH_LISTS, "versions", "claim_label")
+
+
+@contextlib.contextmanager
+def mistake(source: str, position: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ClaimwatchError(f"{source}, platforms[{position}]: {error}") from error
+
+
+def parse(text: str, source: str) -> list[Declaration]:
+    """Paths are left to `check_paths`, so that the built-in ones cost nothing until they are used."""
+    documents = parse_yaml(text, source)
+    top = documents[0] if len(documents) == 1 else None
+    if (
+        not isinstance(top, dict)
+        or list(top) != ["platforms"]
+        or not isinstance(top["platforms"] or [], list)
+    ):
+        raise ClaimwatchError(f"{source} must be one YAML document whose only key is `platforms`, a list")
+    if len(entries := top["platforms"] or []) > MAX_DECLARATIONS:
+        raise ClaimwatchError(f"{source}: `platforms` has over {MAX_DECLARATIONS} entries; split the file")
+    declarations = []
+    for position, entry in enumerate(entries):
+        with mistake(source, position):
+            declarations.append(_declaration(entry))
+    return declarations
+
+
+def _declaration(entry: Any) -> Declaration:
+    if not isinstance(entry, dict):
+        raise ValueError("it must be a mapping, with `name`, `resource` and `kind`")
+    declaration = {key: _value(str(key), value) for key, value in entry.items()}
+    if missing := [key for key, field in KEYS.items() if field.required and key not in entry]:
+        raise ValueError(f"`{missing[0]}` is missing; add {FORMS[missing[0]].expected}")
+    return _consistent(Declaration(**declaration))
+
+
+def _value(key: str, given: Any) -> Any:
+    if key not in KEYS:
+        near = difflib.get_close_matches(key, KEYS, n=1)
+        fix = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(KEYS)}"
+        raise ValueError(f"`{key[:60]}` is not a key; {fix}")
+    try:
+        value = msgspec.convert([given] if key in LISTS and isinstance(given, str) else given, KEYS[key].type)
+    except msgspec.ValidationError as error:
+        wanted = {"scope": "Namespaced or Cluster", "claim_marks": "a mapping of keys to values"}.get(key)
+        wanted = wanted or f"{'a list of texts' if key in LISTS else 'one text'}; put each path in quotes"
+        raise ValueError(f"`{key}` must be {wanted}") from error
+    if key in LISTS and len(value) > MAX_PATHS:
+        raise ValueError(f"`{key}` has over {MAX_PATHS} entries; join some with `*` or `..`")
+    if key in CLOCKS and not value:
+        raise ValueError(f"`{key}` is empty; give a path, or leave the key out")
+    if form := LABEL_KEY if key == "claim_marks" else FORMS.get(key):
+        form.require(key, *([value] if isinstance(value, str) else value))
+    return value
+
+
+def _consistent(declaration: Declaration) -> Declaration:
+    if declaration.stopped_since and declaration.ended_since:
+        raise ValueError("`stopped_since` makes it a workspace and `ended_since` a run; keep one")
+    if declaration.stopped_since and declaration.scope == "Cluster":
+        raise ValueError("`stopped_since` is for a namespaced kind; leave it out")
+    return declaration
+
+
+def check_paths(declaration: Declaration) -> None:
+    from claimwatch.declared.paths import compiled
+
+    for key in (*PATH_LISTS, *CLOCKS):
+        value = getattr(declaration, key)
+        for path in value if key in PATH_LISTS else filter(None, [value]):
+            try:
+                compiled(path)
+            except ValueError as error:
+                raise ValueError(f"`{key}` has {path[:60]!r}, which {error}") from error
+
+
+def extended(base: Declaration, own: Declaration) -> Declaration:
+    """A built-in declaration with the user's added to it. It then keeps all that it kept before."""
+    for key in ("kind", "scope"):
+        if getattr(own, key) != getattr(base, key):
+            raise ValueError(f"`{key}` differs from the built-in declaration; write {getattr(base, key)}")
+    if own.ended_since not in ("", base.ended_since):
+        raise ValueError("`ended_since` of a built-in declaration cannot be changed; leave it out")
+    joined = {key: tuple(dict.fromkeys(getattr(base, key) + getattr(own, key))) for key in LISTS}
+    marks = own.claim_marks | base.claim_marks
+    return _consistent(replace(own, claim_marks=marks, ended_since=base.ended_since, **joined))

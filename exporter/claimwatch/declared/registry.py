@@ -1,0 +1,39 @@
+"""Every platform that a command knows: those in Python, the built-in declarations, and the user's."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+
+from claimwatch import platforms
+from claimwatch.cluster.documents import display_name, read_text
+from claimwatch.declared.declaration import MAX_FILE_BYTES, Declaration, check_paths, extended, mistake, parse
+from claimwatch.declared.platform import DeclaredKinds
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.diagnose.platform import Platform
+
+
+@cache
+def built_in() -> dict[str, Declaration]:
+    """By resource."""
+    files = sorted((resources.files(__package__) / "builtin").iterdir(), key=lambda file: file.name)
+    return {each.resource: each for file in files for each in parse(file.read_text("utf-8"), file.name)}
+
+
+def all_platforms(files: Iterable[str] = ()) -> tuple[Platform, ...]:
+    own: dict[str, Declaration] = {}
+    for path in files:
+        source = display_name(path)
+        for position, declaration in enumerate(parse(read_text(path, MAX_FILE_BYTES), source)):
+            with mistake(source, position):
+                check_paths(declaration)
+                _require_new(declaration.resource, own)
+                base = built_in().get(declaration.resource)
+                own[declaration.resource] = extended(base, declaration) if base else declaration
+    return (*platforms.PLATFORMS, DeclaredKinds((built_in() | own).values(), frozenset(own)))
+
+
+def _require_new(resource: str, declared: dict[str, Declaration]) -> None:
+    if resource in declared:
+        raise ValueError(f"`resource` {resource} is declared twice; join the two declarations")
+    if resource in Diagnoser(platforms.PLATFORMS).resources:
+        raise ValueError(f"`resource` {resource} is known to claimwatch already; remove this declaration")

@@ -1,0 +1,63 @@
+"""What a declaration's paths find in one object. Nothing else of its spec or status is kept."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from claimwatch.declared.declaration import Declaration
+from claimwatch.declared.objects import Uses
+from claimwatch.declared.paths import find, misfit
+from claimwatch.model.text import fingerprint, is_object_name
+from claimwatch.model.units import parse_time
+
+_VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}")
+
+
+def uses_in(document: dict[str, Any], declaration: Declaration) -> Uses:
+    """Raises ValueError if a path does not fit."""
+    idle_since = _time(declaration.stopped_since or declaration.ended_since, document)
+    found = [name for path in declaration.claims for name in _names(path, document)]
+    claims = [name for name in found if "*" not in name]
+    claims += [name for path in declaration.claim_refs for name in _references(path, document)]
+    variable = [name for name in found if "*" in name]
+    ended = bool(declaration.ended_since) and idle_since is not None
+    # A bare variable fits every claim. That is bearable only while a run lasts.
+    active = bool(declaration.ended_since) and not ended
+    patterns = [glob for glob in variable if active or glob.strip("*-.")]
+    for path in declaration.claim_templates:
+        patterns += [f"{name}-{document['metadata']['name']}-[0-9]*" for name in _names(path, document)]
+    for path in declaration.may_name if variable or not ended else ():
+        values = find(path, document).values
+        patterns += [fingerprint(each) for each in values if isinstance(each, str) and is_object_name(each)]
+    return Uses(tuple(dict.fromkeys(claims)), tuple(dict.fromkeys(patterns)), idle_since)
+
+
+def _names(path: str, document: dict[str, Any]) -> Iterator[str]:
+    """With `*` for each variable."""
+    found = find(path, document)
+    for value in found.values:
+        for text in value if isinstance(value, list) else [value]:
+            if not isinstance(text, str):
+                raise misfit(path, "it leads to something that is not text")
+            if is_object_name(_VARIABLE.sub("x", text)):
+                yield _VARIABLE.sub("*", text)
+            elif text and found.exact:
+                raise misfit(path, "it leads to text that no claim can be called")
+
+
+def _references(path: str, document: dict[str, Any]) -> Iterator[str]:
+    for value in find(path, document).values:
+        parts = [value.get("namespace"), value.get("name")] if isinstance(value, dict) else [None, None]
+        parts = parts if parts[0] else parts[1:]
+        if not all(isinstance(part, str) and is_object_name(part) for part in parts):
+            raise misfit(path, "it leads to something other than a `name` and a `namespace`")
+        yield "/".join(map(str, parts))
+
+
+def _time(path: str, document: dict[str, Any]) -> float | None:
+    """Of several, the last: idle time is never overstated."""
+    values = [value for value in find(path, document).values if value != ""] if path else []
+    times = [parse_time(value) if isinstance(value, str) else None for value in values]
+    if None in times:
+        raise misfit(path, "it leads to something that is not a time such as 2026-06-01T12:00:00Z")
+    return max(filter(None, times), default=None)

@@ -1,0 +1,124 @@
+"""Custom objects that hold a claim's name anywhere: the safeguard for kinds that nobody has declared."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from claimwatch.model.holds import LAST_APPLIED
+from claimwatch.model.text import excerpt
+from claimwatch.model.units import format_bytes
+
+MAX_BYTES = 3 * 2**20  # the API server takes no larger request
+MAX_DEPTH = 40
+
+_WORD = re.compile(r"[-\w.]+")
+# Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
+_KUBERNETES_GROUPS = re.compile(
+    r"[^.]*|(events|networking|discovery|coordination|certificates|storage|resource|scheduling"
+    r"|(rbac\.)?authorization|(custom\.|external\.)?metrics|admissionregistration|apiextensions"
+    r"|apiregistration|authentication|node|(flowcontrol|internal)\.apiserver)\.k8s\.io"
+)
+# Beside these, metadata holds only what Kubernetes itself writes.
+_SEARCHED_METADATA = ("name", "labels", "annotations")
+
+
+class Mention(NamedTuple):
+    text: str  # names the object and the place, and never quotes a value
+    uids: tuple[str, ...]  # the object's and its owners'
+
+
+class _Uid(msgspec.Struct):
+    uid: str = ""
+
+
+class _Meta(_Uid, rename="camel"):
+    name: str = "(unnamed)"
+    namespace: str | None = None
+    owner_references: list[_Uid] | None = None
+
+
+class _Head(msgspec.Struct):
+    metadata: _Meta
+
+
+def is_custom(group: str) -> bool:
+    return not _KUBERNETES_GROUPS.fullmatch(group)
+
+
+def gaps(unsearched: Collection[str]) -> list[str]:
+    """A line, if there are kinds that could not be searched."""
+    return [f"Custom kinds not searched: {', '.join(sorted(unsearched))}"] if unsearched else []
+
+
+def require_within_size(raw: msgspec.Raw | bytes) -> None:
+    if len(raw) > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {format_bytes(MAX_BYTES)}")
+
+
+class Mentions:
+    """The result of one search, for some claims."""
+
+    def __init__(self, claims: Iterable[tuple[str, str]]) -> None:
+        """Takes their namespaces and names."""
+        self.wanted: dict[str, set[str]] = {}
+        for namespace, name in claims:
+            self.wanted.setdefault(namespace, set()).add(name)
+        self.unsearched: set[str] = set()  # kinds that the account may not list
+        self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
+        self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
+
+    def of(self, namespace: str, name: str, gone: Container[str] = ()) -> list[Mention]:
+        """An object with a UID in `gone`, or that such an object owns, counts for nothing."""
+        found = self._found.get((namespace, name), ())
+        return sorted(each for each in found if not any(uid in gone for uid in each.uids))
+
+    def doubts_in(self, namespace: str) -> list[str]:
+        """What should have been searched there, and could not be."""
+        return sorted({*self._doubts.get("", ()), *self._doubts.get(namespace, ())})
+
+    def doubt(self, namespace: str, what: str, why: object) -> None:
+        self._doubts[namespace].append(f"{what} cannot be searched for claims' names: {excerpt(str(why))}")
+
+    def search(self, kind: str, raw: msgspec.Raw) -> None:
+        namespace, title = "", f"a {kind}"
+        try:
+            meta = msgspec.json.decode(raw, type=_Head).metadata
+            namespace, title = meta.namespace or "default", f"{kind} {meta.name}"
+            if not (wanted := self.wanted.get(namespace)):
+                return
+            require_within_size(raw)
+            places = _places(msgspec.json.decode(raw), wanted)
+        except (ValueError, RecursionError) as error:
+            self.doubt(namespace, title, error)
+            return
+        uids = tuple(each.uid for each in (meta, *(meta.owner_references or ())) if each.uid)
+        for name, place in places.items():
+            self._found[namespace, name].append(Mention(f"{title} has its name at {excerpt(place)}", uids))
+
+
+def _places(document: dict[str, Any], wanted: set[str]) -> dict[str, str]:
+    """The first place for each name that stands as a whole word in a text, or is a key."""
+    metadata = document["metadata"]
+    parts = [(f"metadata.{key}", metadata.get(key)) for key in _SEARCHED_METADATA]
+    parts += [(key, part) for key, part in document.items() if key not in ("apiVersion", "kind", "metadata")]
+    places: dict[str, str] = {}
+    for place, part in parts:
+        for name, path in _walk(part, wanted, (place,)):
+            places.setdefault(name, ".".join(map(str, path)))
+    return places
+
+
+def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    if isinstance(value, dict | list):
+        if len(path) >= MAX_DEPTH:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            if key in wanted:
+                yield key, (*path, key)
+            if key != LAST_APPLIED:  # a copy of the rest, with the names of all its fields
+                yield from _walk(inner, wanted, (*path, key))
+    elif isinstance(value, str):
+        yield from ((word, path) for each in _WORD.findall(value) if (word := each.strip(".")) in wanted)

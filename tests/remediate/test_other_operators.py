@@ -1,0 +1,113 @@
+"""Claims that only another operator's object speaks for."""
+
+import json
+
+from tests.lab import claimwatch, objects
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.site import try_purge
+
+DATABASES = [{"apiGroups": ["undeclared.example.com"], "resources": ["databases"], "verbs": ["list"]}]
+
+
+def database(site, claim, namespace=None):
+    spec = {"storage": {"existing": claim["metadata"]["name"]}}
+    return site.api.create(objects.build("Database", "main", namespace or site.namespace, spec=spec))
+
+
+def previewed(site, tmp_path):
+    (tmp_path / "policy.yaml").write_text(site.policy_text(policies.orphans()))
+    result = claimwatch.run(
+        "scan", "-o", "json", "--policy", tmp_path / "policy.yaml", "--kubeconfig", site.kubeconfig
+    )
+    return json.loads(result.stdout)["policy"]
+
+
+def test_an_undeclared_object_stops_the_removal_of_the_claim_that_it_names(site, install, tmp_path):
+    install("Database")
+    site.api.grant(site.user, DATABASES)
+    named, other, replica = site.tekton_claim(), site.tekton_claim(), site.replica(policies.orphans())
+    database(site, named), database(site, other, site.api.namespace())
+    place = "Database.undeclared.example.com main has its name at spec.storage.existing"
+
+    (rule,) = previewed(site, tmp_path)["rules"]
+    assert [each["uid"] for each in rule["would_go"]] == [other["metadata"]["uid"]]
+    assert place in rule["refused"][0]["detail"]
+    assert (
+        place
+        in claimwatch.run("explain", "pvc", named["metadata"]["name"], "--kubeconfig", site.kubeconfig).stdout
+    )
+    assert replica.alert(named) == ["refused/in_use"] and site.is_untouched(named)
+    assert place in replica.decisions[0]["detail"]
+    assert replica.alert(other) == ["acted/removed"]
+
+
+def test_a_kind_that_may_not_be_listed_is_named_and_stops_nothing(site, install, tmp_path, caplog):
+    install("Database")
+    claim, kind = site.tekton_claim(), "databases.undeclared.example.com"
+    database(site, claim)
+    assert kind in previewed(site, tmp_path)["unsearched"]
+    assert (
+        kind
+        in claimwatch.run("explain", "pvc", claim["metadata"]["name"], "--kubeconfig", site.kubeconfig).stdout
+    )
+    assert site.replica(policies.orphans()).alert(claim) == ["acted/removed"]
+    assert kind in caplog.text
+
+
+def test_one_that_comes_during_the_window_stops_the_purge(site, due, install):
+    install("Database")
+    site.api.grant(site.user, DATABASES)
+    files, user = site.files(due), database(site, due)
+    assert try_purge(site) == ["refused/in_use"] and site.files(due) == files
+    site.api.delete(user)
+    assert try_purge(site) == ["acted/purged"]
+
+
+def test_one_that_names_a_workspaces_claim_stops_the_prune(site, install):
+    install("Database")
+    site.api.grant(site.user, DATABASES)
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    user = database(site, site.operator.claim(workspace))
+    assert replica.alert(workspace) == ["refused/in_use"]
+    site.api.delete(user)
+    replica.remove(workspace)
+
+
+def test_a_kind_whose_list_fails_stops_the_removal(site, install):
+    install("Database")
+    site.api.grant(site.user, DATABASES)
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+    site.api.create(objects.build("Database", "main", site.namespace))
+    definition = site.api.get("CustomResourceDefinition", "databases.undeclared.example.com")
+    (stored,) = definition["spec"]["versions"]
+    # A Service that does not exist, so that no conversion can succeed.
+    webhook = {
+        "clientConfig": {"service": {"namespace": site.namespace, "name": "gone"}},
+        "conversionReviewVersions": ["v1"],
+    }
+    broken = {
+        "versions": [stored | {"served": False}, stored | {"name": "v2", "storage": False}],
+        "conversion": {"strategy": "Webhook", "webhook": webhook},
+    }
+    site.api.patch(definition, {"spec": broken})
+    eventually(lambda: site.api.serves("/apis/undeclared.example.com/v2"))
+    try:
+        assert replica.alert(claim) == ["refused/source_down"] and site.is_untouched(claim)
+    finally:
+        site.api.patch(
+            definition, {"spec": {"versions": [stored], "conversion": {"strategy": "None", "webhook": None}}}
+        )
+
+
+def test_a_halted_machine_and_a_cluster_wide_template_keep_their_claims_in_a_fresh_look(site, install):
+    claims, replica = [site.tekton_claim() for _ in range(3)], site.replica(policies.orphans())
+    replica.look()
+    install("VirtualMachine", "ClusterWorkflowTemplate")
+    specs = [objects.pod_spec([each["metadata"]["name"]]) for each in claims]
+    site.api.create(
+        objects.build("VirtualMachine", "vm", site.namespace, spec={"template": {"spec": specs[0]}})
+    )
+    site.api.create(objects.build("ClusterWorkflowTemplate", "etl", spec=specs[1]))
+    outcomes = [replica.alert(each, look=False) for each in claims]
+    assert outcomes == [["refused/verdict_changed"], ["refused/verdict_changed"], ["acted/removed"]]
