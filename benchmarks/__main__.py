@@ -16,6 +16,7 @@ import claimwatch
 from benchmarks.endpoint import InvalidRun
 from benchmarks.results import say
 from benchmarks.scenarios import Options
+from benchmarks.scenarios.declared import declared
 from benchmarks.scenarios.dump import dump
 from benchmarks.scenarios.first_sync import first_sync
 from benchmarks.scenarios.limit import limit, one_namespace
@@ -32,6 +33,7 @@ SCENARIOS = {
     "short-lived": short_lived,
     "dump": dump,
     "webhook": webhook,
+    "declared": declared,
 }
 
 

@@ -60,5 +60,5 @@ class Result:
 
     def __str__(self) -> str:
         rows = [[f.name, f.measured, f.target, "met" if f.met else "**missed**"] for f in self.figures]
-        parts = [f"### {self.title}", markdown([["Figure", "Measured", "Target", "Result"], *rows])]
+        parts = [f"### {self.title}", rows and markdown([["Figure", "Measured", "Target", "Result"], *rows])]
         return "\n\n".join(filter(None, [*parts, *map(markdown, self.tables), self.note]))
