@@ -7,7 +7,7 @@ from tests.lab.api import account_user, unique
 from tests.lab.claimwatch import verdict_of
 
 SOURCES = {
-    "": "persistentvolumeclaims persistentvolumes pods nodes namespaces events",
+    "": "persistentvolumeclaims persistentvolumes pods nodes namespaces events replicationcontrollers",
     "storage.k8s.io": "storageclasses volumeattachments",
     "apps": "deployments statefulsets daemonsets replicasets",
     "batch": "jobs cronjobs",

@@ -166,6 +166,7 @@ def test_each_finding_raises_its_alert_with_links_that_work(labs):
         (alert, uid)
         for uid, f in findings.items()
         if (alert := ALERT_OF[kinds.get(f["kind"], f["kind"]), f["state"], f["cause"] or ""])
+        and f["cause"] != "home"  # none in the demo is past --stale-after
     )
 
     def firing():

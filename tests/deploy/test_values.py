@@ -207,7 +207,7 @@ def test_a_namespace_only_install_alerts_only_on_sources_that_it_may_read(cluste
     release = render(
         "namespace-only.yaml", prometheusRule={"enabled": True}, rbac={"clusterSources": cluster_sources}
     )
-    is_quieted = "persistentvolumes|nodes" in json.dumps(release.all("PrometheusRule"))
+    is_quieted = "|nodes|" in json.dumps(release.all("PrometheusRule"))
     assert is_quieted != cluster_sources
     assert ("ClusterRole" in release.kinds) == cluster_sources
 

@@ -8,7 +8,15 @@ from tests.unit.world import World
 
 REFERRERS = [
     *("pods", "persistentvolumeclaims", "volumesnapshots"),
-    *("deployments", "statefulsets", "daemonsets", "replicasets", "jobs", "cronjobs"),
+    *(
+        "deployments",
+        "statefulsets",
+        "daemonsets",
+        "replicasets",
+        "replicationcontrollers",
+        "jobs",
+        "cronjobs",
+    ),
     *("devworkspaces", "pipelineruns", "taskruns", "customruns", "notebooks", "workspaces"),
 ]
 
