@@ -187,6 +187,7 @@ class ControlPlane:
             "service-cluster-ip-range": "127.10.0.0/16",
             # Loopback cannot be an endpoint, and no kubelet is there to lift a new node's taint.
             "endpoint-reconciler-type": "none",
+            "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
         }
         self._start("kube-apiserver", options, *self._apiserver_flags)

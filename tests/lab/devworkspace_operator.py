@@ -159,7 +159,7 @@ class DevWorkspaceOperator(Controller):
             labels = dict.fromkeys(labels, "per-workspace") | {
                 ID_LABEL: workspace["status"]["devworkspaceId"]
             }
-            owners = objects.owned_by(workspace)
+            owners = [objects.owned_by(workspace)[0] | {"blockOwnerDeletion": True}]
         namespace = workspace["metadata"]["namespace"]
         return self.api.create(
             objects.claim(name, namespace, self.storage_class, labels=labels, ownerReferences=owners)

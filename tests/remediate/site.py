@@ -238,6 +238,17 @@ class Site:
             self.pod(claim, "Succeeded")
         return claim
 
+    def static_claim(self, volume=None, **source):
+        """The claim `data` of a run that has ended, on that volume or on a new one with that source."""
+        volume = volume or self.api.create(
+            objects.reserved_volume(unique("static"), "data", self.namespace, **source)
+        )
+        run = self.api.create(objects.pipeline_run(unique("run"), self.namespace, objects.ago(days=2)))
+        spec = {"volumeName": volume["metadata"]["name"], "ownerReferences": objects.owned_by(run)}
+        return self.api.wait_for_phase(
+            self.api.create(objects.claim("data", self.namespace, **spec)), "Bound"
+        )
+
     def pending_tekton_claims(self, count, **extra):
         """Garbage that is quick to make, because it has no volume."""
         run = self.api.create(objects.pipeline_run(unique("run"), self.namespace, objects.ago(days=2)))

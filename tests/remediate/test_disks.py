@@ -3,8 +3,7 @@
 import pytest
 
 from tests.lab import claimwatch, objects
-from tests.lab.api import unique
-from tests.lab.wait import eventually
+from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.site import KEEP, try_purge
 
@@ -43,19 +42,31 @@ def test_the_purge_waits_while_a_claim_anywhere_asks_for_the_volume(site, due):
     assert try_purge(site) == ["acted/purged"]
 
 
+NFS = {"server": "nfs.example.com", "path": "/export/a"}
+NFS_CSI = {"driver": "nfs.csi.k8s.io", "volumeAttributes": {"server": NFS["server"], "share": NFS["path"]}}
+EBS = {"csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "vol-1"}}
+SHARE = {"csi": None, "nfs": NFS}
+
+
 @pytest.mark.parametrize(
-    ("mounted", "outcome"), [("/export/a/logs/", "refused/in_use"), ("/export", "acted/removed")]
+    ("disk", "inline", "sub_path", "outcome"),
+    [
+        (SHARE, {"nfs": NFS | {"path": "/export/a/logs/"}}, "", "refused/in_use"),
+        (SHARE, {"nfs": NFS | {"path": "/export"}}, "a", "refused/in_use"),
+        (SHARE, {"nfs": NFS | {"path": "/export"}}, "b", "acted/removed"),
+        (SHARE, {"csi": NFS_CSI}, "", "refused/in_use"),
+        (EBS, {"awsElasticBlockStore": {"volumeID": "vol-1"}}, "", "refused/in_use"),
+        (EBS, {"awsElasticBlockStore": {"volumeID": "vol-2"}}, "", "acted/removed"),
+    ],
 )
-def test_a_pod_anywhere_that_mounts_the_folder_itself_keeps_it(site, mounted, outcome):
-    share = {"csi": None, "nfs": {"server": "nfs.example.com", "path": "/export/a"}}
-    volume = site.api.create(objects.reserved_volume(unique("nfs"), "data", site.namespace, **share))
-    run = site.api.create(objects.pipeline_run("build", site.namespace, objects.ago(days=2)))
-    claim = objects.claim(
-        "data", site.namespace, volumeName=volume["metadata"]["name"], ownerReferences=objects.owned_by(run)
-    )
-    claim = site.api.wait_for_phase(site.api.create(claim), "Bound")
-    direct = [{"name": "v", "nfs": {"server": "nfs.example.com", "path": mounted}}]
-    site.api.create(objects.pod("reader", site.api.namespace(), phase="Running", volumes=direct))
+def test_a_pod_anywhere_that_mounts_the_disk_itself_keeps_it(site, disk, inline, sub_path, outcome):
+    claim = site.static_claim(**disk)
+    mounts = [{"name": "v", "mountPath": "/data", "subPath": sub_path}]
+    spec = {
+        "volumes": [{"name": "v"} | inline],
+        "containers": [{"name": "main", "image": "example.com/idle", "volumeMounts": mounts}],
+    }
+    site.api.create(objects.pod("reader", site.api.namespace(), phase="Running", **spec))
     site.pod(claim, "Succeeded")
     assert site.replica(policies.orphans()).alert(claim) == [outcome]
 
@@ -118,3 +129,32 @@ def test_an_async_workspace_waits_for_its_sibling_to_stop_and_never_takes_the_cl
         site.replica(rule).remove(each)  # a new one, which has not seen the sibling run
     eventually(lambda: site.is_untouched(claim))
     assert [record.bytes for record in site.records()] == [0, 0]
+
+
+def test_a_twin_that_comes_before_the_provisioner_has_acted_keeps_the_disk(site, due):
+    files, replica = site.files(due), site.replica(policies.orphans())
+    site.driver.failing.add("delete")
+    replica.alert()
+    site.twin(due)
+    site.clock.advance("1h")
+    replica.alert()
+    site.driver.failing.clear()
+    consistently(lambda: site.driver.folder(due).exists() and site.files(due) == files, 2)
+
+
+def test_a_template_that_came_after_the_plan_is_not_lost(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    plugin = objects.build(
+        "DevWorkspaceTemplate", "plugin", site.namespace, spec={}, ownerReferences=objects.owned_by(workspace)
+    )
+    replica.client.before["PATCH persistentvolumes"] = lambda: site.api.create(plugin)
+    replica.alert(workspace)
+    site.clock.advance("3d1m")
+    replica.alert(workspace)
+    replica.work_until(lambda: site.stages(workspace)[0] in ("removed", "abandoned"))
+    assert site.stages(workspace)[0] == "abandoned" and site.api.reread(plugin)
+
+
+def test_a_volume_that_would_be_recycled_has_only_one_lock_and_so_stays(site, tmp_path):
+    claim = site.static_claim(policy="Recycle", csi=None, hostPath={"path": str(tmp_path / "disk")})
+    assert site.replica(policies.orphans()).alert(claim) == ["refused/volume_unsafe"]

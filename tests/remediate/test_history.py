@@ -2,9 +2,12 @@
 
 import pytest
 
+from claimwatch.remediate.restore.claims import CannotRestore
+from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.process import command
+from tests.remediate.replica import Killed
 from tests.remediate.site import try_purge
 
 
@@ -80,3 +83,64 @@ def test_the_owner_is_told_whom_to_ask_and_the_log_has_the_command(site):
     (event,) = site.api.list("Event", site.namespace, fieldSelector="reason=Removed")
     assert "claimwatch restore" not in event["message"] and site.records()[0].id in event["message"]
     assert "claimwatch restore" in replica.decisions[-1]["detail"]
+
+
+def test_history_promises_no_undo_of_a_volume_that_another_claim_has_taken(site):
+    claim = site.tekton_claim()
+    site.replica(policies.orphans()).remove(claim)
+    site.wait_until_released(claim)
+    rescue = objects.claim(
+        "rescue", site.namespace, site.storage_class, volumeName=claim["spec"]["volumeName"]
+    )
+    site.api.patch(site.volume(claim), {"spec": {"claimRef": None}})
+    site.api.wait_for_phase(site.api.create(rescue), "Bound")
+    with pytest.raises(CannotRestore, match="now belongs"):
+        site.restore(claim)
+    assert site.history()[0]["undo_until"] is None
+
+
+def test_a_disk_that_was_freed_as_the_purge_crashed_is_not_called_leaked(site, due):
+    replica = site.replica(policies.orphans())
+    replica.client.dies = lambda writes: writes[-2:] == ["PATCH secrets", "PATCH persistentvolumes"]
+    with pytest.raises(Killed):
+        replica.alert()
+    site.wait_until_destroyed(due)
+    site.replica(policies.orphans()).work_until(lambda: site.records()[0].settled)
+    assert site.history()[0]["state"] == "purged"
+
+
+def test_a_disk_that_lives_on_under_a_spared_claim_is_not_called_purged(site):
+    workspace, replica = site.workspace(), site.replica(policies.stale())
+    claim = site.operator.claim(workspace)
+    replica.client.before["DELETE devworkspaces"] = lambda: site.api.patch(
+        claim, {"metadata": {"ownerReferences": None}}
+    )
+    replica.remove(workspace)
+    site.clock.advance("7d1m")
+    replica.work_until(lambda: site.records()[0].settled)
+    assert site.is_untouched(claim) and site.files(claim)
+    assert site.history()[0]["state"] == "retained"
+
+
+def test_a_volume_deleted_by_hand_while_it_is_purging_is_not_called_freed(site, due):
+    site.api.patch(site.volume(due), {"metadata": {"finalizers": ["kubernetes.io/pv-protection"]}})
+    site.driver.failing.add("delete")
+    replica = site.replica(policies.orphans())
+    replica.alert()
+    assert site.history()[0]["state"] == "purging"
+    volume = site.volume(due)
+    site.api.delete(volume)
+    site.api.wait_until_gone(volume)
+    replica.work_until(lambda: site.records()[0].settled)
+    assert site.files(due)
+    assert site.history()[0]["disks"][0]["fate"] == "presumed_freed"
+
+
+def test_snapshot_data_that_someone_retained_is_not_called_freed(site, pruned):
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    content = site.api.get("VolumeSnapshotContent", snapshot["status"]["boundVolumeSnapshotContentName"])
+    site.api.patch(content, {"spec": {"deletionPolicy": "Retain"}})
+    site.erase(snapshot)
+    site.clock.advance("7d1m")
+    try_purge(site, policies.stale(snapshot_class="lab"))
+    assert site.history()[0]["state"] == "retained"

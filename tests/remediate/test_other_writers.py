@@ -6,6 +6,7 @@ import json
 import time
 
 import pytest
+import yaml
 
 from claimwatch.model.units import parse_time
 from tests.lab import objects
@@ -230,3 +231,12 @@ def test_if_two_installs_of_the_first_release_share_a_mark_the_longer_promise_ho
     assert try_purge(hasty) == ["refused/too_early"]
     site.clock.advance("1d1m")
     assert try_purge(hasty) == ["acted/purged"]
+
+
+@pytest.mark.parametrize(("owned", "outcome"), [("spec", "refused/managed"), ("metadata", "acted/removed")])
+def test_a_volume_whose_policy_is_applied_server_side_is_managed(site, owned, outcome):
+    claim = site.tekton_claim()
+    applied = objects.build("PersistentVolume", claim["spec"]["volumeName"], labels={"team": "a"})
+    applied |= {"spec": {"persistentVolumeReclaimPolicy": "Delete"}} if owned == "spec" else {}
+    site.cluster.kubectl("apply", "--server-side", "-f-", stdin=yaml.safe_dump(applied))
+    assert site.replica(policies.orphans()).alert(claim) == [outcome]

@@ -1,13 +1,17 @@
 """The end of the undo window."""
 
 import contextlib
+import time
+import uuid
 
 import pytest
 
+from claimwatch.model.volumes import PROVISIONED_BY
 from claimwatch.remediate.restore.claims import CannotRestore
 from claimwatch.remediate.undo_record import Stage
 from tests.lab import objects
-from tests.lab.wait import eventually
+from tests.lab.controller import dig, is_deleted
+from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, annotation, try_purge
@@ -178,3 +182,64 @@ def test_a_late_purge_is_counted_unless_a_hold_explains_it_and_so_is_a_volume_wi
 
     site.api.delete(site.api.get("Secret", site.records()[0].id, site.state))
     assert reconciler(policies.orphans()).unrecorded_volumes() == held.unrecorded_volumes() + 1
+
+
+@pytest.mark.parametrize("backup_is_lost", [True, False])
+def test_a_snapshotted_claim_is_purged_only_while_its_snapshot_is_there(site, backup_is_lost):
+    instance = str(uuid.uuid4())
+    name, labels = f"ws-{instance}", {"app": "gitpod", "component": "workspace", "workspaceID": instance}
+    claim = site.claim(name, labels=labels)
+    files = site.files(claim)
+    time.sleep(1.1)  # the snapshot has to be newer
+    snapshot = site.api.create(objects.snapshot(instance, site.namespace, name))
+    eventually(lambda: dig(site.api.reread(snapshot), "status", "readyToUse"))
+    site.clock.advance("1m")
+    site.replica(policies.orphans()).remove(claim)
+    site.wait_until_released(claim)
+    assert site.records()[0].verdict == "orphaned/snapshotted"
+
+    if backup_is_lost:
+        site.erase(snapshot)
+    site.clock.advance("7d1m")
+    try_purge(site)
+    if backup_is_lost:
+        consistently(lambda: site.driver.folder(claim).exists() and site.files(claim) == files, 2)
+    else:
+        site.wait_until_destroyed(claim)
+
+
+def test_the_snapshot_stays_while_a_claim_waits_to_be_filled_from_it(site, pruned):
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    source = {
+        "apiGroup": "snapshot.storage.k8s.io",
+        "kind": "VolumeSnapshot",
+        "name": snapshot["metadata"]["name"],
+    }
+    late = site.driver.storage_class(late=True)
+    rescue = site.api.create(
+        objects.claim("rescue", site.namespace, late, dataSource=source, annotations={KEEP: "true"})
+    )
+    site.clock.advance("7d1m")
+    assert try_purge(site, policies.stale(snapshot_class="lab")) == ["refused/in_use"]
+    assert not is_deleted(site.api.reread(snapshot))
+    site.erase(rescue)
+    assert try_purge(site, policies.stale(snapshot_class="lab")) == ["acted/purged"]
+
+
+@pytest.mark.parametrize(("after", "outcome"), [("365d", "refused/too_early"), ("1d", "acted/purged")])
+def test_a_rule_that_now_comes_first_is_asked_too(site, due, after, outcome):
+    assert try_purge(site, policies.orphans(name="careful", after=after), policies.orphans()) == [outcome]
+
+
+def test_a_migrated_volume_loses_its_drivers_name_in_quarantine_and_gets_it_back(site):
+    marks = {PROVISIONED_BY: "kubernetes.io/aws-ebs"}
+    claim = site.static_claim(
+        policy="Delete", csi=None, awsElasticBlockStore={"volumeID": "vol-1"}, annotations=marks
+    )
+    eventually(lambda: annotation(site.volume(claim), "pv.kubernetes.io/migrated-to"))
+    site.replica(policies.orphans()).remove(claim)
+    eventually(lambda: not annotation(site.volume(claim), "pv.kubernetes.io/migrated-to"))
+    site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    assert try_purge(site) == ["acted/purged"]
+    eventually(lambda: annotation(site.volume(claim), "pv.kubernetes.io/migrated-to") == "ebs.csi.aws.com")

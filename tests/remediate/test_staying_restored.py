@@ -10,6 +10,7 @@ from claimwatch.remediate.restore.claims import CannotRestore
 from claimwatch.remediate.restore.copy_job import CopySettings
 from tests.lab import objects
 from tests.lab.api import account_user
+from tests.lab.controller import dig
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.site import fill
@@ -147,3 +148,28 @@ def test_on_a_retain_class_a_restore_leaves_no_copy_of_the_shared_disk(site):
     disk = site.driver.folder(shared)
     eventually(lambda: list(disk.parent.iterdir()) == [disk])
     assert site.reclaim_policy(shared) == "Retain" and site.workspace_files(workspace) == files
+
+
+def test_a_quota_with_room_for_only_one_of_two_claims_is_found_beforehand(site):
+    workspace = site.workspace("per-user")
+    site.replica(policies.stale(snapshot_class="lab")).remove(workspace)
+    site.kubelet.resume()
+    hard = {"hard": {"persistentvolumeclaims": "1"}}
+    quota = site.api.create(objects.build("ResourceQuota", "one", site.namespace, spec=hard))
+    eventually(lambda: dig(site.api.reread(quota), "status", "used", "persistentvolumeclaims") == "0")
+    with pytest.raises(CannotRestore, match="raise persistentvolumeclaims in quota one"):
+        site.restore(workspace)
+    assert site.stages(workspace) == ["removed"]
+    site.api.patch(quota, {"spec": {"hard": {"persistentvolumeclaims": "2"}}})
+    eventually(lambda: dig(site.api.reread(quota), "status", "hard", "persistentvolumeclaims") == "2")
+    site.restore(workspace)
+
+
+def test_a_restore_does_not_move_the_directory_of_a_living_workspace_with_the_same_id(site, pruned):
+    workspace, _ = pruned
+    same_id = {"controller.devfile.io/devworkspace_id_override": workspace["status"]["devworkspaceId"]}
+    by_hand = site.workspace("per-user", stopped_days_ago=None, annotations=same_id)
+    files = site.workspace_files(by_hand)
+    with pytest.raises(CannotRestore, match="has its id"):
+        site.restore(workspace)
+    assert site.workspace_files(by_hand) == files

@@ -13,7 +13,7 @@ from claimwatch.model.shapes import Named, Part, Shape
 
 BUILT_IN = {key: each for key, each in Diagnoser(all_platforms()).resources.items() if not each.custom}
 # One part reads both `dataSource` and `dataSourceRef`, and only the second can name a namespace.
-HARMLESS = {".spec.dataSource.namespace does not exist"}
+HARMLESS = {".metadata.managedFields[].fieldsV1 is object", ".spec.dataSource.namespace does not exist"}
 SCALARS = {
     "str": inspect.StrType | inspect.EnumType | inspect.LiteralType,
     "int": inspect.IntType,

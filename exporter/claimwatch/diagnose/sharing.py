@@ -50,9 +50,13 @@ def sharers(records: Records, volumes: Iterable[Volume]) -> Sharers:
     for claim in records.every(CLAIMS.key):
         if (wanted := asked.get(claim.volume)) and not (wanted.claim and wanted.claim.is_for(claim)):
             found[wanted.name].append(f"claim {claim.namespace}/{claim.name} asks for the volume")
-    for pod in records.every(PODS.key) if folders.at else ():
-        # A provisioner mounts the folder above all of its volumes, so that counts for nothing.
-        for mounted in pod.folders if pod.live else ():
-            for volume in folders.reached_from(mounted, from_above=False):
+    for pod in records.every(PODS.key):
+        for mounted in pod.disks if pod.disks and pod.live else ():
+            if isinstance(mounted, Folder):
+                # A provisioner mounts the folder above all of its volumes, so that counts for nothing.
+                same = list(folders.reached_from(mounted, from_above=False))
+            else:
+                same = by_handle.get(mounted.identity, [])
+            for volume in same:
                 found[volume.name].append(f"pod {pod.namespace}/{pod.name} mounts {mounted}")
     return dict(found)

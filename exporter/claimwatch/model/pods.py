@@ -1,21 +1,21 @@
-"""Pods. Only those that name a claim, or mount what could be a volume's folder, are kept."""
+"""Pods. Only those that name a claim, or mount what could be a volume's disk, are kept."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import field
 
 from claimwatch.model.claims import Claim
-from claimwatch.model.disks import Folder, HostPath, Nfs, folder
+from claimwatch.model.disks import DiskSource, Folder, Handle, folder
 from claimwatch.model.records import Deletable, Index, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import (
-    Mounts,
+    ClaimName,
     Named,
     Part,
-    PodVolume,
     Shape,
     UndatedCondition,
+    claim_names,
     condition,
     only,
     shared,
@@ -34,7 +34,7 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
     node: str
     claims: tuple[str, ...]
     ephemeral_claims: tuple[str, ...]
-    folders: tuple[Folder, ...]  # mounted with no claim
+    disks: tuple[Folder | Handle, ...]  # mounted with no claim
     gated: bool
     scheduling_error: str
     shut_down: bool  # deleted, with no grace period left
@@ -65,20 +65,61 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
         return [(index, self.namespace, name) for name in self.claims + self.ephemeral_claims]
 
 
-class _Volume(PodVolume):
-    nfs: Nfs | None = None
-    host_path: HostPath | None = None
+class _Volume(DiskSource):
+    name: str = ""
+    persistent_volume_claim: ClaimName | None = None
+    ephemeral: Part | None = None
 
-    def folder(self, node: str) -> Folder | None:
-        if self.host_path and not _SYSTEM_FOLDERS.match(self.host_path.path):
-            return folder(node, self.host_path.path)
-        return self.nfs.folder() if self.nfs else None
+    def disk(self, node: str, sub_path: str = "") -> Folder | Handle | None:
+        mounted = folder(node, self.host_path.path) if self.host_path else self.share()
+        if mounted is None:
+            return self.in_tree_handle()
+        mounted = folder(mounted.host, f"{mounted.path}/{sub_path}", is_nfs=mounted.is_nfs)
+        return mounted if mounted.is_nfs or not _SYSTEM_FOLDERS.match(mounted.path) else None
 
 
-class _Spec(Mounts):
+class _Mount(Part):
+    name: str = ""
+    sub_path: str = ""
+
+
+class _Container(Part):
+    volume_mounts: tuple[_Mount, ...] = ()
+
+
+class _Spec(Part):
     volumes: tuple[_Volume, ...] = ()
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
     node_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
+
+    def trim(self) -> None:
+        """Keeps the volumes that are claims or disks, and of the containers only the disks' sub-paths."""
+        containers, self.containers, self.init_containers = self.containers + self.init_containers, (), ()
+        kept = []
+        for volume in self.volumes:
+            if volume.persistent_volume_claim or volume.ephemeral:
+                kept.append(volume)
+            elif volume.names_a_disk():
+                volume.trim()
+                mounts = (
+                    mount for each in containers for mount in each.volume_mounts if mount.name == volume.name
+                )
+                deeper = tuple(
+                    mount for mount in mounts if mount.sub_path and volume.disk("", mount.sub_path)
+                )
+                self.containers += (_Container(deeper),) if deeper else ()
+                kept += [volume] if deeper or volume.disk("") else []
+        self.volumes = tuple(kept)
+
+    def disks(self) -> Iterator[Folder | Handle]:
+        for volume in filter(_Volume.names_a_disk, self.volumes):
+            mounts = (mount for each in self.containers for mount in each.volume_mounts)
+            sub_paths = dict.fromkeys(
+                ["", *(mount.sub_path for mount in mounts if mount.name == volume.name)]
+            )
+            yield from filter(None, (volume.disk(self.node_name, each) for each in sub_paths))
 
 
 class _Status(Part):
@@ -93,11 +134,7 @@ class PodShape(Shape):
 
     def trim(self) -> None:
         spec, status = self.spec, self.status
-        spec.volumes = tuple(
-            volume
-            for volume in spec.volumes
-            if volume.persistent_volume_claim or volume.ephemeral or volume.folder("")
-        )
+        spec.trim()
         status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
 
     def record(self) -> Pod | None:
@@ -109,9 +146,9 @@ class PodShape(Shape):
             **meta.lifecycle(),
             phase=shared(self.status.phase),
             node=shared(spec.node_name),
-            claims=spec.claim_names(),
+            claims=claim_names(spec.volumes),
             ephemeral_claims=tuple(f"{meta.name}-{each.name}" for each in spec.volumes if each.ephemeral),
-            folders=tuple(filter(None, [each.folder(spec.node_name) for each in spec.volumes])),
+            disks=tuple(spec.disks()),
             gated=bool(spec.scheduling_gates) or scheduling.reason == "SchedulingGated",
             scheduling_error=shared(excerpt(scheduling.message)),
             shut_down=meta.deletion_timestamp is not None and meta.deletion_grace_period_seconds == 0,

@@ -169,8 +169,12 @@ class Mounts(Part):
     volumes: tuple[PodVolume, ...] = ()
 
     def claim_names(self) -> tuple[str, ...]:
-        named = (volume.persistent_volume_claim for volume in self.volumes)
-        return tuple(dict.fromkeys(claim.claim_name for claim in named if claim))
+        return claim_names(self.volumes)
+
+
+def claim_names(volumes: Iterable[Any]) -> tuple[str, ...]:
+    named = (volume.persistent_volume_claim for volume in volumes)
+    return tuple(dict.fromkeys(claim.claim_name for claim in named if claim))
 
 
 class PodTemplate(Part):

@@ -7,18 +7,17 @@ from typing import NamedTuple
 from msgspec import field
 
 from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
-from claimwatch.model.disks import AZURE, EBS, GCE, Folder, Handle, HostPath, Nfs, folder
+from claimwatch.model.disks import Csi, DiskSource, Folder, Handle, HostPath, folder
 from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
 from claimwatch.model.records import Deletable, Index, Link, Marked
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Part, Problem, Shape, shared
+from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import seconds
 
 QUARANTINED = "claimwatch.io/quarantined"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 _NODE_NAMES = ("kubernetes.io/hostname", "metadata.name")
-_NFS_ATTRIBUTES = ("server", "share", "subdir")  # of the NFS CSI driver, which takes them in any letter case
 
 
 class Reservation(NamedTuple):
@@ -71,22 +70,8 @@ class _ClaimRef(Part):
     uid: str = ""
 
 
-class _Csi(Part):
-    driver: str = ""
+class _Csi(Csi):
     volume_handle: str = ""
-    volume_attributes: dict[str, str] | None = None
-
-
-class _Ebs(Part):
-    volume_id: str = field(name="volumeID", default="")
-
-
-class _Gce(Part):
-    pd_name: str = ""
-
-
-class _Azure(Part):
-    disk_uri: str = field(name="diskURI", default="")
 
 
 class _Requirement(Part):
@@ -115,7 +100,7 @@ class _Affinity(Part):
         return next((values[0] for values in named if len(values) == 1), "")
 
 
-class _VolumeSpec(Part):
+class _VolumeSpec(DiskSource):
     storage_class_name: str = ""
     persistent_volume_reclaim_policy: str = "Retain"
     volume_mode: str = "Filesystem"
@@ -123,30 +108,33 @@ class _VolumeSpec(Part):
     capacity: Storage = field(default_factory=Storage)
     claim_ref: _ClaimRef | None = None
     csi: _Csi | None = None
-    aws_elastic_block_store: _Ebs | None = None
-    gce_persistent_disk: _Gce | None = None
-    azure_disk: _Azure | None = None
-    nfs: Nfs | None = None
     local: HostPath | None = None
-    host_path: HostPath | None = None
     node_affinity: _Affinity | None = None
 
     def handle(self) -> tuple[str, str]:
-        if self.csi:
-            return self.csi.driver, self.csi.volume_handle
-        if self.aws_elastic_block_store:
-            return EBS, self.aws_elastic_block_store.volume_id
-        if self.gce_persistent_disk:
-            return GCE, self.gce_persistent_disk.pd_name
-        return (AZURE, self.azure_disk.disk_uri) if self.azure_disk else ("", "")
+        return (self.csi.driver, self.csi.volume_handle) if self.csi else self.in_tree_handle() or ("", "")
 
     def folder(self) -> Folder | None:
-        if self.csi and self.csi.volume_attributes:
-            server, share, subdir = (self.csi.volume_attributes.get(key, "") for key in _NFS_ATTRIBUTES)
-            return folder(server, f"{share}/{subdir}", is_nfs=True) if server and share else None
         if on_node := self.local or self.host_path:
             return folder(self.node_affinity.only_node() if self.node_affinity else "", on_node.path)
-        return self.nfs.folder() if self.nfs else None
+        return self.share()
+
+
+class _OwnedSpec(Part):
+    policy: Part | None = field(name="f:persistentVolumeReclaimPolicy", default=None)
+
+
+class _OwnedFields(Part):
+    spec: _OwnedSpec = field(name="f:spec", default_factory=_OwnedSpec)
+
+
+class _Manager(Part):
+    operation: str = ""
+    fields_v1: _OwnedFields = field(default_factory=_OwnedFields)
+
+
+class _VolumeMeta(Meta):
+    managed_fields: tuple[_Manager, ...] = ()
 
 
 class _VolumeStatus(Part):
@@ -156,14 +144,17 @@ class _VolumeStatus(Part):
 
 
 class VolumeShape(Shape):
+    metadata: _VolumeMeta
     spec: _VolumeSpec = field(default_factory=_VolumeSpec)
     status: _VolumeStatus = field(default_factory=_VolumeStatus)
 
     def trim(self) -> None:
-        """A driver's other attributes can hold secrets."""
-        if (csi := self.spec.csi) and csi.volume_attributes:
-            attributes = ((key.lower(), value) for key, value in csi.volume_attributes.items())
-            csi.volume_attributes = {key: value for key, value in attributes if key in _NFS_ATTRIBUTES}
+        self.spec.trim()
+        meta = self.metadata
+        # A server-side apply leaves no annotation, but would set the policy again just the same.
+        if any(each.operation == "Apply" and each.fields_v1.spec.policy for each in meta.managed_fields):
+            meta.annotations = meta.annotations | {LAST_APPLIED: ""}
+        meta.managed_fields = ()
 
     def record(self) -> Volume:
         spec, status, claim = self.spec, self.status, self.spec.claim_ref

@@ -13,6 +13,7 @@ GITPOD_FINALIZER = "gitpod.io/finalizer"
 NEVER_READY = "gitpod/never-ready"
 BACKUP_BEGUN = "gitpod.io/disposalStatus"
 START_LIMIT = 3600  # Gitpod gives up on a start after this many seconds
+ONLY_COPY = "unused/not_backed_up"
 _INSTANCE = "workspaceID"
 
 
@@ -20,6 +21,13 @@ def never_started(pod: Pod, claim_name: str) -> bool:
     """The claim's own pod, deleted before anyone could work in it."""
     own = pod.name == claim_name
     return own and pod.deleted is not None and NEVER_READY in pod.flags and BACKUP_BEGUN not in pod.flags
+
+
+def backup_behind(claim: Claim, verdict: str) -> str | None:
+    """The snapshot on which that verdict of the claim rests, if it rests on one."""
+    if verdict == "orphaned/snapshotted":
+        return claim.labels.get(_INSTANCE)
+    return claim.source.name if verdict == "orphaned/failed_start" and claim.source else None
 
 
 def _origin_survives(claim: Claim, view: View) -> bool:

@@ -23,6 +23,7 @@ def _unwatched(kind: str, group: str = "", version: str = "v1") -> Resource[Reco
 
 SECRETS = _unwatched("Secret")
 CONFIG_MAPS = _unwatched("ConfigMap")
+QUOTAS = _unwatched("ResourceQuota")
 LEASES = _unwatched("Lease", "coordination.k8s.io")
 JOBS = _unwatched("Job", "batch")
 SNAPSHOT_CONTENTS = _unwatched("VolumeSnapshotContent", "snapshot.storage.k8s.io")

@@ -49,7 +49,7 @@ class Reconciler:
         self._watched = watched
         self._removal = Removal(kit, recheck, brakes)
         self._finalizers = Finalizers(kit, brakes)
-        self._purge = Purge(kit, policy, brakes)
+        self._purge = Purge(kit, policy, brakes, watched)
         self._restore = Restore(kit, ACTIONS, log.info)
         self._upkeep = Upkeep(kit, watched, wake)
         self._listed = -math.inf

@@ -11,7 +11,8 @@ from claimwatch.model.claims import ClaimShape
 from claimwatch.model.holds import KEEP
 from claimwatch.model.records import Marked
 from claimwatch.model.shapes import Shape
-from claimwatch.remediate.manifests import Manifest
+from claimwatch.remediate.annotations import RESTORED_FROM
+from claimwatch.remediate.manifests import Manifest, annotations_of
 from claimwatch.remediate.refusals import UnreadableRecord
 
 FORMAT_VERSION = 2
@@ -55,6 +56,7 @@ class Fate(StrEnum):
 
     HANDED_OVER = auto()  # the provisioner has yet to delete it
     FREED = auto()
+    PRESUMED_FREED = auto()  # its volume went, but no finalizer made it wait for the provisioner
     STAYS = auto()
     LEAKED = auto()  # its volume went in a way that says nothing of the disk
 
@@ -81,6 +83,7 @@ class SavedVolume(msgspec.Struct, frozen=True):
     policy: str  # the reclaim policy that it had
     disk: str = ""  # how to find it at the storage provider
     fate: Fate | None = None
+    guarded: bool = False  # when it was handed over, it had the provisioner's finalizer
 
 
 class SavedClaim(msgspec.Struct, frozen=True, kw_only=True):
@@ -102,6 +105,7 @@ class SharedFiles(msgspec.Struct, frozen=True):
     # What deleting the snapshot does to its data, and where that is. Noted while it can still be read.
     snapshot_fate: Fate | None = None
     snapshot_data: str = ""
+    snapshot_content: str = ""
 
 
 class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -152,6 +156,10 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     def manifest(self) -> Manifest:
         """Of the object itself."""
         return self.workspace or self.claims[0].manifest
+
+    def brought_back(self, manifest: Manifest | None) -> bool:
+        """A restore of this record made the object."""
+        return annotations_of(manifest).get(RESTORED_FROM) == self.id
 
     @property
     def volumes(self) -> list[SavedVolume]:

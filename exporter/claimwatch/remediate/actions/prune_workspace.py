@@ -16,7 +16,7 @@ from claimwatch.platforms.devworkspace import DEVWORKSPACES, DevWorkspace
 from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.finalizers import Finalizers
 from claimwatch.remediate.annotations import RECORD_LABEL
-from claimwatch.remediate.manifests import TEMPLATES, dig, for_saving, is_deleted, owner_uids
+from claimwatch.remediate.manifests import Manifest, dig, for_saving, is_deleted, owner_uids, uid_of
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.rules import Rule
@@ -73,12 +73,12 @@ class PruneWorkspace(Action):
         if claim := case.storage.files_on:
             snapshot_class = case.rule.snapshot_class
             files = SharedFiles(claim.name, directory, record.id if snapshot_class else None, snapshot_class)
-        templates = await kit.reader.list(TEMPLATES, record.namespace)
+        templates = await kit.reader.templates_of(record.namespace, record.uid)
         return replace(
             record,
             workspace=for_saving(proof.manifest),
             workspace_id=directory,
-            templates=tuple(for_saving(each) for each in templates if record.uid in owner_uids(each)),
+            templates=tuple(map(for_saving, templates)),
             shared_files=files,
         )
 
@@ -104,6 +104,9 @@ class PruneWorkspace(Action):
     async def require_backup(self, kit: Toolkit, record: UndoRecord) -> None:
         if record.snapshot and not is_usable(kit, await snapshot_of(kit, record)):
             raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {record.snapshot} is no longer ready")
+        templates = await kit.reader.templates_of(record.namespace, record.uid)
+        if _editions(templates) != _editions(record.templates):
+            raise Refusal(Reason.CHANGED, "its templates changed after they were saved")
 
     async def discard_backup(self, kit: Toolkit, record: UndoRecord) -> None:
         await discard_snapshot(kit, record)
@@ -144,3 +147,7 @@ class PruneWorkspace(Action):
                 await kit.decisions.announce(record, "RaceLost", detail, warning=True)
                 break
         return record
+
+
+def _editions(templates: tuple[Manifest, ...]) -> set[tuple[str, int]]:
+    return {(uid_of(each), dig(each, "metadata", "generation")) for each in templates}

@@ -1,8 +1,13 @@
 """The one step that cannot be undone: handing a quarantined volume back to its provisioner."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.sharing import sharers
 from claimwatch.diagnose.subjects.volumes import DISK_GUARDS
+from claimwatch.model.holds import hold_on
 from claimwatch.model.volumes import PROVISIONED_BY, VOLUMES, Volume
 from claimwatch.remediate.annotations import NO_PROVISIONER
 from claimwatch.remediate.manifests import Manifest
@@ -11,7 +16,13 @@ from claimwatch.remediate.refusals import Reason, Refusal, Waiting
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
 from claimwatch.remediate.state.fates import outcome_of_purge, remains
-from claimwatch.remediate.state.snapshots import discard_snapshot, is_usable, snapshot_of, with_snapshot_fate
+from claimwatch.remediate.state.snapshots import (
+    content_stays,
+    discard_snapshot,
+    is_usable,
+    snapshot_of,
+    with_snapshot_fate,
+)
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import (
     Fate,
@@ -33,7 +44,8 @@ def is_due(record: UndoRecord, now: float) -> bool:
 
 
 class Purge:
-    def __init__(self, kit: Toolkit, policy: Policy, brakes: Brakes) -> None:
+    def __init__(self, kit: Toolkit, policy: Policy, brakes: Brakes, watched: Store) -> None:
+        self._watched = watched
         self._kit = kit
         self._policy = policy
         self._brakes = brakes
@@ -50,7 +62,7 @@ class Purge:
                 self._brakes.require_running(rule)
             else:
                 self._brakes.require_room(rule, record.quarantined_bytes)
-            volumes = await clear_to_purge(kit, record, rule)
+            volumes = await clear_to_purge(kit, record, rule, self._policy)
         except Refusal:
             await self._call_off(record)
             raise
@@ -62,10 +74,10 @@ class Purge:
             )
             return record
         # A restore must change this same record first, so only one of the two can go ahead.
-        if record.stage is Stage.REMOVED:
-            record = await kit.records.save(record, stage=Stage.PURGED, purge_paid=True)
-        elif not record.purge_paid:
-            record = await kit.records.save(record, purge_paid=True)
+        if record.stage is Stage.REMOVED or not record.purge_paid:
+            stage = Stage.PURGED if record.stage is Stage.REMOVED else record.stage
+            claims = with_volumes(record, self._about_to_go(record, volumes))
+            record = await kit.records.save(record, stage=stage, purge_paid=True, claims=claims)
         fates = [await self._let_go(record, claim, volumes.get(claim.name)) for claim in record.claims]
         await kit.records.require_current(record)
         claims = tuple(
@@ -79,13 +91,22 @@ class Purge:
         await self._report_fates(record)
         return record
 
+    def _about_to_go(self, record: UndoRecord, volumes: dict[str, Manifest]) -> Iterator[SavedVolume]:
+        """Noted first, since after a crash a volume that has gone cannot say why."""
+        for claim in record.claims:
+            current = self._kit.reader.record(VOLUMES, volumes.get(claim.name))
+            if current and current.phase == "Released" and claim.volume and claim.volume.policy == "Delete":
+                yield replace(claim.volume, fate=Fate.HANDED_OVER, guarded=_is_guarded(current))
+
     async def _let_go(
         self, record: UndoRecord, claim: SavedClaim, marked: Manifest | None
     ) -> SavedVolume | None:
-        """The claim's volume, with its fate unless a living claim has the disk."""
+        """The claim's volume, with its fate."""
         kit, saved = self._kit, claim.volume
-        if saved is None or record.stage is Stage.RESTORED or await kit.quarantine.give_back(record, claim):
+        if saved is None or record.stage is Stage.RESTORED:
             return saved
+        if await kit.quarantine.give_back(record, claim):
+            return replace(saved, fate=Fate.STAYS)
         volume = (
             await kit.writer.end_quarantine(marked, saved.policy)
             if marked
@@ -93,7 +114,7 @@ class Purge:
         )
         current = kit.reader.record(VOLUMES, volume)
         if current is None:
-            return replace(saved, fate=Fate.LEAKED)
+            return replace(saved, fate=_fate_once_gone(saved))
         return replace(saved, disk=current.disk, fate=_fate_of(current, claim))
 
     async def _discard_snapshot(self, record: UndoRecord) -> SharedFiles | None:
@@ -102,6 +123,8 @@ class Purge:
             return files
         if snapshot := await snapshot_of(kit, record):
             files = await with_snapshot_fate(kit, files, snapshot)
+        elif files.snapshot_fate is Fate.FREED and await content_stays(kit, files):
+            files = replace(files, snapshot_fate=Fate.STAYS)
         elif files.snapshot_fate is None:
             files = replace(
                 files, snapshot_fate=Fate.LEAKED, snapshot_data=f"the data of snapshot {files.snapshot}"
@@ -114,16 +137,26 @@ class Purge:
         kit, volumes = self._kit, []
         for claim in record.claims:
             if claim.volume and claim.volume.fate is Fate.HANDED_OVER:
-                current = kit.reader.record(VOLUMES, await kit.quarantine.volume(claim))
-                fate = _fate_of(current, claim) if current else Fate.FREED
+                current = kit.reader.record(VOLUMES, await self._unless_wanted(claim))
+                fate = _fate_of(current, claim) if current else _fate_once_gone(claim.volume)
                 # The provisioner deletes the disk, and then the volume.
                 if fate is Fate.HANDED_OVER or (current and current.deleted):
                     raise Waiting(f"the provisioner has not yet deleted volume {claim.volume.name}")
                 volumes.append(replace(claim.volume, fate=fate))
         record = await kit.records.save(record, claims=with_volumes(record, volumes), settled=True, note="")
-        if any(volume.fate is not Fate.FREED for volume in volumes):
+        if any(volume.fate in (Fate.STAYS, Fate.LEAKED) for volume in volumes):
             await self._report_fates(record)
         return record
+
+    async def _unless_wanted(self, claim: SavedClaim) -> Manifest | None:
+        """The volume, taken back from a provisioner that is slow if the disk has found a user or a hold."""
+        kit = self._kit
+        manifest = await kit.quarantine.volume(claim)
+        volume = kit.reader.record(VOLUMES, manifest)
+        if not (manifest and volume and _fate_of(volume, claim) is Fate.HANDED_OVER):
+            return manifest
+        wanted = hold_on(volume, kit.clock()) or sharers(self._watched, [volume])
+        return await kit.writer.set_policy(manifest, "Retain") if wanted else manifest
 
     async def _report_fates(self, record: UndoRecord) -> None:
         message = "; ".join(["its undo window has ended", *remains(record)])
@@ -145,7 +178,8 @@ class Purge:
                 # In case the purge has only stalled: a new version voids its write.
                 if volume := await kit.quarantine.marked_volume(record, claim):
                     await kit.writer.touch(VOLUMES, volume)
-            await kit.records.save(record, stage=Stage.REMOVED, purge_paid=False)
+            claims = with_volumes(record, (replace(each, fate=None) for each in record.volumes))
+            await kit.records.save(record, stage=Stage.REMOVED, purge_paid=False, claims=claims)
 
     async def _report(self, record: UndoRecord, outcome: Outcome, reason: str, message: str) -> None:
         decisions = self._kit.decisions
@@ -154,9 +188,19 @@ class Purge:
         await decisions.announce(record, event, f"Rule {record.rule}: {message}")
 
 
+def _is_guarded(volume: Volume) -> bool:
+    return not set(volume.finalizers).isdisjoint(DISK_GUARDS)
+
+
+def _fate_once_gone(saved: SavedVolume) -> Fate:
+    if saved.fate is not Fate.HANDED_OVER:
+        return Fate.LEAKED
+    return Fate.FREED if saved.guarded else Fate.PRESUMED_FREED
+
+
 def _fate_of(volume: Volume, claim: SavedClaim) -> Fate:
     """The provisioner acts on Released and Delete, and on a deleted volume only if its finalizer is there."""
-    if volume.deleted is not None and not set(volume.finalizers) & set(DISK_GUARDS):
+    if volume.deleted is not None and not _is_guarded(volume):
         return Fate.LEAKED
     is_ours = volume.claim is not None and volume.claim.uid == claim.uid
     doomed = is_ours and volume.policy == "Delete" and volume.phase == "Released"

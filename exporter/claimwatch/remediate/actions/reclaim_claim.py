@@ -6,7 +6,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.pods import PODS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, State
-from claimwatch.platforms.gitpod import never_started
+from claimwatch.platforms.gitpod import ONLY_COPY, never_started
 from claimwatch.platforms.tekton import RUNS, assisted_run
 from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.finalizers import Finalizers
@@ -23,9 +23,8 @@ from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 _ORPHANED = tuple(f"orphaned/{c}" for c in ("run_finished", "run_deleted", "failed_start", "snapshotted"))
 _UNUSED = ("unused/unreferenced", "unused/dangling")
-# A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
-_ONLY_COPY = "unused/not_backed_up"
 _AUTO_CLEANUP = "tekton.dev/auto-cleanup-pvc"
+# A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
 _WILDCARDS = {"orphaned/*": _ORPHANED, "unused/*": _UNUSED}
 
 
@@ -34,9 +33,9 @@ class ReclaimClaim(Action):
     resource = CLAIMS
     noun = "claim"
     label = "persistentvolumeclaim"
-    verdicts = (*_ORPHANED, *_UNUSED, _ONLY_COPY, "terminating/finished_pods")
+    verdicts = (*_ORPHANED, *_UNUSED, ONLY_COPY, "terminating/finished_pods")
     wildcards = _WILDCARDS
-    needs_notice = (*_UNUSED, _ONLY_COPY)
+    needs_notice = (*_UNUSED, ONLY_COPY)
 
     def case(self, rule: Rule, finding: Finding, subject: Claim, view: View, evidence: Evidence) -> Case:
         if finding.state is State.TERMINATING:

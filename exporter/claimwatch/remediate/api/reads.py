@@ -18,6 +18,7 @@ from claimwatch.cluster.watch.pages import accept, pages
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.sharing import Sharers, sharers
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.disks import IN_TREE
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
 from claimwatch.model.mentions import Mentions, gaps
@@ -29,7 +30,7 @@ from claimwatch.model.shapes import Meta, Shape
 from claimwatch.model.verdicts import Ref
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import new_store
-from claimwatch.remediate.manifests import Manifest, uid_of
+from claimwatch.remediate.manifests import TEMPLATES, Manifest, owner_uids, uid_of
 
 log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Record)
@@ -60,6 +61,11 @@ class Reader:
 
     async def list(self, resource: Resource[Record], namespace: str, labels: str = "") -> list[Manifest]:
         return [item async for item in self._items(resource, namespace, Manifest, {"labelSelector": labels})]
+
+    async def templates_of(self, namespace: str, workspace_uid: str) -> tuple[Manifest, ...]:
+        return tuple(
+            each for each in await self.list(TEMPLATES, namespace) if workspace_uid in owner_uids(each)
+        )
 
     async def _items(
         self, resource: Resource[Record], namespace: str, item: Any, query: Mapping[str, str]
@@ -108,8 +114,8 @@ class Reader:
         await Lister(self._client, store).read([Stream(VOLUMES.key)])
         volumes = [volume for name in names if (volume := store.get(VOLUMES.key, "", name))]
         await self._add_where(store, CLAIMS, lambda claim: claim.volume in names)
-        if any(volume.folder for volume in volumes):
-            await self._add_where(store, PODS, lambda pod: pod.folders)
+        if any(volume.folder or volume.driver in IN_TREE for volume in volumes):
+            await self._add_where(store, PODS, lambda pod: pod.disks)
         return sharers(store, volumes)
 
     async def _add_where(self, store: Store, resource: Resource[R], wanted: Callable[[R], object]) -> None:

@@ -110,9 +110,9 @@ class Writer:
             VOLUMES, volume, {"metadata": {"annotations": marks}, "spec": {_POLICY: policy}}
         )
 
-    async def let_disk_go_with_claim(self, volume: Manifest) -> None:
-        """Only for a scratch copy that a restore has made."""
-        await self.amend(VOLUMES, volume, {"spec": {_POLICY: "Delete"}})
+    async def set_policy(self, volume: Manifest, policy: str) -> Manifest:
+        """Delete is only for a scratch copy that a restore has made."""
+        return await self.amend(VOLUMES, volume, {"spec": {_POLICY: policy}})
 
     async def reserve(self, volume: Manifest, claim: Manifest) -> None:
         place = {"namespace": claim["metadata"]["namespace"], "resourceVersion": None}

@@ -129,6 +129,10 @@ async def _require_safe_volumes(case: Case, evidence: Evidence, own_record: str 
 
 
 def _require_lasting_quarantine(rule: Rule, volume: Volume) -> None:
+    if volume.policy == "Recycle":  # the recycler asks no provisioner's name, so there would be one lock
+        raise Refusal(
+            Reason.VOLUME_UNSAFE, f"volume {volume.name} has the policy Recycle; make it Retain or Delete"
+        )
     if volume.policy != "Retain" and (manager := manager_of(volume)):
         harm = f"applying it again with the policy {volume.policy} would destroy the disk"
         raise Refusal(

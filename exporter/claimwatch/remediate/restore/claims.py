@@ -4,8 +4,9 @@ from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
+from claimwatch.model.units import parse_quantity
 from claimwatch.model.volumes import VOLUMES
-from claimwatch.remediate.manifests import Manifest, dig, is_deleted, name_of, uid_of
+from claimwatch.remediate.manifests import QUOTAS, Manifest, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.refusals import Waiting
 from claimwatch.remediate.restore import manifests
 from claimwatch.remediate.state.backup import lost_volume
@@ -25,7 +26,7 @@ def name_taken(kind: str, record: UndoRecord, name: str) -> CannotRestore:
 
 def require_free(record: UndoRecord, kind: str, existing: Manifest | None) -> None:
     former = {record.uid, *(claim.uid for claim in record.claims)}
-    if existing and uid_of(existing) not in former and not manifests.is_restored(existing, record):
+    if existing and uid_of(existing) not in former and not record.brought_back(existing):
         raise name_taken(kind, record, name_of(existing))
 
 
@@ -37,15 +38,7 @@ async def require_volume(kit: Toolkit, record: UndoRecord, saved: SavedClaim) ->
     """The volume to bind, or None if the claim never had one."""
     if why := await lost_volume(kit, record, saved):
         raise CannotRestore(why)
-    volume = await kit.quarantine.marked_volume(record, saved)
-    if volume is None:
-        return None
-    holder = volume["spec"].get("claimRef") or {}
-    if holder.get("uid") not in (None, saved.uid):
-        claim = await kit.reader.same(CLAIMS, holder["namespace"], holder["name"], holder["uid"])
-        if claim and not manifests.is_restored(claim, record):
-            raise CannotRestore(f"volume {name_of(volume)} now belongs to claim {holder['name']}")
-    return volume
+    return await kit.quarantine.marked_volume(record, saved)
 
 
 async def try_rebinding(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str, hold: float) -> None:
@@ -58,6 +51,22 @@ async def try_rebinding(kit: Toolkit, record: UndoRecord, saved: SavedClaim, nam
         await require_right(kit, "patch", CLAIMS, record.namespace)
 
 
+async def require_quota(kit: Toolkit, namespace: str, sizes: list[int]) -> None:
+    """A dry run tries each claim alone, so it cannot show that several fit together."""
+    needs = {
+        "persistentvolumeclaims": len(sizes),
+        "count/persistentvolumeclaims": len(sizes),
+        "requests.storage": sum(sizes),
+    }
+    for quota in await kit.reader.list(QUOTAS, namespace) if len(sizes) > 1 else ():
+        for key, need in needs.items():
+            hard, used = (dig(quota, "status", side, key) for side in ("hard", "used"))
+            if hard and parse_quantity(used or 0) + need > parse_quantity(hard):
+                raise CannotRestore(
+                    f"it needs {len(sizes)} claims at once: raise {key} in quota {name_of(quota)}"
+                )
+
+
 async def require_right(kit: Toolkit, verb: str, resource: Resource[Record], namespace: str) -> None:
     if not await kit.access.may(verb, resource, namespace):
         raise CannotRestore(f"this account may not {verb} {resource.qualified} in namespace {namespace}")
@@ -68,7 +77,7 @@ async def rebind(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str,
     if await kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid):
         raise Waiting(f"the old claim {saved.name} is not gone yet: a pod or a finalizer holds it")
     claim = await kit.reader.get(CLAIMS, record.namespace, name)
-    if claim and not manifests.is_restored(claim, record):
+    if claim and not record.brought_back(claim):
         raise name_taken(CLAIMS.kind, record, name)
     if claim and is_deleted(claim):
         raise Waiting(f"claim {name} was deleted again, and is not gone yet")
@@ -97,6 +106,6 @@ async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim, *, reta
     holder = volume["spec"].get("claimRef") or {}
     claim = await kit.reader.same(CLAIMS, record.namespace, holder.get("name", ""), holder.get("uid", ""))
     bound = claim and not is_deleted(claim) and dig(volume, "status", "phase") == "Bound"
-    if not bound or not manifests.is_restored(claim, record):
+    if not bound or not record.brought_back(claim):
         raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
     await kit.writer.end_quarantine(volume, "Retain" if retain else saved.volume.policy)

@@ -56,6 +56,8 @@ def adoption(record: UndoRecord, saved: Manifest, workspace: Manifest) -> Manife
     owners = dig(saved, "metadata", "ownerReferences") or ()
     usual = reference_to(DEVWORKSPACES, workspace) | {"controller": True}
     former = next((each for each in owners if each["uid"] == record.uid), usual)
+    # Where admission enforces owners' permissions, that key needs a right to the workspace's finalizers.
+    former = {key: value for key, value in former.items() if key != "blockOwnerDeletion"}
     patch = {"ownerReferences": [former | {"name": name_of(workspace), "uid": uid_of(workspace)}]}
     if former.get("controller"):
         return {"metadata": patch}
@@ -96,7 +98,3 @@ def has_run_on_shared_storage(workspace: Manifest) -> bool:
 def template(record: UndoRecord, saved: Manifest, owner: Manifest) -> Manifest:
     revived = metadata(record, saved, name_of(saved), None) | {"ownerReferences": [owner]}
     return {"metadata": revived, "spec": saved.get("spec", {})}
-
-
-def is_restored(manifest: Manifest | None, record: UndoRecord) -> bool:
-    return annotations_of(manifest).get(RESTORED_FROM) == record.id

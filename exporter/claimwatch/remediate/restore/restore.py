@@ -15,7 +15,6 @@ from claimwatch.model.units import format_time
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.manifests import is_deleted
 from claimwatch.remediate.refusals import Waiting
-from claimwatch.remediate.restore import manifests
 from claimwatch.remediate.restore.claims import CannotRestore, hand_over, require_free
 from claimwatch.remediate.restore.copy_job import CopySettings
 from claimwatch.remediate.restore.shared_files import SharedStorage
@@ -92,7 +91,7 @@ class Restore:
             raise CannotRestore(f"{record.kind} {record.name} is still there: {record.note or 'try later'}")
         if name != record.restored_name:
             earlier = await kit.reader.get(resource, record.namespace, record.restored_name)
-            if manifests.is_restored(earlier, record):
+            if record.brought_back(earlier):
                 raise CannotRestore(
                     f"it is already coming back as {record.restored_name}: run this without --as"
                 )

@@ -35,13 +35,15 @@ class SharedStorage:
         self._settings = settings
         self._tell = tell
 
-    async def try_out(self, record: UndoRecord, hold: float) -> None:
-        kit, home = self._kit, record.shared_home
+    async def try_out(self, record: UndoRecord, hold: float) -> list[int]:
+        """Returns the sizes of the claims that it would make."""
+        kit, home, sizes = self._kit, record.shared_home, []
         for saved in record.claims:
             if saved.shared and saved.volume and not await lost_volume(kit, record, saved):
                 await try_rebinding(kit, record, saved, saved.name, hold)
+                sizes.append(saved.bytes)
         if self._without_files or home is None or record.shared_files is None:
-            return
+            return sizes
         snapshot, target = (
             await snapshot_of(kit, record),
             await kit.reader.get(CLAIMS, record.namespace, home.name),
@@ -49,8 +51,10 @@ class SharedStorage:
         if snapshot:
             await kit.access.try_create(CLAIMS, _side_claim(record, home, snapshot, hold))
             await require_right(kit, "delete", CLAIMS, record.namespace)
+            sizes += [home.bytes] * (1 if target or home.volume else 2)
         if snapshot or (home.volume and target):
             await self._try_copy(record, record.shared_files, target or home.manifest)
+        return sizes
 
     async def _try_copy(self, record: UndoRecord, files: SharedFiles, target: Manifest) -> None:
         kit = self._kit
@@ -107,12 +111,12 @@ class SharedStorage:
         if (job := await self._job(record)) and not is_deleted(job):
             await kit.writer.delete(JOBS, job)
         side = await kit.reader.get(CLAIMS, record.namespace, record.id)
-        if side and manifests.is_restored(side, record) and not is_deleted(side):
+        if side and record.brought_back(side) and not is_deleted(side):
             # It holds every workspace's files, so on a Retain class it must not outlive its claim.
             # Only a volume that was provisioned for it has its UID in the name.
             volume = await kit.reader.get(VOLUMES, "", dig(side, "spec", "volumeName") or "")
             if volume and name_of(volume).endswith(uid_of(side)) and policy_of(volume) == "Retain":
-                await kit.writer.let_disk_go_with_claim(volume)
+                await kit.writer.set_policy(volume, "Delete")
             await kit.writer.delete(CLAIMS, side)
 
     async def _drop_futile_job(self, record: UndoRecord, files: SharedFiles) -> None:
@@ -136,7 +140,7 @@ class SharedStorage:
         if survived or saved.volume is None or await lost_volume(kit, record, saved):
             return None
         # A new workspace may have been given a new shared claim since.
-        taken = current and uid_of(current) != saved.uid and not manifests.is_restored(current, record)
+        taken = current and uid_of(current) != saved.uid and not record.brought_back(current)
         aside = taken or await kit.reader.get(CLAIMS, record.namespace, spare_name)
         name = spare_name if aside else saved.name
         await rebind(kit, record, saved, name, hold)
@@ -153,7 +157,7 @@ class SharedStorage:
         # Once it is filled, the side claim needs the snapshot no more, and may be the last copy.
         if (
             side
-            and manifests.is_restored(side, record)
+            and record.brought_back(side)
             and not is_deleted(side)
             and dig(side, "status", "phase") == "Bound"
         ):
@@ -185,7 +189,7 @@ class SharedStorage:
         self, record: UndoRecord, saved: SavedClaim, snapshot: Manifest, hold: float
     ) -> str:
         side = await self._kit.reader.get(CLAIMS, record.namespace, record.id)
-        if side and not manifests.is_restored(side, record):
+        if side and not record.brought_back(side):
             raise name_taken(CLAIMS.kind, record, record.id)
         if side is None:
             if not is_usable(self._kit, snapshot):

@@ -5,6 +5,7 @@ from claimwatch.remediate.undo_record import Fate, Stage, UndoRecord
 _WORDS = {
     Fate.HANDED_OVER: "is handed to its provisioner to delete",
     Fate.FREED: "is freed",
+    Fate.PRESUMED_FREED: "is freed, unless someone deleted its volume before the provisioner did",
     Fate.STAYS: "stays, and is still billed",
     Fate.LEAKED: "may have leaked: look for it at the storage provider",
 }

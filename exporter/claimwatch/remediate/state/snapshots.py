@@ -46,4 +46,11 @@ async def with_snapshot_fate(kit: Toolkit, files: SharedFiles, snapshot: Manifes
         )
     handle = dig(content, "status", "snapshotHandle")
     fate = Fate.STAYS if dig(spec, "deletionPolicy") == "Retain" else Fate.FREED
-    return replace(files, snapshot_fate=fate, snapshot_data=f"{where} ({handle})" if handle else where)
+    data = f"{where} ({handle})" if handle else where
+    return replace(files, snapshot_fate=fate, snapshot_data=data, snapshot_content=name)
+
+
+async def content_stays(kit: Toolkit, files: SharedFiles) -> bool:
+    """For a snapshot that is gone. Whoever deleted it may have made its content Retain first."""
+    content = await kit.reader.get(SNAPSHOT_CONTENTS, "", files.snapshot_content)
+    return bool(dig(content, "spec", "deletionPolicy") == "Retain")

@@ -3,13 +3,16 @@
 import msgspec
 
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS, ClaimShape
+from claimwatch.model.claims import CLAIMS, PENDING_RESTORES, Claim, ClaimShape
 from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Marked
+from claimwatch.model.snapshots import SNAPSHOTS
+from claimwatch.model.text import listed
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES
+from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
 from claimwatch.remediate.annotations import KEEP_UNTIL
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, marks_of, name_of
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
@@ -20,7 +23,7 @@ from claimwatch.remediate.policy.guards import (
     require_unmentioned,
     require_unshared,
 )
-from claimwatch.remediate.policy.rules import Rule
+from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.quarantine import reserved_for
 from claimwatch.remediate.state.snapshots import snapshot_of
@@ -28,7 +31,7 @@ from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import UndoRecord
 
 
-async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule) -> dict[str, Manifest]:
+async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule, policy: Policy) -> dict[str, Manifest]:
     """The volumes that the record still holds, by their claims' names. Raises Refusal.
 
     They are read before all the rest, so a write on their versions vouches for what was judged.
@@ -45,7 +48,7 @@ async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule) -> dict[s
     )
     present = marks_of(namespace) if namespace else None
     former = record.namespace_seen.marks(record.namespace) if record.namespace_seen else None
-    _require_covered(record, rule, present or former, now)
+    _require_covered(record, rule, policy, present or former, now)
 
     guarded = [
         secret,
@@ -67,16 +70,28 @@ async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule) -> dict[s
     return volumes
 
 
-def _require_covered(record: UndoRecord, rule: Rule, namespace: Marked | None, now: float) -> None:
-    """The name may have passed to another rule, or the rule been narrowed because it took too much."""
+def _require_covered(
+    record: UndoRecord, rule: Rule, policy: Policy, namespace: Marked | None, now: float
+) -> None:
+    """The rule may have been narrowed because it took too much, or a stricter one been put before it."""
     subject = marks_of(record.manifest)
-    covered = rule.covers_namespace(record.namespace, namespace.labels if namespace else None)
-    if not (covered and rule.names(record.verdict) and rule.selector.matches(subject.labels)):
+    covering = [
+        each
+        for each in policy.rules
+        if each.action == record.action
+        and each.covers_namespace(record.namespace, namespace.labels if namespace else None)
+        and each.names(record.verdict)
+        and each.selector.matches(subject.labels)
+    ]
+    if rule not in covering:
         raise Refusal(Reason.NO_RULE, f"rule {rule.name} no longer covers it")
-    require_unmanaged(rule, [subject])
-    require_no_operator(rule, record.verdict, subject)
-    if record.since is not None and now < (due := record.since + rule.after):
-        raise Refusal(Reason.TOO_EARLY, f"rule {rule.name} would now have waited until {format_time(due)}")
+    for each in (rule, covering[0]):
+        require_unmanaged(each, [subject])
+        require_no_operator(each, record.verdict, subject)
+        if record.since is not None and now < (due := record.since + each.after):
+            raise Refusal(
+                Reason.TOO_EARLY, f"rule {each.name} would now have waited until {format_time(due)}"
+            )
 
 
 def _require_no_lingering_hold(namespace: Marked, secret: Manifest | None, now: float) -> None:
@@ -119,7 +134,19 @@ async def _require_unwanted(
             raise Refusal(Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim")
         as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
         evidence.require_unwanted(as_it_was, set_aside=overruled)
+        _require_proof_stands(as_it_was, record, rule, view)
         require_unmentioned(as_it_was, mentions, gone={record.uid})
         require_unshared(name_of(volume), shared)
         require_unmanaged(rule, filter(None, (as_it_was, view.get(VOLUMES, "", name_of(volume)))))
+    if record.snapshot and (waiting := view.linked(PENDING_RESTORES, record.namespace, record.snapshot)):
+        raise Refusal(Reason.IN_USE, f"{listed('Pending claim', waiting)} is to be filled from its snapshot")
     require_complete(view)
+
+
+def _require_proof_stands(claim: Claim, record: UndoRecord, rule: Rule, view: View) -> None:
+    if (name := backup_behind(claim, record.verdict)) and not rule.names(ONLY_COPY):
+        snapshot = view.get(SNAPSHOTS, claim.namespace, name)
+        if not (snapshot and snapshot.usable):
+            raise Refusal(
+                Reason.VERDICT_CHANGED, f"snapshot {name} is gone or not ready, so this may be the only copy"
+            )
