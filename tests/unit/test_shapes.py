@@ -12,8 +12,11 @@ from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.shapes import Named, Part, Shape
 
 BUILT_IN = {key: each for key, each in Diagnoser(all_platforms()).resources.items() if not each.custom}
-# One part reads both `dataSource` and `dataSourceRef`, and only the second can name a namespace.
-HARMLESS = {".metadata.managedFields[].fieldsV1 is object", ".spec.dataSource.namespace does not exist"}
+HARMLESS = {
+    # One part reads both `dataSource` and `dataSourceRef`, and only the second can name a namespace.
+    ".spec.dataSource.namespace does not exist",
+    ".metadata.managedFields[].fieldsV1 is object",  # the models do not say what it holds
+}
 SCALARS = {
     "str": inspect.StrType | inspect.EnumType | inspect.LiteralType,
     "int": inspect.IntType,
