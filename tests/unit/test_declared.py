@@ -344,3 +344,12 @@ def test_no_declaration_makes_a_kept_claim_removable(declare, tmp_path, seed):
         for given in (settings, {})
     ]
     assert unused[0] <= unused[1]
+
+
+def test_a_kind_that_is_installed_later_is_noticed_by_every_claim(world):
+    claim = world.claim("a/data-db-0")
+    watched = Watched(world.objects)
+    assert watched.finding(claim).state == "unused" and not watched.store.has_declared
+    spec = {"volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    watched.put(world.add("apps.kruise.io/v1beta1/StatefulSet", "a/db", {"spec": spec}))
+    assert watched.after().finding(claim).state == "parked"

@@ -124,6 +124,10 @@ class Watched:
         resource = next(
             each for each in self.store.resources.values() if (each.group, each.kind) == (group, obj["kind"])
         )
+        if (
+            self.store.health(resource.key).status is Status.ABSENT
+        ):  # a watch lists a kind once it is installed
+            self.store.set_health(Stream(resource.key), Health(Status.OK))
         decoded = decode(resource, json.dumps(obj).encode())
         self.store.put(resource.key, decoded.namespace, decoded.name, None if deleted else decoded.record)
 

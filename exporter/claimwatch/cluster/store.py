@@ -62,6 +62,8 @@ class Store:
         self._indexes: dict[Index[Any], dict[str, dict[str, dict[str, Record]]]] = defaultdict(dict)
         self._streams: dict[str, dict[str, dict[str, Health]]] = {key: {} for key in self.resources}
         self._scopes: dict[str, dict[str, Health]] = {key: {} for key in self.resources}
+        # False while no declared kind is installed, so that diagnosis need not ask after any of them.
+        self.has_declared = True
         self.on_change: list[Callable[[Change], None]] = []
         # A resource's blind spots have changed, in a namespace or, with '', anywhere.
         self.on_visibility: list[Callable[[str, str], None]] = []
@@ -155,6 +157,10 @@ class Store:
         scopes = self._scopes[stream.resource]
         before = scopes.get(stream.namespace, _UNLISTED)
         after = scopes[stream.namespace] = worst(selectors.values())
+        if self.resources[stream.resource].declared:
+            self.has_declared = any(
+                self.health(key).status is not Status.ABSENT for key in self.keys_of(DECLARED)
+            )
         if before.up != after.up:
             self._announce_visibility(stream.resource, stream.namespace)
 

@@ -68,6 +68,8 @@ class DeclaredKinds(Platform):
         return Opinion(strongest, known_owners=tuple(use.user.uid for use in uses if use.relation == _OWNS))
 
     def _uses(self, claim: Claim, view: View) -> Iterator[_Use]:
+        if not view.has_declared:
+            return
         for user in view.linked(BY_CLAIM, claim.namespace, claim.name).values():
             yield _Use(user, "names it", Cause.TEMPLATE)
         for namespace in (claim.namespace, ""):

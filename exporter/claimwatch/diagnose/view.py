@@ -20,6 +20,8 @@ EXISTS = "exists"  # ends the key of a read that only asked whether an index ent
 
 
 class Records(Protocol):
+    has_declared: bool
+
     def get(self, resource: str, namespace: str, name: str) -> Any: ...
 
     def get_odd(self, resource: str, namespace: str, name: str) -> Odd | None: ...
@@ -46,6 +48,11 @@ class View:
         self.reads: set[Hashable] = set()
         self.relied_on: tuple[str, ...] = ()  # the sources whose health decided the verdict
         self.wake_at = math.inf  # when time alone may change the verdict
+
+    @property
+    def has_declared(self) -> bool:
+        """Not noted as a read: when it changes, the caller diagnoses everything again."""
+        return self._records.has_declared
 
     def passed(self, moment: float) -> bool:
         if self.now < moment:

@@ -12,6 +12,7 @@ Entries = Mapping[str, Mapping[str, Any]]
 class Without:
     def __init__(self, records: Records, uids: Container[str]) -> None:
         self._records = records
+        self.has_declared = records.has_declared
         self._uids = uids
 
     def get(self, resource: str, namespace: str, name: str) -> Any:

@@ -54,6 +54,7 @@ class Monitor:
         # In order, so that neighbours in the scrape change together and few of its blocks are open at once.
         self._dirty: dict[Ref, None] = {}
         self._visibility: dict[str, set[str]] = {}  # resources, and where they came into or went out of sight
+        self._had_declared = False
         self._wake = asyncio.Event()
 
     @property
@@ -64,12 +65,18 @@ class Monitor:
         """Begin to follow the store, with everything in it still to be diagnosed."""
         self.store.on_change.append(self._changed)
         self.store.on_visibility.append(self._visibility_changed)
+        self._mark_all()
+
+    def _mark_all(self) -> None:
+        self._had_declared = self.store.has_declared
         self._mark(self.store.refs(self.diagnoser.subjects))
 
     def work(self, seconds: float = float("inf")) -> bool:
         """Diagnose what is out of date, for so long at most. True if nothing is left."""
         deadline = time.monotonic() + seconds
         self._mark(self._dependencies.due(self.now))
+        if self.store.has_declared != self._had_declared:
+            self._mark_all()
         if self._visibility:
             self._mark(self._dependencies.relying_on(self._visibility))
             self._visibility = {}

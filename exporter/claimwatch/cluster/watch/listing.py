@@ -22,7 +22,7 @@ from claimwatch.model.resources import Health, Resource, Status
 _ITEMS_A_TURN = 50
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
-Names = dict[str, set[str]]  # by namespace
+Names = dict[str, dict[str, None]]  # by namespace. A small dict is a quarter of a small set's size
 
 
 def backoff(failures: int, error: ClaimwatchError) -> float:
@@ -89,7 +89,7 @@ class Lister:
                 decoded = decode(resource, item)
                 self.store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
                 if decoded.namespace in leftovers:
-                    leftovers[decoded.namespace].discard(decoded.name)
+                    leftovers[decoded.namespace].pop(decoded.name, None)
                 if self.sink:
                     self.sink(resource, decoded)
                 if count % _ITEMS_A_TURN == 0:
@@ -110,10 +110,11 @@ class Lister:
         async with self._turn:
             namespaces = [stream.namespace] if stream.namespace else store.namespaces(stream.resource)
             for count, namespace in enumerate(namespaces):
-                held[namespace] = store.names(stream.resource, namespace)
+                names = store.names(stream.resource, namespace)
                 if selects:
                     records = store.every(stream.resource, namespace)
-                    held[namespace] -= {record.name for record in records if not selects(record)}
+                    names -= {record.name for record in records if not selects(record)}
+                held[namespace] = dict.fromkeys(iter(names))  # a set would have it reserve room
                 if count % _ITEMS_A_TURN == 0:
                     await asyncio.sleep(0)
         return held
