@@ -77,7 +77,7 @@ rules:
     resources: [virtualmachinepools]
     verbs: [get, list, watch]
   - apiGroups: [cdi.kubevirt.io]
-    resources: [datavolumes, dataimportcrons]
+    resources: [datavolumes, datasources, dataimportcrons]
     verbs: [get, list, watch]
   - apiGroups: [apps.kruise.io]
     resources: [clonesets, statefulsets, daemonsets, advancedcronjobs]

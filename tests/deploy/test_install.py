@@ -134,7 +134,7 @@ def test_namespace_only_sees_its_namespaces_and_no_other(
     exporter = stack.enter_context(pods.start_pod(cluster, release.one("Deployment"), tmp_path))
 
     down = set() if cluster_sources else CLUSTER_SOURCES
-    up = granted_resources(release) | {"clusterworkflowtemplates", "datasources"}  # which are not installed
+    up = granted_resources(release) | {"clusterworkflowtemplates"}  # which is not installed
     eventually_equal(lambda: pods.source_statuses(exporter.report()), (up, down))
     claims = [f for f in exporter.report()["findings"] if f["kind"] == "PersistentVolumeClaim"]
     # That a class is missing cannot be known without reading the classes.

@@ -100,8 +100,8 @@ def test_a_kind_whose_list_fails_stops_the_removal(site, install):
         )
 
 
-def test_a_halted_machine_and_a_cluster_wide_template_keep_their_claims_in_a_fresh_look(site, install):
-    claims, replica = [site.tekton_claim() for _ in range(3)], site.replica(policies.orphans())
+def test_a_fresh_look_sees_declared_objects_wherever_they_are(site, install):
+    claims, replica = [site.tekton_claim() for _ in range(4)], site.replica(policies.orphans())
     replica.look()
     install("VirtualMachine", "ClusterWorkflowTemplate")
     specs = [objects.pod_spec([each["metadata"]["name"]]) for each in claims]
@@ -109,5 +109,8 @@ def test_a_halted_machine_and_a_cluster_wide_template_keep_their_claims_in_a_fre
         objects.build("VirtualMachine", "vm", site.namespace, spec={"template": {"spec": specs[0]}})
     )
     site.api.create(objects.build("ClusterWorkflowTemplate", "etl", spec=specs[1]))
+    source = {"source": {"pvc": {"namespace": site.namespace, "name": claims[2]["metadata"]["name"]}}}
+    clone = {"dataVolumeTemplates": [{"spec": source}]}
+    site.api.create(objects.build("VirtualMachine", "clone", site.api.namespace(), spec=clone))
     outcomes = [replica.alert(each, look=False) for each in claims]
-    assert outcomes == [["refused/verdict_changed"], ["refused/verdict_changed"], ["acted/removed"]]
+    assert outcomes == [["refused/verdict_changed"]] * 3 + [["acted/removed"]]

@@ -12,7 +12,7 @@ import yaml
 from claimwatch.declared.declaration import check_paths
 from claimwatch.declared.registry import built_in
 from claimwatch.demo.builder import mounts, owner
-from tests.unit.operators import EXAMPLES
+from tests.unit.operators import EXAMPLES, SPARK_KEY
 from tests.unit.world import CASES, NOW_TEXT, Watched, World, cli, previewed, report, survey_of
 
 SANDBOX = {"name": "sandbox", "resource": "sandboxes.example.com", "kind": "Sandbox"}
@@ -51,11 +51,51 @@ def test_a_built_in_declaration_keeps_its_claim_and_not_a_leftover(world, resour
     assert world.verdict(leftover, down=[resource]) == "unknown/source_down"
 
 
-def test_a_golden_image_is_kept_from_another_namespace(world):
+GOLDEN = {"source": {"pvc": {"namespace": "images", "name": "fedora"}}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        ("cdi.kubevirt.io/v1beta1/DataSource", GOLDEN),
+        ("cdi.kubevirt.io/v1beta1/DataVolume", GOLDEN),
+        ("kubevirt.io/v1/VirtualMachine", {"dataVolumeTemplates": [{"spec": GOLDEN}]}),
+    ],
+)
+def test_a_golden_image_is_kept_from_another_namespace(world, kind, spec):
     image, namesake = world.claim("images/fedora"), world.claim("vms/fedora")
-    source = {"pvc": {"namespace": "images", "name": "fedora"}}
-    world.add("cdi.kubevirt.io/v1beta1/DataSource", "vms/fedora", {"spec": {"source": source}})
+    world.add(kind, "vms/new", {"spec": spec})
     assert (world.verdict(image), world.verdict(namesake)) == ("parked/template", "unused/unreferenced")
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        (
+            "pool.kubevirt.io/v1beta1/VirtualMachinePool",
+            {"virtualMachineTemplate": {"spec": {"dataVolumeTemplates": [{"metadata": {"name": "disk"}}]}}},
+        ),
+        (
+            "sparkoperator.k8s.io/v1beta2/SparkApplication",
+            {"sparkConf": {SPARK_KEY: "disk-SPARK_EXECUTOR_ID"}},
+        ),
+        (
+            "argoproj.io/v1alpha1/Workflow",
+            {"templates": [{"steps": [[{"arguments": {"parameters": [{"name": "c", "value": "disk-2"}]}}]]}]},
+        ),
+    ],
+)
+def test_a_name_that_the_operator_fills_in_is_kept(world, kind, spec):
+    kept, other = world.claim("a/disk-2"), world.claim("a/other-2")
+    world.add(kind, "a/one", {"spec": spec})
+    assert [world.finding(each).state for each in (kept, other)] == ["parked", "unused"]
+
+
+@pytest.mark.parametrize("path", ["$.spec.home[0].disk", "$.spec.list[?(@.text contains 3)].text"])
+def test_an_index_or_a_filter_can_fail_to_fit_too(world, declare, path):
+    world.claim("a/data")
+    world.add(KIND, "a/box", {"spec": {"home": {"disk": "data"}, "list": [{"text": "data"}]}})
+    assert world.verdict(**declare(claims=[path])) == "unknown/source_down"
 
 
 def test_a_version_that_was_not_checked_is_not_believed(world):
@@ -142,10 +182,14 @@ def test_with_stopped_since_it_is_a_workspace(world, declare, link, stopped, ver
     assert bool(watched.lines("stale_workspace_bytes")) == (verdict == "stale")
 
 
-def test_a_stop_that_is_no_time_is_unknown(world, declare):
-    box, claim = world.add(KIND, "a/box", {"status": {"stoppedAt": "yesterday"}}), world.claim("a/data")
+@pytest.mark.parametrize(
+    ("stop", "states"),
+    [("yesterday", ["unknown", "unknown"]), ("0001-01-01T00:00:00Z", ["running", "unused"])],
+)
+def test_a_stop_that_is_no_time_is_unknown_unless_it_says_never(world, declare, stop, states):
+    box, claim = world.add(KIND, "a/box", {"status": {"stoppedAt": stop}}), world.claim("a/data")
     settings = declare(stopped_since="$.status.stoppedAt")
-    assert [world.finding(each, **settings).state for each in (box, claim)] == ["unknown", "unknown"]
+    assert [world.finding(each, **settings).state for each in (box, claim)] == states
 
 
 def test_an_ended_run_is_the_weakest_reason_and_the_last_end_counts(world, declare):
@@ -237,6 +281,11 @@ def test_a_dump_from_before_the_built_in_declarations_says_so():
         ({"resource": "taskruns.tekton.dev"}, "`resource` .* is known to claimwatch already; remove"),
         ({"resource": "rollouts.argoproj.io"}, "`kind` differs from the built-in declaration; write Rollout"),
         ({"claims": ["$.spec[home"]}, "`claims` has .*, which is not JSONPath; write one path such as"),
+        (
+            {"resource": "notebook.kubeflow.org", "kind": "Notebook"},
+            "`resource` .*; write notebooks.kubeflow.org",
+        ),
+        ({"claims": ["$.a[?(@.b=~/(/)]"]}, "`claims` has .*, which is not JSONPath"),
         ({"claims": ["data"]}, "`claims` has 'data', which is not a path into an object; write"),
         ({"claims": ["$..a..b..c"]}, "`claims` has .* more than 2 times; spell"),
         ({"claims": ["$" + ".a" * 300]}, "`claims` has .* longer than 500 characters; shorten"),

@@ -39,6 +39,13 @@ def test_the_apis_own_list_of_such_objects_is_searched_too(world, tmp_path):
     assert previewed(world, tmp_path) == {"data": "in_use"}
 
 
+def test_what_only_looks_like_an_object_or_a_dumps_stops_nothing(world, tmp_path):
+    world.claim("a/data")
+    world.add(KIND, "a/main", {"claimwatch": {"enabled": True}})
+    world.objects.append({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"})
+    assert previewed(world, tmp_path) == {"data": None}
+
+
 def test_a_snapshot_and_a_finished_run_that_name_it_do_not(world, tmp_path):
     world.claim("a/data")
     world.snapshot("a/backup", "data")
@@ -76,6 +83,7 @@ def test_a_dump_says_that_nothing_was_searched(world):
         ("app.kubernetes.io/instance=shop", False),
         ("velero.io/backup-name=nightly", False),
         ("example.com/team=storage", False),
+        ("example.com/dataset=sales", False),
     ],
 )
 def test_an_operators_label_is_evidence_and_needs_allow_managed(world, tmp_path, label, marked):

@@ -8,10 +8,8 @@ cluster:
   resources: [devworkspaceoperatorconfigs]
 - group: argoproj.io
   resources: [clusterworkflowtemplates]
-- group: cdi.kubevirt.io
-  resources: [datasources]
 clusterSources: [namespaces, persistentvolumes, storageclasses, volumeattachments, nodes, devworkspaceoperatorconfigs,
-  clusterworkflowtemplates.argoproj.io, datasources.cdi.kubevirt.io]
+  clusterworkflowtemplates.argoproj.io]
 declaredGroups: [apps.kruise.io, apps.openshift.io, argoproj.io, cdi.kubevirt.io, kafka.strimzi.io, keda.sh, kubevirt.io,
   pool.kubevirt.io, postgresql.cnpg.io, sparkoperator.k8s.io]
 namespaced:
@@ -42,7 +40,7 @@ namespaced:
 - group: pool.kubevirt.io
   resources: [virtualmachinepools]
 - group: cdi.kubevirt.io
-  resources: [datavolumes, dataimportcrons]
+  resources: [datavolumes, datasources, dataimportcrons]
 - group: apps.kruise.io
   resources: [clonesets, statefulsets, daemonsets, advancedcronjobs]
 - group: sparkoperator.k8s.io

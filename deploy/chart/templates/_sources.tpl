@@ -3,7 +3,7 @@
 {{- $sources := .Files.Get "files/sources.yaml" | fromYaml -}}
 {{- range .Values.platforms -}}
   {{- $parts := splitn "." 2 .resource -}}
-  {{- $scope := ternary "cluster" "namespaced" (or (eq (toString .scope) "Cluster") (not (empty .claim_refs))) -}}
+  {{- $scope := ternary "cluster" "namespaced" (eq (toString .scope) "Cluster") -}}
   {{- $_ := set $sources $scope (append (get $sources $scope) (dict "group" $parts._1 "resources" (list $parts._0))) -}}
   {{- $_ = set $sources "optionalGroups" (append $sources.optionalGroups $parts._1 | uniq) -}}
   {{- if eq $scope "cluster" }}{{ $_ = set $sources "clusterSources" (append $sources.clusterSources .resource) }}{{ end -}}

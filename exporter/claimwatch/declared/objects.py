@@ -74,7 +74,7 @@ def resource_of(declaration: Declaration, *, built_in: bool) -> Resource[Declare
         version=versions[0],
         other_versions=versions[1:],
         namespaced=declaration.scope == "Namespaced",
-        everywhere=bool(declaration.claim_refs),
+        refers_elsewhere=bool(declaration.claim_refs),
         custom=True,
         newer_than_dumps=built_in,
         shape=DeclaredShape,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jsonpath
 from jsonpath.segments import JSONPathRecursiveDescentSegment
-from jsonpath.selectors import NameSelector
+from jsonpath.selectors import IndexSelector, NameSelector, SliceSelector
 
 from claimwatch.model.mentions import MAX_DEPTH
 
@@ -36,7 +36,7 @@ def compiled(text: str) -> jsonpath.JSONPath:
     fix = "write one path such as $.spec.home.disk"
     try:
         path = _ENVIRONMENT.compile(plain)
-    except (jsonpath.JSONPathError, RecursionError) as error:
+    except (jsonpath.JSONPathError, RecursionError, OverflowError, re.error) as error:
         raise ValueError(f"is not JSONPath; {fix}") from error
     if not isinstance(path, jsonpath.JSONPath) or not path.segments or not plain.startswith(("$", ".")):
         raise ValueError(f"is not a path into an object; {fix}")
@@ -53,14 +53,17 @@ def find(text: str, document: dict[str, Any]) -> Found:
             exact = False
         elif exact:
             by_name = all(isinstance(each, NameSelector) for each in segment.selectors)
+            by_place = all(isinstance(each, IndexSelector | SliceSelector) for each in segment.selectors)
             for node in nodes:
-                if not isinstance(node.obj, dict if by_name else dict | list):
+                if not isinstance(node.obj, dict if by_name else list if by_place else dict | list):
                     raise misfit(text, f"something on its way is not a {'mapping' if by_name else 'list'}")
                 exact &= by_name or isinstance(node.obj, list)
         try:
             nodes = [node for node in segment.resolve(nodes) if node.obj is not None]
         except jsonpath.JSONPathError as error:
             raise misfit(text, f"it is nested deeper than {MAX_DEPTH} levels") from error
+        except TypeError as error:
+            raise misfit(text, "its filter compares values of different types") from error
     return Found([node.obj for node in nodes], exact)
 
 

@@ -26,14 +26,24 @@ def all_platforms(files: Iterable[str] = ()) -> tuple[Platform, ...]:
         for position, declaration in enumerate(parse(read_text(path, MAX_FILE_BYTES), source)):
             with mistake(source, position):
                 check_paths(declaration)
-                _require_new(declaration.resource, own)
+                _require_new(declaration, own)
                 base = built_in().get(declaration.resource)
                 own[declaration.resource] = extended(base, declaration) if base else declaration
     return (*platforms.PLATFORMS, DeclaredKinds((built_in() | own).values(), frozenset(own)))
 
 
-def _require_new(resource: str, declared: dict[str, Declaration]) -> None:
-    if resource in declared:
+def _require_new(declaration: Declaration, own: dict[str, Declaration]) -> None:
+    resource, in_python = declaration.resource, Diagnoser(platforms.PLATFORMS).resources
+    if resource in own:
         raise ValueError(f"`resource` {resource} is declared twice; join the two declarations")
-    if resource in Diagnoser(platforms.PLATFORMS).resources:
+    if resource in in_python:
         raise ValueError(f"`resource` {resource} is known to claimwatch already; remove this declaration")
+    # In a file an object is known by its kind, so a second resource would take the first one's objects.
+    kinds = {key: each.kind for key, each in in_python.items()}
+    kinds |= {key: each.kind for key, each in (built_in() | own).items()}
+    for key, kind in kinds.items():
+        if key != resource and (key.partition(".")[2], kind) == (
+            resource.partition(".")[2],
+            declaration.kind,
+        ):
+            raise ValueError(f"`resource` is not that of the kind {kind}; write {key}")

@@ -10,7 +10,8 @@ from claimwatch.declared.paths import find, misfit
 from claimwatch.model.text import fingerprint, is_object_name
 from claimwatch.model.units import parse_time
 
-_VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}")
+_VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}|[A-Z]+(?:_[A-Z]+)+")
+_NO_TIME = ("", "0001-01-01T00:00:00Z")  # the second is how Go writes it
 
 
 def uses_in(document: dict[str, Any], declaration: Declaration) -> Uses:
@@ -25,7 +26,8 @@ def uses_in(document: dict[str, Any], declaration: Declaration) -> Uses:
     active = bool(declaration.ended_since) and not ended
     patterns = [glob for glob in variable if active or glob.strip("*-.")]
     for path in declaration.claim_templates:
-        patterns += [f"{name}-{document['metadata']['name']}-[0-9]*" for name in _names(path, document)]
+        endings = (f"-{document['metadata']['name']}-[0-9]*", "-[0-9]*")
+        patterns += [name + ending for name in _names(path, document) for ending in endings]
     for path in declaration.may_name if variable or not ended else ():
         values = find(path, document).values
         patterns += [fingerprint(each) for each in values if isinstance(each, str) and is_object_name(each)]
@@ -56,7 +58,7 @@ def _references(path: str, document: dict[str, Any]) -> Iterator[str]:
 
 def _time(path: str, document: dict[str, Any]) -> float | None:
     """Of several, the last: idle time is never overstated."""
-    values = [value for value in find(path, document).values if value != ""] if path else []
+    values = [value for value in find(path, document).values if value not in _NO_TIME] if path else []
     times = [parse_time(value) if isinstance(value, str) else None for value in values]
     if None in times:
         raise misfit(path, "it leads to something that is not a time such as 2026-06-01T12:00:00Z")

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 # These only apply what people wrote. The remediator has its own rule for those that would do so again.
-_TOOLS = frozenset({"", "helm", "kustomize", "kubectl", "terraform", "pulumi", "skaffold", "tilt"})
+_TOOLS = frozenset({"", "helm", "tiller", "kustomize", "kubectl", "terraform", "pulumi", "skaffold", "tilt"})
 _KUBERNETES = re.compile(r"(^|\.)(kubernetes|k8s)\.io$")
 # Operators name the object that a claim belongs to, under their own domain.
-_BELONGS_TO = re.compile(r"cluster|instance|tenant|set\b|setindex|pool")
+_BELONGS_TO = re.compile(r"cluster|instance|tenant|(\b|stateful|replica|clone|device)set\b|pool")
 
 
 def operator_mark(labels: Mapping[str, str]) -> str | None:

@@ -29,6 +29,7 @@ class Resource(Generic[R_co]):
     namespaced: bool = True
     custom: bool = False  # may be installed or removed at any time
     everywhere: bool = False  # read in all namespaces even when claimwatch is limited to some
+    refers_elsewhere: bool = False  # it may name a claim in another namespace
     metadata_only: bool = False
     newer_than_dumps: bool = False  # a dump that does not list it is from before it was watched
     searched: bool = True  # for claims' names. Not if diagnosis knows what each such mention means

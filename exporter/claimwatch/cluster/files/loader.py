@@ -155,19 +155,20 @@ class FileLoader:
             self._add_items(envelope, name)
             return
         resource = self._resource(envelope.kind, envelope.api_version)
+        in_dump = bool(envelope.claimwatch and parent and parent.claimwatch)
         if resource:
             self._add_object(resource, raw, envelope.api_version or resource.api_version)
-        elif envelope.claimwatch:
+        elif in_dump:
             fix = "give it the --platforms that it was made with"
             raise ClaimwatchError(f"{name} is a dump with the declared kind {envelope.kind}; {fix}")
-        if is_custom(group) and not envelope.claimwatch and (resource is None or resource.searched):
+        if is_custom(group) and not in_dump and (resource is None or resource.searched):
             self._keep_for_search(envelope, group, raw)
 
     def _keep_for_search(self, envelope: _Envelope, group: str, raw: Raw) -> None:
         kind = envelope.kind or ""
         if kind.endswith("List") and _JSON_OBJECTS.match(envelope.items):
             self.custom += [(f"{kind[:-4]}.{group}", item) for item in _ITEMS.decode(envelope.items) or ()]
-        else:
+        elif envelope.metadata:  # a Kustomization, say, is no object in a cluster
             self.custom.append((f"{kind}.{group}", raw))
 
     def _refuse_misspelling(self, kind: str, group: str, name: str) -> None:
@@ -177,6 +178,8 @@ class FileLoader:
             meant = kind  # another project's
         if meant != kind or not _KIND.fullmatch(kind):
             fix = f"write {meant}" if meant != kind else "a kind has only letters and digits"
+            if (known := self._by_kind.get(meant, {}).get(group)) and known.declared:
+                fix += f", or correct the `kind` in the declaration of {known.key}"
             raise ClaimwatchError(f"{name} holds the kind {kind[:60]!r}; {fix}")
 
     def _resource(self, kind: str, api_version: str | None) -> Resource[Record] | None:

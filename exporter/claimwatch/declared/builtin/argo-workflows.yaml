@@ -10,8 +10,8 @@ platforms:
       - $.status.storedTemplates..claimName
       - $.status.persistentVolumeClaims..claimName
     may_name:
-      - $.spec.arguments.parameters[*].value
-      - $.status.storedWorkflowTemplateSpec.arguments.parameters[*].value
+      - $.spec..parameters[*]['value', 'default']
+      - $.status['storedWorkflowTemplateSpec', 'storedTemplates']..parameters[*]['value', 'default']
     claim_label: workflows.argoproj.io/workflow
     # A retry clears it.
     ended_since: $.status.finishedAt
@@ -20,20 +20,17 @@ platforms:
     kind: CronWorkflow
     versions: [v1alpha1]
     may_name:
-      - $.spec..parameters[*].value
-      - $.spec..parameters[*].default
+      - $.spec..parameters[*]['value', 'default']
   - name: argo-workflows
     resource: workflowtemplates.argoproj.io
     kind: WorkflowTemplate
     versions: [v1alpha1]
     may_name:
-      - $.spec..parameters[*].value
-      - $.spec..parameters[*].default
+      - $.spec..parameters[*]['value', 'default']
   - name: argo-workflows
     resource: clusterworkflowtemplates.argoproj.io
     kind: ClusterWorkflowTemplate
     scope: Cluster
     versions: [v1alpha1]
     may_name:
-      - $.spec..parameters[*].value
-      - $.spec..parameters[*].default
+      - $.spec..parameters[*]['value', 'default']

@@ -10,6 +10,9 @@ platforms:
       # Hotplugs, memory dumps and migrations that are under way.
       - $.status..claimName
       - $.status.volumeRequests..dataVolume.name
+    # What it is cloned from.
+    claim_refs:
+      - $.spec.dataVolumeTemplates[*].spec.source.pvc
     # Its TPM and EFI state, which no spec names.
     claim_label: persistent-state-for
   - name: kubevirt
@@ -27,6 +30,10 @@ platforms:
     claims:
       - $.spec..claimName
       - $.spec..dataVolume.name
+    claim_refs:
+      - $.spec.virtualMachineTemplate.spec.dataVolumeTemplates[*].spec.source.pvc
+    claim_templates:
+      - $.spec.virtualMachineTemplate.spec.dataVolumeTemplates[*].metadata.name
   - name: cdi
     resource: datavolumes.cdi.kubevirt.io
     kind: DataVolume
@@ -34,6 +41,8 @@ platforms:
     claims:
       - $.metadata.name
       - $.status.claimName
+    claim_refs:
+      - $.spec.source.pvc
   # A golden image, which is cloned and never mounted.
   - name: cdi
     resource: datasources.cdi.kubevirt.io

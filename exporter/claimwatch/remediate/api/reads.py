@@ -87,7 +87,9 @@ class Reader:
             for each in store.resources.values()
             if (each.namespaced or each.declared) and each.key != EVENTS.key
         ]
-        streams = [*streams_of(wanted, [namespace]), _named(NAMESPACES, namespace)]
+        streams = [_named(NAMESPACES, namespace)]
+        for each in wanted:
+            streams += streams_of([each], [] if each.refers_elsewhere else [namespace])
         await Lister(self._client, store, sink, absent=self._absent).read(streams)
         return store
 
