@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from claimwatch.model.verdicts import Clock, Finding, Ref, State
@@ -9,19 +10,33 @@ from claimwatch.model.verdicts import Clock, Finding, Ref, State
 _IDLE = (State.UNUSED, State.ORPHANED, State.PARKED)
 
 
+class _Dates(Struct, frozen=True, gc=False):
+    """All that is kept of a finding while it is `unknown`, as most are during a relist."""
+
+    state: State
+    since: float | None
+    clock: Clock | None
+    last_start: float | None
+
+
+def _dates(finding: Finding) -> _Dates:
+    facts = finding.workspace
+    return _Dates(finding.state, finding.since, finding.clock, facts.last_start if facts else None)
+
+
 class Clocks:
     def __init__(self, last_use: Mapping[str, float]) -> None:
         self._last_use = last_use  # by UID
-        self._before_unknown: dict[Ref, Finding] = {}
+        self._before_unknown: dict[Ref, _Dates] = {}
 
     def forget(self, subject: Ref) -> None:
         self._before_unknown.pop(subject, None)
 
     def date(self, new: Finding, old: Finding | None, now: float, *, is_new: bool) -> Finding:
         """`old` is the same object's last finding. `is_new` says that it was made while we watched."""
-        if old and old.state is not State.UNKNOWN and new.state is State.UNKNOWN:
-            self._before_unknown[new.ref] = old
-        earlier = old
+        earlier = _dates(old) if old else None
+        if earlier and earlier.state is not State.UNKNOWN and new.state is State.UNKNOWN:
+            self._before_unknown[new.ref] = earlier
         if old and old.state is State.UNKNOWN and new.state is not State.UNKNOWN:
             # Losing sight of an object is no change in it.
             earlier = self._before_unknown.pop(new.ref, None)
@@ -39,6 +54,6 @@ class Clocks:
         facts = new.workspace
         if facts and facts.last_start is None:
             seen_to_start = new.state is State.RUNNING and clock is not Clock.STARTUP
-            remembered = earlier.workspace.last_start if earlier and earlier.workspace else None
+            remembered = earlier.last_start if earlier else None
             facts = replace(facts, last_start=since if seen_to_start else remembered)
         return replace(new, since=since, clock=clock, workspace=facts)

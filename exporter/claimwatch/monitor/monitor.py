@@ -148,7 +148,7 @@ class Monitor:
         self.work(_SLICE)
 
     def _mark(self, subjects: Iterable[Ref]) -> None:
-        self._dirty.update(dict.fromkeys(subjects))
+        self._dirty.update((subject, None) for subject in subjects)
         self._wake.set()
 
     def _visibility_changed(self, resource: str, namespace: str) -> None:
