@@ -1,6 +1,7 @@
 """etcd, the API server, the controllers and the scheduler, on free loopback ports. There is no kubelet."""
 
 import base64
+import contextlib
 import os
 import re
 import secrets
@@ -123,15 +124,19 @@ class ControlPlane:
         self.processes["kube-apiserver"].start()
         self._wait_for_apiserver()
 
-    def back_up_etcd(self, folder):
-        """Copies etcd's data while it is paused."""
-        etcd = self.processes["etcd"].popen
-        etcd.send_signal(signal.SIGSTOP)
+    @contextlib.contextmanager
+    def paused(self, program):
+        process = self.processes[program].popen
+        process.send_signal(signal.SIGSTOP)
         try:
-            os.waitpid(etcd.pid, os.WUNTRACED)
-            shutil.copytree(self.folder / "etcd", folder)
+            os.waitpid(process.pid, os.WUNTRACED)
+            yield
         finally:
-            etcd.send_signal(signal.SIGCONT)
+            process.send_signal(signal.SIGCONT)
+
+    def back_up_etcd(self, folder):
+        with self.paused("etcd"):
+            shutil.copytree(self.folder / "etcd", folder)
 
     def restore_etcd(self, folder):
         """Puts the copy back with its own revision, while the API server is down."""

@@ -1,5 +1,7 @@
 """Reclaiming claims: Tekton's, Gitpod's, dangling ones and those already deleted."""
 
+from unittest import mock
+
 import pytest
 
 from tests.lab import objects
@@ -25,6 +27,25 @@ def test_a_finished_runs_claim_goes_and_the_run_and_its_pod_stay(site):
     assert site.is_quarantined(claim)
     assert site.files(claim) == files
     assert site.events(claim) == ["Removed"]
+
+
+def test_a_stalled_garbage_collector_holds_the_worker_up_only_once(site):
+    claim, replica = site.tekton_claim(), site.replica(policies.orphans())
+
+    def seconds_slept(*alerted):
+        with mock.patch("claimwatch.remediate.actions.finalizers.asyncio", sleep=mock.AsyncMock()) as patched:
+            replica.alert(*alerted)
+        assert site.stages(claim) == ["secured"]
+        assert patched.sleep.await_count
+        return sum(call.args[0] for call in patched.sleep.await_args_list)
+
+    with site.cluster.paused("kube-controller-manager"):
+        assert seconds_slept(claim) > 0
+        site.clock.advance("1m")
+        assert seconds_slept() == 0
+
+    replica.work_until(lambda: site.stages(claim) == ["removed"])
+    assert site.is_quarantined(claim)
 
 
 def test_a_claim_that_a_user_supplied_to_a_finished_run_is_never_an_orphan(site):

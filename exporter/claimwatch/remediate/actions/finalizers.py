@@ -39,7 +39,8 @@ class Finalizers:
 
     async def _once_dependents_are_spared(self, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
         """The garbage collector needs a moment for that, which is not worth putting the record off for."""
-        for pause in _PAUSES:
+        # A record that has been put off has a note. A stalled collector must not hold up every round.
+        for pause in (0,) if record.note else _PAUSES:
             await asyncio.sleep(pause)
             claim = await self._kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
             if _ORPHANING not in (dig(claim, "metadata", "finalizers") or ()):
