@@ -107,7 +107,7 @@ def test_the_charts_pod_works_read_only_under_any_uid_with_in_cluster_credential
 
     for path in pods.probe_paths(release.container()):
         exporter.wait_for_path(path)
-    eventually(lambda: set(exporter.get("/api/v1/findings").json()["sources"].values()) == {"ok"})
+    eventually(lambda: set(exporter.get("/api/v1/findings").json()["sources"].values()) == {"ok", "absent"})
     assert finding_of(exporter.get("/api/v1/findings?all=true").json(), claim)["cause"] == "class_missing"
     assert exporter.get("/").ok
     assert exporter.stop() == 0
