@@ -12,6 +12,8 @@ from tests.lab.csi import CsiDriver
 
 # The servers and tools are Go programs with small heaps, which would spend much of their time collecting.
 os.environ.setdefault("GOGC", "400")
+# There are more of them than cores, so their idle threads would spin at the others' cost.
+os.environ.setdefault("GOMAXPROCS", "1")
 
 
 @pytest.hookimpl(wrapper=True)

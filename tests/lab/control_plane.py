@@ -42,6 +42,7 @@ class ControlPlane:
         self.api = self.client()
         self.kubeconfig = self.write_kubeconfig({"token": self.admin_token})
         self.processes = {}
+        self._etcd_session = http_session()
         self._bare, self._crds, self._apiserver_flags = bare, crds, apiserver_flags
 
     def __enter__(self):
@@ -97,7 +98,7 @@ class ControlPlane:
         return result.stdout
 
     def call_etcd(self, method, **body):
-        return http_session().post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
+        return self._etcd_session.post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
 
     def revision(self):
         """Grows with each write."""
@@ -194,6 +195,8 @@ class ControlPlane:
             "endpoint-reconciler-type": "none",
             "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+            # It costs CPU on every request, and only the benchmarks' bare servers are under load.
+            "enable-priority-and-fairness": str(self._bare).lower(),
         }
         self._start("kube-apiserver", options, *self._apiserver_flags)
         self._wait_for_apiserver()
