@@ -6,16 +6,14 @@ import hashlib
 PAUSE = "claimwatch.io/pause"
 ACKNOWLEDGE_PREFIX = "acknowledge.claimwatch.io/"
 
-# On claims and workspaces.
-NOTICE = "claimwatch.io/notice"
+# On claims and workspaces, beside the notice that reports read.
 FIRST_SEEN = "claimwatch.io/first-seen"
 TOUCHED = "claimwatch.io/touched"
 RESTORED_FROM = "claimwatch.io/restored-from"
 
-# On volumes, beside the quarantine mark that diagnosis reads.
+# On volumes, beside the marks that diagnosis reads.
 ORIGINAL_POLICY = "claimwatch.io/original-policy"
 ORIGINAL_PROVISIONER = "claimwatch.io/original-provisioner"
-KEEP_UNTIL = "claimwatch.io/keep-until"
 # In place of the provisioner's name. None answers to it, so none deletes the disk under any policy.
 NO_PROVISIONER = "claimwatch.io/quarantine"
 

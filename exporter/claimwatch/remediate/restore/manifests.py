@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from claimwatch.model.holds import KEEP
+from claimwatch.model.notices import NOTICE
 from claimwatch.model.units import format_time, parse_quantity
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
-from claimwatch.remediate.annotations import FIRST_SEEN, NOTICE, RESTORED_FROM, TOUCHED
+from claimwatch.remediate.annotations import FIRST_SEEN, RESTORED_FROM, TOUCHED
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, name_of, reference_to, uid_of
 from claimwatch.remediate.policy.guards import KUBECTL_MARKS
 from claimwatch.remediate.undo_record import UndoRecord

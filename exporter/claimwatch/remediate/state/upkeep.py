@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Change, Store
 from claimwatch.model.holds import hold_on
 from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.notices import KEEP_UNTIL
 from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES, Volume
-from claimwatch.remediate.annotations import KEEP_UNTIL, NO_PROVISIONER
+from claimwatch.remediate.annotations import NO_PROVISIONER
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.manifests import annotations_of
 from claimwatch.remediate.state.toolkit import Toolkit

@@ -6,6 +6,7 @@ from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, PENDING_RESTORES, Claim, ClaimShape
 from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.notices import KEEP_UNTIL
 from claimwatch.model.records import Marked
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import listed
@@ -13,7 +14,6 @@ from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
-from claimwatch.remediate.annotations import KEEP_UNTIL
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, marks_of, name_of
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.guards import (

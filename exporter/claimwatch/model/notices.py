@@ -1,0 +1,51 @@
+"""What the remediator leaves on objects for others to read. It is stored, so it cannot change."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from claimwatch.model.records import Marked
+from claimwatch.model.units import seconds
+from claimwatch.model.verdicts import Finding
+
+NOTICE = "claimwatch.io/notice"
+KEEP_UNTIL = "claimwatch.io/keep-until"  # on a quarantined volume
+_CLOCK_SKEW = 300  # between replicas
+
+
+class Mark(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    deadline: datetime | None = None  # notices only
+    at: datetime
+    verdict: str
+    since: datetime | None = None
+    uid: str
+    by: str | None = None  # the install's state namespace; the first release left it out
+
+    def encode(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @property
+    def made(self) -> float:
+        return seconds(self.at) or 0
+
+    def is_about(self, finding: Finding) -> bool:
+        return (self.uid, self.verdict) == (finding.uid, finding.verdict)
+
+    def stands(self, finding: Finding, last_use: float | None, now: float) -> bool:
+        """A mark holds for one idle spell of one object. Neither a copy nor a later spell inherits it."""
+        same_spell = self.is_about(finding) and seconds(self.since) == finding.since
+        return same_spell and (last_use or 0) <= self.made <= now + _CLOCK_SKEW
+
+
+def decode_mark(text: str | None) -> Mark | None:
+    try:
+        return msgspec.json.decode(text, type=Mark) if text else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def notices_on(subject: Marked) -> Iterator[Mark]:
+    """Whichever install gave them."""
+    texts = (text for key, text in subject.annotations.items() if key.startswith(NOTICE))
+    return filter(None, map(decode_mark, texts))
