@@ -15,7 +15,7 @@ route:
         # and without `continue` no person would see them. Drop it if you run no remediator.
         # In a fleet, repeat it for each cluster with a `cluster` matcher and that cluster's receiver.
         - matchers:
-            - alertname =~ "ClaimwatchClaimOrphaned|ClaimwatchClaimUnused|ClaimwatchWorkspaceStale|ClaimwatchClaimDeletionBlocked"
+            - alertname =~ "ClaimwatchClaimOrphaned|ClaimwatchClaimUnused|ClaimwatchClaimIdle|ClaimwatchClaimDeletionBlocked|ClaimwatchWorkspaceStale|ClaimwatchVolumeReleased"
           receiver: claimwatch-remediator
           continue: true
           group_wait: 30s
@@ -43,7 +43,7 @@ route:
         # The remediator's route counts as a match, so the parent's receiver needs a route of its own.
         - receiver: platform-tickets
 
-# Inhibition hides an alert from every receiver. Never make one of the remediator's four alerts a target:
+# Inhibition hides an alert from every receiver. Never make one of the remediator's alerts a target:
 # hiding ClaimwatchClaimUnused behind its own notice, say, would keep that claim for ever.
 inhibit_rules:
   - source_matchers: ['alertname = "ClaimwatchProvisioningOutage"']

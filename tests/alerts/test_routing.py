@@ -11,6 +11,8 @@ REMEDIATOR = "claimwatch-remediator"
 FEED = {
     "ClaimwatchClaimOrphaned",
     "ClaimwatchClaimUnused",
+    "ClaimwatchClaimIdle",
+    "ClaimwatchVolumeReleased",
     "ClaimwatchWorkspaceStale",
     "ClaimwatchClaimDeletionBlocked",
 }
