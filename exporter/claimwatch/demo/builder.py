@@ -101,8 +101,11 @@ class Builder:
         }
         return self.add("v1/Event", f"{metadata['namespace'] or 'default'}/{metadata['name']}.{reason}", body)
 
-    def snapshot(self, path: str, claim: str, *, ready: bool = True, **meta: Any) -> Object:
-        body = {"spec": {"source": {"persistentVolumeClaimName": claim}}, "status": {"readyToUse": ready}}
+    def snapshot(
+        self, path: str, claim: str, size: str = "30Gi", *, ready: bool = True, **meta: Any
+    ) -> Object:
+        status = {"readyToUse": ready, "restoreSize": size if ready else None}
+        body = {"spec": {"source": {"persistentVolumeClaimName": claim}}, "status": status}
         return self.add("snapshot.storage.k8s.io/v1/VolumeSnapshot", path, body, **meta)
 
     def storage_class(

@@ -6,8 +6,9 @@ from msgspec import field
 
 from claimwatch.model.records import Deletable, Index, Link
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Part, Problem, Shape
+from claimwatch.model.shapes import Part, Problem, Quantity, Shape
 from claimwatch.model.text import excerpt
+from claimwatch.model.units import parse_quantity
 
 
 def guards_restores(finalizer: str) -> bool:
@@ -18,6 +19,7 @@ class Snapshot(Deletable, frozen=True, gc=False, kw_only=True):
     claim: str
     ready: bool
     error: str | None
+    bytes: int | None  # of a claim restored from it
 
     @property
     def usable(self) -> bool:
@@ -49,6 +51,7 @@ class _Spec(Part):
 class _Status(Part):
     ready_to_use: bool = False
     error: Problem | None = None
+    restore_size: Quantity | None = None
 
 
 class SnapshotShape(Shape):
@@ -56,12 +59,13 @@ class SnapshotShape(Shape):
     status: _Status = field(default_factory=_Status)
 
     def record(self) -> Snapshot:
-        error = self.status.error
+        error, size = self.status.error, self.status.restore_size
         return Snapshot(
             **self.metadata.lifecycle(),
             claim=self.spec.source.persistent_volume_claim_name,
             ready=self.status.ready_to_use,
             error=excerpt(error.message) if error else None,
+            bytes=None if size is None else parse_quantity(size),
         )
 
 

@@ -1,0 +1,1 @@
+"""What storage costs, whose it is, and how full it is."""
