@@ -20,6 +20,7 @@ OPTIONAL_KINDS = {
     "Sandbox": ("declared.example.com/v2", "sandboxes"),
     "Database": ("undeclared.example.com/v1", "databases"),
     "VirtualMachine": ("kubevirt.io/v1", "virtualmachines"),
+    "Workflow": ("argoproj.io/v1alpha1", "workflows"),
     "ClusterWorkflowTemplate": ("argoproj.io/v1alpha1", "clusterworkflowtemplates"),
 }
 

@@ -27,3 +27,12 @@ def stale(**overrides):
         "notice": "3d",
     }
     return rule | overrides
+
+
+def volumes(**overrides):
+    rule = {"name": "volumes", "action": "reclaim_volume", "verdicts": ["released/retained"], "after": "0s"}
+    return rule | overrides
+
+
+def parked(*causes, **overrides):
+    return unused(name="parked", verdicts=[f"parked/{cause}" for cause in causes]) | overrides

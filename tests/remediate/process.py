@@ -11,8 +11,10 @@ TOKEN = "a-token-for-tests"
 
 def alert_for(obj, status="firing", **labels):
     metadata = obj["metadata"]
-    label = "workspace" if obj["kind"] == "DevWorkspace" else "persistentvolumeclaim"
-    identity = {"namespace": metadata["namespace"], label: metadata["name"], "uid": metadata["uid"]}
+    label = "workspace" if obj["kind"] == "DevWorkspace" else obj["kind"].lower()
+    identity = {label: metadata["name"]} | {
+        key: metadata[key] for key in ("namespace", "uid") if key in metadata
+    }
     return {"status": status, "labels": {"alertname": "Any"} | identity | labels, "annotations": {}}
 
 

@@ -16,6 +16,7 @@ from claimwatch.remediate import undo_record
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import parse_policy
 from claimwatch.remediate.restore.restore import Restore
+from claimwatch.remediate.restore.volumes import VolumeRestore
 from claimwatch.remediate.state import history
 from tests.deploy import chart
 from tests.lab import objects
@@ -104,6 +105,15 @@ class Site:
         self._change_rules(without_it)
         eventually(lambda: not self.api.may(self.user, "list", group, resource, self.namespace))
 
+    def forbid_verb(self, verb, resource):
+        def without_it(rule):
+            return rule | {
+                "verbs": [v for v in rule["verbs"] if v != verb or resource not in rule["resources"]]
+            }
+
+        self._change_rules(lambda rules: list(map(without_it, rules)))
+        eventually(lambda: not self.api.may(self.user, verb, "", resource, self.namespace))
+
     def allow_pods(self):
         self.api.grant(self.user, [{"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "get"]}])
 
@@ -133,12 +143,20 @@ class Site:
 
     def restore(self, obj, new_name=None, dies=None, patience=60, **options):
         """Returns what the person is told."""
-        client, kit = toolkit(self, self.restorer_kubeconfig, lambda: True, io.StringIO())
-        client.dies, remarks = dies or client.dies, []
-        restorer = Restore(kit, ACTIONS, remarks.append, **options)
+        restorer, remarks = self._restorer(dies, **options)
         record = self.run(restorer.find(obj["kind"], obj["metadata"]["namespace"], obj["metadata"]["name"]))
         self.run(restorer.finish(self.run(restorer.begin(record, new_name)), patience))
         return remarks
+
+    def restore_volume(self, volume, namespace=None, name=None, dies=None):
+        restorer, remarks = self._restorer(dies)
+        self.run(VolumeRestore(restorer, volume["metadata"]["name"]).run(namespace, name, 60))
+        return remarks
+
+    def _restorer(self, dies, **options):
+        client, kit = toolkit(self, self.restorer_kubeconfig, lambda: True, io.StringIO())
+        client.dies, remarks = dies or client.dies, []
+        return Restore(kit, ACTIONS, remarks.append, **options), remarks
 
     def records(self, obj=None):
         label = "claimwatch.io/record" + (f"={obj['metadata']['uid']}" if obj else "")
@@ -202,6 +220,22 @@ class Site:
         fill(self.driver.folder(claim))
         return claim
 
+    @functools.cached_property
+    def retaining(self):
+        return self.driver.storage_class(policy="Retain")
+
+    def released(self, count=1):
+        """Retain volumes with files on them, whose claims are gone."""
+        claims = [
+            self.api.create(objects.claim(unique("old"), self.namespace, self.retaining))
+            for _ in range(count)
+        ]
+        claims = [self.api.wait_for_phase(claim, "Bound") for claim in claims]
+        for claim in claims:
+            fill(self.driver.folder(claim))
+            self.api.delete(claim)
+        return [self.api.wait_for_phase(self.volume(claim), "Released") for claim in claims]
+
     def twin(self, claim):
         """A second volume on the claim's disk, bound in another namespace, under a running pod."""
         namespace, name = self.api.namespace("other"), unique("twin")
@@ -257,6 +291,36 @@ class Site:
             self.api.create(objects.claim(unique("pvc"), self.namespace, "absent", **extra))
             for _ in range(count)
         ]
+
+    def stateful_set(self, replicas=1):
+        """`db`, whose claims are data-db-0 and so on."""
+        labels, claim = {"app": "db"}, objects.claim("data", self.namespace, "absent")
+        spec = {
+            "replicas": replicas,
+            "selector": {"matchLabels": labels},
+            "template": {
+                "metadata": {"labels": labels},
+                "spec": objects.pod_spec() | {"restartPolicy": "Always"},
+            },
+            "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim["spec"]}],
+        }
+        return self.api.create(objects.build("StatefulSet", "db", self.namespace, spec=spec))
+
+    def workflow(self, claim, *, ended=True):
+        """An Argo Workflow that names the claim."""
+        spec = {"volumes": objects.pod_spec([claim["metadata"]["name"]])["volumes"]}
+        status = {"finishedAt": objects.ago(days=2)} if ended else {"phase": "Running"}
+        run = objects.build("Workflow", unique("run"), self.namespace, spec=spec, status=status)
+        return self.api.create(run)
+
+    def home(self, name=None, days_idle=None, labels=None, **extra):
+        """JupyterHub's. With `days_idle` it has the condition that Kubernetes 1.37 sets."""
+        claim = self.claim(name, labels={"component": "singleuser-storage"} | (labels or {}), **extra)
+        if days_idle is None:
+            return claim
+        since = objects.ago(days=days_idle)
+        condition = {"type": "Unused", "status": "True", "lastTransitionTime": since}
+        return self.api.set_status(claim, {"conditions": [condition]})
 
     def gitpod_start(self, pod_annotations=None, scheduled=True):
         """A claim and its deleted pod, which Gitpod's finalizer holds. By default it was never ready."""

@@ -185,7 +185,7 @@ def test_a_writer_whose_record_was_abandoned_under_it_does_not_delete(site):
     claim = site.tekton_claim()
     stalled, other = site.replica(policies.orphans()), site.replica(policies.orphans())
     other.client.dies = lambda writes: writes[-1] == "PATCH persistentvolumeclaims"
-    confirm = stalled.worker._recheck.confirm
+    confirm = stalled.worker.recheck.confirm
 
     async def confirm_late(record):
         site.switch({"claimwatch.io/pause": "true"})
@@ -194,7 +194,7 @@ def test_a_writer_whose_record_was_abandoned_under_it_does_not_delete(site):
         site.switch({"claimwatch.io/pause": None})
         return await confirm(record)
 
-    stalled.worker._recheck.confirm = confirm_late
+    stalled.worker.recheck.confirm = confirm_late
     stalled.alert(claim)
     assert DELETE not in stalled.client.writes and site.is_untouched(claim)
 

@@ -10,7 +10,7 @@ import click
 from claimwatch import __version__
 from claimwatch.cli.failure import failing_in_one_line, replace_closed_streams
 
-COMMANDS = ("serve", "scan", "explain", "dump", "remediate", "restore", "history")
+COMMANDS = ("serve", "scan", "explain", "dump", "clean", "remediate", "restore", "history")
 
 
 class _Commands(click.Group):

@@ -1,4 +1,4 @@
-"""What a command is busy with, and a count of what it has read, on a terminal only."""
+"""What a command is busy with, and how far it has got, on a terminal only."""
 
 import contextlib
 import sys
@@ -29,3 +29,18 @@ def progress(verb: str, *, may_prompt: bool = False) -> Iterator[Callable[[str, 
         yield report
     finally:
         status.stop()
+
+
+@contextlib.contextmanager
+def progress_bar(verb: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that takes how many more are done."""
+    if not (total and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(verb, total=total)
+        yield lambda count: bar.advance(task, count)

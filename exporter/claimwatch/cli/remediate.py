@@ -18,13 +18,20 @@ from claimwatch.remediate.server.webhook import read_token
 from claimwatch.web.server import Address
 
 _FILE = click.Path(path_type=Path)
+USUAL_STATE_NAMESPACE = "claimwatch"
 state_namespace_option = option(
-    "--state-namespace", type=NAMESPACE, required=True, help="Where the remediator keeps its records."
+    "--state-namespace",
+    type=NAMESPACE,
+    default=USUAL_STATE_NAMESPACE,
+    help="Where the undo records are kept.",
+)
+policy_option = option(
+    "--policy", "policy_file", type=_FILE, required=True, help="What may be removed. Read at the start."
 )
 
 
 @click.command()
-@option("--policy", "policy_file", type=_FILE, required=True, help="What may be removed. Read at the start.")
+@policy_option
 @option("--token-file", type=_FILE, required=True, help="The bearer token that Alertmanager sends.")
 @state_namespace_option
 @option("--listen", type=ADDRESS, default="127.0.0.1:9754", help="Use :9754 for every interface.")

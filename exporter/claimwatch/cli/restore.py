@@ -12,10 +12,11 @@ from claimwatch.cli.spelling import parse_object
 from claimwatch.model.holds import KEEP
 from claimwatch.model.text import is_object_name, printable
 from claimwatch.model.units import format_duration
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.restore.copy_job import DEFAULT_IMAGE, CopySettings
 from claimwatch.remediate.restore.restore import Restore
-from claimwatch.remediate.undo_record import UndoRecord
+from claimwatch.remediate.restore.volumes import VolumeRestore
 
 
 def _object_name(text: str) -> str:
@@ -26,9 +27,14 @@ def _object_name(text: str) -> str:
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="KIND/NAME")
-@option("-n", "--namespace", type=NAMESPACE, required=True, help="Where the object was.")
+@option("-n", "--namespace", type=NAMESPACE, help="Where the object was, or where a volume's claim is to be.")
 @state_namespace_option
-@option("--as", "new_name", type=Parsed("name", _object_name), help="Bring it back under another name.")
+@option(
+    "--as",
+    "new_name",
+    type=Parsed("name", _object_name),
+    help="Another name for it, or for a volume's claim.",
+)
 @option(
     "--uid", metavar="UID", help="Which one, if several of this name were removed. The default is the last."
 )
@@ -42,7 +48,7 @@ def _object_name(text: str) -> str:
 @cluster_options
 def restore(
     words: tuple[str, ...],
-    namespace: str,
+    namespace: str | None,
     state_namespace: str,
     new_name: str | None,
     uid: str | None,
@@ -56,15 +62,19 @@ def restore(
     platform_files: tuple[str, ...],
     log_level: str,
 ) -> None:
-    """Bring back a claim or a DevWorkspace that the remediator removed.
+    """Bring back a claim or a DevWorkspace that was removed, or bind any Released volume to a claim.
 
-    KIND is pvc or dw. It never overwrites, and if it is interrupted it can be run again.
+    KIND is pvc, dw or pv. It never overwrites, and if it is interrupted it can be run again.
     """
     set_up_logging(log_level)
     resource, name = parse_object(words, dict.fromkeys(action.resource for action in ACTIONS.values()))
+    if resource.namespaced and namespace is None:
+        raise click.UsageError("give the namespace that it was in, with -n")
+    if resource is VOLUMES and uid:
+        raise click.UsageError("--uid picks among removed claims or workspaces; a volume's name is enough")
     remarks: list[str] = []
 
-    async def run() -> UndoRecord:
+    async def run() -> str:
         async with toolkit(kubeconfig, context, platform_files, state_namespace, writing=True) as kit:
             restorer = Restore(
                 kit,
@@ -74,12 +84,15 @@ def restore(
                 copy=CopySettings(copy_image, copy_user),
                 without_files=without_files,
             )
-            record = await restorer.find(resource.kind, namespace, name, uid)
-            return await restorer.finish(await restorer.begin(record, new_name), timeout)
+            if resource is VOLUMES:
+                claim = await VolumeRestore(restorer, name).run(namespace, new_name, timeout)
+                return f"Bound volume {name} to claim {claim}."
+            record = await restorer.find(resource.kind, namespace or "", name, uid)
+            record = await restorer.finish(await restorer.begin(record, new_name), timeout)
+            return f"Restored {record.kind} {namespace}/{record.restored_name}."
 
-    record = asyncio.run(run())
     lines = [
-        f"Restored {record.kind} {namespace}/{record.restored_name}.",
+        asyncio.run(run()),
         *dict.fromkeys(remarks),
         f"It is held for {format_duration(hold_for)}. To keep it for good, annotate it with {KEEP}=true.",
     ]

@@ -1,6 +1,7 @@
 """Carries each stored record onward. After a crash this is what resumes the work."""
 
 import asyncio
+import contextlib
 import logging
 import math
 
@@ -9,7 +10,8 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.remediate.actions.finalizers import Finalizers
-from claimwatch.remediate.actions.purge import Purge, is_due
+from claimwatch.remediate.actions.marking import Marking
+from claimwatch.remediate.actions.purge import Purge, awaits_purge, is_due
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.actions.removal import Removal
 from claimwatch.remediate.api.writes import Conflict
@@ -48,6 +50,7 @@ class Reconciler:
         self._policy = policy
         self._watched = watched
         self._removal = Removal(kit, recheck, brakes)
+        self._marking = Marking(kit, brakes, watched)
         self._finalizers = Finalizers(kit, brakes)
         self._purge = Purge(kit, policy, brakes, watched)
         self._restore = Restore(kit, ACTIONS, log.info)
@@ -59,7 +62,7 @@ class Reconciler:
     @property
     def busy(self) -> bool:
         """Some record waits on the cluster, and is worth another look soon."""
-        return any(self._in_motion(record) for record in self._kit.records.known.values())
+        return any(self.in_motion(record) for record in self._kit.records.known.values())
 
     def overdue_records(self) -> int:
         """Those that have stood still for a day with something left to settle. They need a person."""
@@ -97,19 +100,22 @@ class Reconciler:
                 refusal = Refusal(Reason.BAD_RECORD, f"it is left as it is: {records.unreadable[name]}")
                 self._kit.decisions.refused(Target("Secret", records.namespace, name, ""), PURGE, "", refusal)
         if self._policy.enforcing:
-            await self._keep_up()
+            await self.keep_up()
         for record in sorted(records.known.values(), key=lambda each: each.created):
-            if now >= self._not_before.get(record.id, 0) and self._needs_work(record):
+            if now >= self._not_before.get(record.id, 0) and self.needs_work(record):
                 await self.carry_on(record)
 
-    async def _keep_up(self) -> None:
+    async def keep_up(self) -> None:
+        """What only ever protects a disk."""
+        watch = self._marking.watch()
         for record in list(self._kit.records.known.values()):
             try:
-                await self._upkeep.run(record)
+                with contextlib.suppress(Conflict):  # the next round sees the result
+                    await self._upkeep.run(await self._marking.review(record, watch))
             except ClaimwatchError as error:
                 self._kit.decisions.refused(record, record.action, record.rule, as_refusal(error))
 
-    async def carry_on(self, record: UndoRecord) -> None:
+    async def carry_on(self, record: UndoRecord, *, may_purge: bool = True) -> None:
         """Goes as far as it can without waiting."""
         kit = self._kit
         action = PURGE if is_due(record, kit.clock()) else record.action
@@ -117,7 +123,7 @@ class Reconciler:
         delay = min((kit.clock() - record.changed) / 10, _LONGEST_POLL)
         self._held.discard(record.id)
         try:
-            await self._take_steps(record)
+            await self._take_steps(record, may_purge)
             return
         except Waiting as waiting:
             log.debug("record %s waits: %s", record.id, waiting)
@@ -129,14 +135,17 @@ class Reconciler:
                 self._held.add(record.id)
         self._not_before[record.id] = kit.clock() + max(delay, 0)
 
-    async def _take_steps(self, start: UndoRecord) -> None:
+    async def _take_steps(self, start: UndoRecord, may_purge: bool) -> None:
         records = self._kit.records
         for _ in range(_MOST_STEPS):
             record = await records.reread(start)
-            if record is None or not self._needs_work(record):
+            if record is None or not self.needs_work(record):
+                return
+            now = self._kit.clock()
+            if not may_purge and awaits_purge(record, now):
                 return
             try:
-                await self._step(record)
+                await self._step(record, now)
             except Conflict as conflict:
                 log.debug("record %s: %s", record.id, conflict)
             except (Waiting, CannotRestore) as obstacle:
@@ -149,15 +158,15 @@ class Reconciler:
                 return
         raise Refusal(Reason.CHANGED, "it keeps changing")
 
-    def _needs_work(self, record: UndoRecord) -> bool:
+    def needs_work(self, record: UndoRecord) -> bool:
         now = self._kit.clock()
         if not self._policy.enforcing:
             return is_due(record, now)
         if record.settled:
             return now > record.changed + HISTORY or self._left_something(record)
-        return self._in_motion(record) or is_due(record, now)
+        return self.in_motion(record) or is_due(record, now)
 
-    def _in_motion(self, record: UndoRecord) -> bool:
+    def in_motion(self, record: UndoRecord) -> bool:
         if record.settled or not self._policy.enforcing:
             return False
         if record.stage is Stage.RESTORING:
@@ -178,14 +187,16 @@ class Reconciler:
         late = self._kit.clock() > record.changed + RELIST_EVERY
         return late and (marked or bool(snapshot and snapshot.deleted is None))
 
-    async def _step(self, record: UndoRecord) -> None:
+    async def _step(self, record: UndoRecord, now: float) -> None:
         records = self._kit.records
-        if is_due(record, self._kit.clock()):
+        if is_due(record, now):
             await self._purge.run(record)
         elif record.settled and self._left_something(record):
             await records.save(record, settled=False, keep_until=None)
         elif record.settled:
             await records.forget(record)
+        elif record.is_of_volume:
+            await (self._marking.mark if record.stage is Stage.PLANNED else self._marking.roll_back)(record)
         elif record.stage is Stage.PLANNED:
             await self._removal.secure(record)
         elif record.stage is Stage.SECURED:

@@ -21,6 +21,8 @@ class Reason(StrEnum):
     VOLUME_DELETED = auto()
     VOLUME_UNSAFE = auto()
     VOLUME_BUSY = auto()
+    STATIC = auto()
+    USE_UNSEEN = auto()
     STORAGE_UNKNOWN = auto()
     NEEDS_SNAPSHOT = auto()
     PRUNER_ENABLED = auto()

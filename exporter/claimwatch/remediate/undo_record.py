@@ -29,12 +29,13 @@ class Stage(StrEnum):
 
 
 NEXT_STAGES = {
-    Stage.PLANNED: {Stage.SECURED, Stage.ABANDONED},
+    # A Released volume is only marked, and its wait is called off if someone wants it.
+    Stage.PLANNED: {Stage.SECURED, Stage.ABANDONED, Stage.REMOVED},
     Stage.SECURED: {Stage.REMOVED, Stage.ABANDONED, Stage.RESTORING},
     # An abandoned action goes on after all if its delete was in flight and got there first.
     # If someone else deleted the object, what we had secured is kept like anything that we removed.
     Stage.ABANDONED: {Stage.SECURED, Stage.REMOVED},
-    Stage.REMOVED: {Stage.PURGED, Stage.RESTORING},
+    Stage.REMOVED: {Stage.PURGED, Stage.RESTORING, Stage.ABANDONED},
     # A purge that was interrupted before it let anything go can be called off.
     Stage.PURGED: {Stage.REMOVED},
     Stage.RESTORING: {Stage.RESTORED},
@@ -139,6 +140,7 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     namespace_seen: SavedNamespace | None = None
     restore_as: str | None = None
     files_back: bool = False  # a restore has finished with the shared claim
+    contact: str = ""  # whom its owner can ask
     # These two are not stored.
     revision: str = ""  # the Secret's resourceVersion, which makes every save conditional
     kind: str = ""  # of the action's subjects
@@ -151,6 +153,14 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     def found_deleted(self) -> bool:
         """Someone else had deleted the object, and the action only lets that deletion finish."""
         return self.verdict.startswith("terminating/")
+
+    @property
+    def is_of_volume(self) -> bool:
+        """The object is a Released volume. The namespace and the one claim are those that it had."""
+        return self.verdict.startswith("released/")
+
+    def policy_at_purge(self, volume: SavedVolume) -> str:
+        return "Delete" if self.is_of_volume else volume.policy
 
     @property
     def manifest(self) -> Manifest:
@@ -218,6 +228,8 @@ def _check_manifests(record: UndoRecord) -> None:
     """So that damage is found before a restore or a purge has begun, and not halfway."""
     if not (record.claims or record.workspace):
         raise ValueError("it holds neither a claim nor a workspace")
+    if record.is_of_volume and [each.uid for each in record.volumes] != [record.uid]:
+        raise ValueError("it does not hold the volume that it is about")
     for claim in record.claims:
         if msgspec.convert(claim.manifest, ClaimShape).spec.resources.requests.bytes is None:
             raise ValueError(f"claim {claim.name} has no size")

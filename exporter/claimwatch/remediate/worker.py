@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from claimwatch.model.holds import KEEP
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.model.verdicts import Finding, Ref
@@ -25,8 +27,9 @@ from claimwatch.remediate.refusals import Reason, Refusal, as_refusal
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import Outcome
 from claimwatch.remediate.state.records import require_fits
+from claimwatch.remediate.state.signs import how_to_object
 from claimwatch.remediate.state.toolkit import Toolkit
-from claimwatch.remediate.undo_record import Target
+from claimwatch.remediate.undo_record import Target, UndoRecord
 from claimwatch.remediate.verify.notices import Notices
 from claimwatch.remediate.verify.recheck import Proof, Recheck
 
@@ -108,10 +111,11 @@ class Worker:
             kit.reader, kit.writer if policy.enforcing else None, kit.records.namespace, kit.clock
         )
         self.notices = Notices(kit, policy, monitor, self.queue.arrived)
+        self._contact = policy.contact or kit.records.usual_contact
         self._watched = watched
         self._monitor = monitor
-        self._recheck = Recheck(kit, policy, monitor, self.notices)
-        self.reconciler = Reconciler(kit, policy, self._recheck, self.brakes, watched, self.queue.arrived)
+        self.recheck = Recheck(kit, policy, monitor, self.notices)
+        self.reconciler = Reconciler(kit, policy, self.recheck, self.brakes, watched, self.queue.arrived)
         self._counted: set[str] = set()  # the rules whose matches this round has counted
         self._simulated: dict[str, Ref] = {}  # what a dry run would have removed, by UID
 
@@ -165,7 +169,7 @@ class Worker:
         try:
             if target.uid in self._simulated:
                 raise Refusal(Reason.GONE, "it would have been removed already")
-            case, step = await self._recheck.from_watch(target)
+            case, step = await self.recheck.from_watch(target)
             rule = case.rule.name
             return await self._take(target, case, step)
         except Conflict as conflict:
@@ -180,20 +184,31 @@ class Worker:
     async def _take(self, target: Target, case: Case, step: Step) -> float | None:
         self.brakes.require_unpaused()
         if step is Step.MARK_FIRST_SEEN:
-            # It only starts a wait, so the watch's word is enough.
-            marks = Marks(first_seen=new_mark(case.finding, self.kit.records.namespace, self.kit.clock()))
-            await self.notices.put(case.finding, await self._recheck.manifest(target), marks)
-            due = self.kit.clock() + case.rule.after
+            due = await self.start_clock(target, case)
             raise Refusal(
                 Reason.TOO_EARLY, f"first seen now; it must stay so until {format_time(due)}", until=due
             )
         await self._halt_if_too_many(case.rule)
         self.brakes.require_room(case.rule, case.bytes)
-        proof = await self._recheck.afresh(target)
+        proof = await self.recheck.afresh(target)
         if (proof.case.rule, proof.step) != (case.rule, step):
             raise Conflict("the watch is behind the cluster")
-        with under(case.rule):
-            return await (self._give_notice(proof) if step is Step.GIVE_NOTICE else self._remove(proof))
+        return await self.act(proof)
+
+    async def start_clock(self, target: Target, case: Case) -> float:
+        """It only starts a wait, so it needs no fresh look. Returns when that ends."""
+        marks = Marks(first_seen=new_mark(case.finding, self.kit.records.namespace, self.kit.clock()))
+        await self.notices.put(case.finding, await self.recheck.manifest(target), marks)
+        return self.kit.clock() + case.rule.after
+
+    async def act(self, proof: Proof, *, may_purge: bool = True) -> float | None:
+        """Gives the notice and returns its end, or begins the removal."""
+        with under(proof.case.rule):
+            if proof.step is Step.GIVE_NOTICE:
+                return await self._give_notice(proof)
+            if record := await self._open(proof):
+                await self.reconciler.carry_on(record, may_purge=may_purge)
+        return None
 
     async def _halt_if_too_many(self, rule: Rule) -> None:
         if rule.name in self._counted or self.brakes.halted(rule) or self.brakes.acknowledged(rule):
@@ -203,6 +218,7 @@ class Worker:
             rule, ACTIONS, self._monitor.findings.values(), self._watched, self.kit.clock(), self._simulated
         )
         if matches.halts(rule):
+            log.error("rule %s is halted: %s", rule.name, matches.describe())
             await self.brakes.halt(rule, matches.describe())
         self._counted.add(rule.name)
 
@@ -216,7 +232,10 @@ class Worker:
         )
         await self.notices.put(finding, proof.manifest, marks)
         message = f"it is {finding.verdict} and will be removed after {format_time(deadline)}"
-        message += f"; to keep it, use it or annotate it with {KEEP}=true"
+        if finding.resource.namespaced:
+            message += f"; to keep it, use it or annotate it with {KEEP}=true"
+        else:
+            message += f"; {how_to_object(self._contact)}"
         if self.policy.enforcing:
             self.kit.decisions.decided(finding, rule.action, rule.name, Outcome.NOTICED, "notice", message)
             await self.kit.decisions.announce(
@@ -228,18 +247,17 @@ class Worker:
             )
         return deadline
 
-    async def _remove(self, proof: Proof) -> None:
-        case = proof.case
-        record = await ACTIONS[case.rule.action].plan(self.kit, proof)
+    async def _open(self, proof: Proof) -> UndoRecord | None:
+        case, action = proof.case, ACTIONS[proof.case.rule.action]
+        record = replace(await action.plan(self.kit, proof), contact=self._contact)
         require_fits(record)
         await self.brakes.spend(case.rule, case.bytes)
         if self.policy.enforcing:
-            await self.reconciler.carry_on(await self.kit.records.open(record))
-        else:
-            self._simulated[record.uid] = case.finding.ref
-            await self._report_dry_run(
-                case, "removed", f"would remove it as {record.verdict}, {format_bytes(case.bytes)}"
-            )
+            return await self.kit.records.open(record)
+        self._simulated[record.uid] = case.finding.ref
+        message = f"would remove it as {record.verdict}, {format_bytes(case.bytes)}"
+        await self._report_dry_run(case, action.deed, message)
+        return None
 
     async def _report_dry_run(self, case: Case, reason: str, message: str) -> None:
         rule = case.rule

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from claimwatch.diagnose.view import View
-from claimwatch.model.records import Marked
+from claimwatch.model.records import Marked, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding
 from claimwatch.remediate.actions.finalizers import Finalizers
@@ -30,11 +30,14 @@ class Action:
     resource: Resource[Marked]
     noun: str  # in the name of its notices' metric
     label: str  # holds the subject's name, in an alert and in that metric
+    deed = "removed"  # the reason in its decisions
     # What a rule may say: see ActionTerms.
     verdicts: tuple[str, ...]
     wildcards: Mapping[str, tuple[str, ...]] = {}
     needs_notice: tuple[str, ...] = ()
     own_keys: tuple[str, ...] = ()
+    rights: tuple[tuple[str, Resource[Record]], ...] = ()  # verbs, beside those that every action needs
+    alone: bool = False  # two of its subjects may share storage, so one must be done before the next begins
 
     def case(self, rule: Rule, finding: Finding, subject: Any, view: View, evidence: Evidence) -> Case:
         raise NotImplementedError

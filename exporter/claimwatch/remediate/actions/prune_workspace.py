@@ -11,12 +11,21 @@ from claimwatch.model.resources import Status
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.verdicts import Finding
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, DevWorkspace
 from claimwatch.remediate.actions.action import Action
 from claimwatch.remediate.actions.finalizers import Finalizers
 from claimwatch.remediate.annotations import RECORD_LABEL
-from claimwatch.remediate.manifests import Manifest, dig, for_saving, is_deleted, owner_uids, uid_of
+from claimwatch.remediate.manifests import (
+    TEMPLATES,
+    Manifest,
+    dig,
+    for_saving,
+    is_deleted,
+    owner_uids,
+    uid_of,
+)
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.rules import Rule
@@ -41,6 +50,14 @@ class PruneWorkspace(Action):
     noun = label = "workspace"
     verdicts = needs_notice = ("stale",)
     own_keys = ("snapshot_class", "discard_data")
+    rights = (
+        ("patch", DEVWORKSPACES),
+        ("delete", DEVWORKSPACES),
+        ("list", TEMPLATES),
+        ("patch", CLAIMS),
+        ("patch", VOLUMES),
+    )
+    alone = True
 
     def case(
         self, rule: Rule, finding: Finding, subject: DevWorkspace, view: View, evidence: Evidence

@@ -11,8 +11,8 @@ from claimwatch.model.holds import hold_on
 from claimwatch.model.volumes import PROVISIONED_BY, VOLUMES, Volume
 from claimwatch.remediate.annotations import NO_PROVISIONER
 from claimwatch.remediate.manifests import Manifest
-from claimwatch.remediate.policy.rules import Policy, Rule
-from claimwatch.remediate.refusals import Reason, Refusal, Waiting
+from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.refusals import Refusal, Waiting
 from claimwatch.remediate.state.brakes import Brakes
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
 from claimwatch.remediate.state.fates import outcome_of_purge, remains
@@ -33,7 +33,7 @@ from claimwatch.remediate.undo_record import (
     UndoRecord,
     with_volumes,
 )
-from claimwatch.remediate.verify.purge import clear_to_purge
+from claimwatch.remediate.verify.purge import clear_to_purge, rule_of
 
 
 def is_due(record: UndoRecord, now: float) -> bool:
@@ -41,6 +41,11 @@ def is_due(record: UndoRecord, now: float) -> bool:
     waiting = record.stage in (Stage.REMOVED, Stage.PURGED, Stage.ABANDONED) and not record.race_lost
     # All that is left of a restored record is its snapshot.
     return over and not record.settled and (waiting or record.stage is Stage.RESTORED)
+
+
+def awaits_purge(record: UndoRecord, now: float) -> bool:
+    """It is due, and has let nothing go yet."""
+    return is_due(record, now) and not record.let_go
 
 
 class Purge:
@@ -56,7 +61,7 @@ class Purge:
         if record.let_go:
             return await self._await_provisioner(record) if self._policy.enforcing else record
         try:
-            rule = self._rule(record)
+            rule = rule_of(record, self._policy)
             if record.purge_paid:
                 await self._brakes.refresh()
                 self._brakes.require_running(rule)
@@ -95,7 +100,8 @@ class Purge:
         """Noted first, since after a crash a volume that has gone cannot say why."""
         for claim in record.claims:
             current = self._kit.reader.record(VOLUMES, volumes.get(claim.name))
-            if current and current.phase == "Released" and claim.volume and claim.volume.policy == "Delete":
+            doomed = claim.volume and record.policy_at_purge(claim.volume) == "Delete"
+            if current and current.phase == "Released" and claim.volume and doomed:
                 yield replace(claim.volume, fate=Fate.HANDED_OVER, guarded=_is_guarded(current))
 
     async def _let_go(
@@ -108,7 +114,7 @@ class Purge:
         if await kit.quarantine.give_back(record, claim):
             return replace(saved, fate=Fate.STAYS)
         volume = (
-            await kit.writer.end_quarantine(marked, saved.policy)
+            await kit.writer.end_quarantine(marked, record.policy_at_purge(saved))
             if marked
             else await kit.quarantine.volume(claim)
         )
@@ -161,11 +167,6 @@ class Purge:
     async def _report_fates(self, record: UndoRecord) -> None:
         message = "; ".join(["its undo window has ended", *remains(record)])
         await self._report(record, Outcome.ACTED, outcome_of_purge(record), message)
-
-    def _rule(self, record: UndoRecord) -> Rule:
-        if rule := self._policy.rule_named(record.rule, record.action):
-            return rule
-        raise Refusal(Reason.NO_RULE, f"the policy no longer has a {record.action} rule named {record.rule}")
 
     async def _call_off(self, record: UndoRecord) -> None:
         """A purge that crashed before it let anything go can be restored from again."""

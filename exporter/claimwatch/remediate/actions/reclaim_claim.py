@@ -6,6 +6,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.pods import PODS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, State
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.platforms.gitpod import ONLY_COPY, never_started
 from claimwatch.platforms.tekton import RUNS, assisted_run
 from claimwatch.remediate.actions.action import Action
@@ -23,6 +24,7 @@ from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 _ORPHANED = tuple(f"orphaned/{c}" for c in ("run_finished", "run_deleted", "failed_start", "snapshotted"))
 _UNUSED = ("unused/unreferenced", "unused/dangling")
+_PARKED = ("parked/surplus_replica", "parked/run_ended", "parked/home")
 _AUTO_CLEANUP = "tekton.dev/auto-cleanup-pvc"
 # A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
 _WILDCARDS = {"orphaned/*": _ORPHANED, "unused/*": _UNUSED}
@@ -33,9 +35,11 @@ class ReclaimClaim(Action):
     resource = CLAIMS
     noun = "claim"
     label = "persistentvolumeclaim"
-    verdicts = (*_ORPHANED, *_UNUSED, ONLY_COPY, "terminating/finished_pods")
+    verdicts = (*_ORPHANED, *_UNUSED, ONLY_COPY, "terminating/finished_pods", *_PARKED)
     wildcards = _WILDCARDS
-    needs_notice = (*_UNUSED, ONLY_COPY)
+    needs_notice = (*_UNUSED, ONLY_COPY, *_PARKED)
+    # `create` gives a claim back to a pod that arrives just as it is deleted.
+    rights = (("patch", CLAIMS), ("delete", CLAIMS), ("create", CLAIMS), ("patch", VOLUMES))
 
     def case(self, rule: Rule, finding: Finding, subject: Claim, view: View, evidence: Evidence) -> Case:
         if finding.state is State.TERMINATING:
@@ -43,6 +47,14 @@ class ReclaimClaim(Action):
             evidence.require_unwanted(subject, set_aside=set(Cause))
         elif subject.phase not in ("Bound", "Pending"):
             raise Refusal(Reason.VOLUME_UNSAFE, f"its phase is {subject.phase or 'not set'}")
+        if finding.state is State.PARKED and finding.cause:
+            # Its verdict shows only the strongest reason to keep it.
+            evidence.require_unwanted(subject, set_aside={finding.cause})
+        if finding.cause is Cause.HOME and finding.since is None and not evidence.sees_use:
+            detail = (
+                "this cluster does not record when a home was last used; only a running remediator sees that"
+            )
+            raise Refusal(Reason.USE_UNSEEN, detail)
         require_no_operator(rule, finding.verdict, subject)
         hung = None
         if finding.cause is Cause.FAILED_START:

@@ -59,10 +59,11 @@ class Removal:
         message = f"removed as {record.verdict}; until {format_time(until)}, undo it with: {undo}"
         self._kit.decisions.decided(record, record.action, record.rule, Outcome.ACTED, "removed", message)
         # Its owner reads this, and may not run the command.
-        ask = f"ask your cluster's administrators before {format_time(until)}, and name record {record.id}"
+        ask = f"ask {record.contact} before {format_time(until)}, and name record {record.id}"
         await self._kit.decisions.announce(
             record, "Removed", f"Rule {record.rule}: removed as {record.verdict}; to get it back, {ask}"
         )
+        await self._kit.quarantine.promise(record)
         return record
 
     async def roll_back(self, record: UndoRecord) -> UndoRecord:

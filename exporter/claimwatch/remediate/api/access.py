@@ -21,8 +21,9 @@ class Access:
     async def _ask(self, method: str, *path: str, **options: Any) -> Any:
         return msgspec.json.decode(await self._client.request(method, path, **options))
 
-    async def may(self, verb: str, resource: Resource[Record], namespace: str) -> bool:
-        right = {"verb": verb, "group": resource.group, "resource": resource.plural, "namespace": namespace}
+    async def may(self, verb: str, resource: Resource[Record], namespace: str, name: str = "") -> bool:
+        right = {"verb": verb, "group": resource.group, "resource": resource.plural}
+        right |= {"namespace": namespace, "name": name}
         reply = await self._ask(
             "POST", *REVIEWS, "selfsubjectaccessreviews", body={"spec": {"resourceAttributes": right}}
         )

@@ -28,8 +28,9 @@ from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Shape
 from claimwatch.model.verdicts import Ref
-from claimwatch.model.volumes import VOLUMES
+from claimwatch.model.volumes import ATTACHMENTS, VOLUMES
 from claimwatch.monitor.survey import new_store
+from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.manifests import TEMPLATES, Manifest, owner_uids, uid_of
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Reader:
         self._diagnoser = diagnoser
         self._absent: set[str] = set()
         self._unsearched: set[str] = set()  # as last logged
+        self._pods: Together[str, Store] = Together(self._list_pods)
 
     async def get(self, resource: Resource[Record], namespace: str, name: str) -> Manifest | None:
         if not name:
@@ -95,7 +97,7 @@ class Reader:
 
     async def search(self, store: Store, claims: Collection[Ref]) -> Mentions:
         mentions = Mentions(claim[1:] for claim in claims)
-        for namespace in mentions.wanted:
+        for namespace in mentions.wanted if len(mentions.wanted) < 2 else [""]:
             await search(self._client, namespace, mentions, store.understood)
         if mentions.unsearched != self._unsearched:
             self._unsearched = mentions.unsearched
@@ -108,19 +110,24 @@ class Reader:
     async def listable_kinds(self, namespace: str) -> Sequence[Resource[Record]]:
         return (await catalogue(self._client, namespace)).listable
 
-    async def read_disks(self, store: Store, names: Collection[str]) -> Sharers:
+    async def read_disks(self, store: Store, names: Collection[str], sink: Sink) -> Sharers:
         """Adds every volume to the store, and says what else in the cluster reaches the disks of those named.
 
         No selector finds a volume by its disk or a claim by its volume, so whole lists are read.
         """
-        await Lister(self._client, store).read([Stream(VOLUMES.key)])
+        lister = Lister(self._client, store, sink)
+        await lister.read([Stream(VOLUMES.key)])
         volumes = [volume for name in names if (volume := store.get(VOLUMES.key, "", name))]
-        await self._add_where(store, CLAIMS, lambda claim: claim.volume in names)
+        if any(volume.phase == "Released" for volume in volumes):
+            await lister.read([Stream(ATTACHMENTS.key)])
+        await self._add_where(store, CLAIMS, lambda claim: claim.volume in names, sink)
         if any(volume.folder or volume.driver in IN_TREE for volume in volumes):
             await self._add_where(store, PODS, lambda pod: pod.disks)
         return sharers(store, volumes)
 
-    async def _add_where(self, store: Store, resource: Resource[R], wanted: Callable[[R], object]) -> None:
+    async def _add_where(
+        self, store: Store, resource: Resource[R], wanted: Callable[[R], object], sink: Sink | None = None
+    ) -> None:
         watched = store.resources[resource.key]
         async for item in self._items(watched, "", watched.shape, {}):
             decoded = decode(watched, item)
@@ -128,6 +135,8 @@ class Reader:
                 raise ClaimwatchError(
                     f"{resource.kind} {decoded.name} cannot be read: {decoded.record.problem}"
                 )
+            if sink:
+                sink(watched, decoded)
             if decoded.record and wanted(cast(R, decoded.record)):
                 store.put(resource.key, decoded.namespace, decoded.name, decoded.record)
 
@@ -142,11 +151,15 @@ class Reader:
         return None if isinstance(record, Odd) else cast(R | None, record)
 
     async def pods_naming(self, namespace: str, claim: str) -> tuple[Pod, ...]:
+        pods = (await self._pods(namespace)).every(PODS.key)
+        return tuple(pod for pod in pods if claim in pod.claims + pod.ephemeral_claims)
+
+    async def _list_pods(self, namespace: str, _: set[str]) -> Store:
         store = new_store(self._diagnoser)
         await Lister(self._client, store).list(Stream(PODS.key, namespace))
         if odd := next(store.odd(PODS.key), None):
             raise ClaimwatchError(f"pod {namespace}/{odd.name} cannot be read: {odd.problem}")
-        return tuple(pod for pod in store.every(PODS.key) if claim in pod.claims + pod.ephemeral_claims)
+        return store
 
 
 def _named(resource: Resource[Record], name: str) -> Stream:

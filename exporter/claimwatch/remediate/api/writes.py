@@ -13,7 +13,7 @@ import msgspec
 from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.events import EVENTS
+from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
 from claimwatch.model.notices import KEEP_UNTIL
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
@@ -21,7 +21,15 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
-from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_POLICY, ORIGINAL_PROVISIONER, TOUCHED
+from claimwatch.remediate.annotations import (
+    CONTACT,
+    NO_PROVISIONER,
+    ORIGINAL_POLICY,
+    ORIGINAL_PROVISIONER,
+    RECLAIM,
+    REMOVED,
+    TOUCHED,
+)
 from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, reference_to, uid_of
 
 _POLICY = "persistentVolumeReclaimPolicy"
@@ -58,7 +66,7 @@ class Writer:
 
     async def create(self, resource: Resource[Record], manifest: Manifest) -> Manifest:
         body = {"apiVersion": resource.api_version, "kind": resource.kind} | manifest
-        return await self._send("POST", resource.path(manifest["metadata"]["namespace"]), body)
+        return await self._send("POST", resource.path(manifest["metadata"].get("namespace", "")), body)
 
     async def amend(self, resource: Resource[Record], read: Manifest, changes: Manifest) -> Manifest:
         metadata = changes.get("metadata", {}) | {"resourceVersion": _version(read)}
@@ -80,14 +88,14 @@ class Writer:
         """Gives the object a new version. The value is never the old one, so the write is never skipped."""
         await self.annotate(resource, read, {TOUCHED: _version(read)})
 
-    async def quarantine(self, volume: Manifest, record_id: str, until: float | None = None) -> None:
+    async def quarantine(self, volume: Manifest, record_id: str, signs: Mapping[str, str]) -> None:
         """Two locks, so that no single change frees the disk. Putting them back keeps the first originals."""
         now = annotations_of(volume)
         marks = {
             QUARANTINED: record_id,
             ORIGINAL_POLICY: now.get(ORIGINAL_POLICY) if QUARANTINED in now else volume["spec"][_POLICY],
             PROVISIONED_BY: NO_PROVISIONER,
-            **({KEEP_UNTIL: format_time(until)} if until else {}),
+            **signs,
         }
         if now.get(PROVISIONED_BY) != NO_PROVISIONER:
             marks[ORIGINAL_PROVISIONER] = now.get(PROVISIONED_BY) or now.get(ORIGINAL_PROVISIONER)
@@ -97,7 +105,7 @@ class Writer:
         """On a Released volume whose policy was Delete, this destroys the disk."""
         now = annotations_of(volume)
         marks: dict[str, str | None] = dict.fromkeys(
-            (QUARANTINED, ORIGINAL_POLICY, ORIGINAL_PROVISIONER, KEEP_UNTIL)
+            (QUARANTINED, ORIGINAL_POLICY, ORIGINAL_PROVISIONER, KEEP_UNTIL, REMOVED, RECLAIM, CONTACT)
         )
         if now.get(PROVISIONED_BY) == NO_PROVISIONER:
             marks[PROVISIONED_BY] = now.get(ORIGINAL_PROVISIONER)
@@ -130,7 +138,8 @@ class Writer:
         now: float,
     ) -> None:
         """The one write that a dry run makes."""
-        identity = {"namespace": subject.namespace, "name": subject.name, "uid": subject.uid}
+        namespace = subject.namespace if resource.namespaced else ""
+        identity = {"namespace": namespace, "name": subject.name, "uid": subject.uid}
         body = {
             "metadata": {"name": f"claimwatch-{secrets.token_hex(8)}"},
             "involvedObject": {"apiVersion": resource.api_version, "kind": subject.kind} | identity,
@@ -142,7 +151,7 @@ class Writer:
             "firstTimestamp": format_time(now),
             "lastTimestamp": format_time(now),
         }
-        await self._client.request("POST", EVENTS.path(subject.namespace), body=body)
+        await self._client.request("POST", EVENTS.path(namespace or VOLUME_EVENTS_NAMESPACE), body=body)
 
     async def _drop_finalizer(self, resource: Resource[Record], read: Manifest, finalizer: str) -> None:
         place = f"/metadata/finalizers/{read['metadata']['finalizers'].index(finalizer)}"

@@ -8,6 +8,7 @@ from claimwatch.model.claims import Claim
 from claimwatch.model.pods import Pod
 from claimwatch.model.records import Marked
 from claimwatch.model.verdicts import Finding
+from claimwatch.model.volumes import Volume
 from claimwatch.remediate.policy.evidence import Evidence
 from claimwatch.remediate.policy.family import Member
 from claimwatch.remediate.policy.rules import ActionTerms, Rule
@@ -45,6 +46,8 @@ class Case(NamedTuple):
 
     @property
     def bytes(self) -> int:
+        if isinstance(self.subject, Volume):
+            return self.subject.bytes or 0
         return sum(claim.bytes or 0 for claim in self.storage.going)
 
 

@@ -21,6 +21,7 @@ from claimwatch.remediate.policy.guards import (
     require_unshared,
 )
 from claimwatch.remediate.policy.marks import latest_deadline, marks_on
+from claimwatch.remediate.policy.released import require_forsaken
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.policy.waits import Step, last_use_of, next_step
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -44,7 +45,7 @@ async def decide(
     view, subject = View(store, now), store.get(*finding.ref)
     with under(rule):
         view.get(NAMESPACES, "", finding.namespace)
-        view.get(CLAIMS, finding.namespace, finding.name)
+        view.get(finding.resource if isinstance(subject, Volume) else CLAIMS, finding.namespace, finding.name)
         case = actions[rule.action].case(rule, finding, subject, view, evidence)
         require_complete(view)
         require_no_hold(case.claims, now)
@@ -52,6 +53,8 @@ async def decide(
         _require_no_cascade(case, evidence.family)
         await _require_safe_volumes(case, evidence, own_record)
         await _require_no_mention(case, evidence)
+        if isinstance(subject, Volume):
+            await require_forsaken(subject, evidence)
         rule.budget.require_fits(case.bytes)
         await _require_right_to_free(case, evidence)
         last_use = last_use_of(finding, store, evidence.last_use)
@@ -74,13 +77,23 @@ def under(rule: Rule) -> Iterator[None]:
         raise
 
 
+def home_of(finding: Finding, store: Store) -> str:
+    """The namespace that a rule must cover. A volume's is where its claim was."""
+    subject = store.get(*finding.ref)
+    return subject.claim.namespace if isinstance(subject, Volume) and subject.claim else finding.namespace
+
+
 def rules_covering(rules: Iterable[Rule], actions: Actions, finding: Finding, store: Store) -> list[Rule]:
-    subject, namespace = store.get(*finding.ref), store.get(NAMESPACES.key, "", finding.namespace)
+    subject, home = store.get(*finding.ref), home_of(finding, store)
+    namespace = store.get(NAMESPACES.key, "", home)
+    if isinstance(subject, Volume) and namespace is None:
+        # Its labels went with it, and finding none must not pass a selector such as `tier NotIn [prod]`.
+        rules = [rule for rule in rules if home and not rule.namespace_selector]
     return [
         rule
         for rule in rules
         if actions[rule.action].resource is finding.resource
-        and rule.covers_namespace(finding.namespace, namespace.labels if namespace else {})
+        and rule.covers_namespace(home, namespace.labels if namespace else {})
         and rule.selector.matches(subject.labels if subject else {})
     ]
 
@@ -102,7 +115,7 @@ def rule_for(policy: Policy, actions: Actions, finding: Finding, store: Store, n
             raise Refusal(Reason.VERDICT_CHANGED, f"it is {finding.verdict}, which no rule for it names")
         names = finding.workspace.claims if finding.workspace else ()
         claims = (store.get(CLAIMS.key, finding.namespace, name) for name in names)
-        namespace = store.get(NAMESPACES.key, "", finding.namespace)
+        namespace = store.get(NAMESPACES.key, "", home_of(finding, store))
         require_no_hold((store.get(*finding.ref), *claims, namespace), now)
     return rule
 
@@ -161,8 +174,9 @@ def _require_no_cascade(case: Case, family: Family) -> None:
 async def _require_no_mention(case: Case, evidence: Evidence) -> None:
     if evidence.search and (going := case.storage.going):
         mentions = await evidence.search([ref(CLAIMS, claim) for claim in going])
+        gone = {case.subject.uid, *evidence.set_aside_with(case.finding.verdict, case.finding.namespace)}
         for claim in going:
-            require_unmentioned(claim, mentions, gone={case.subject.uid})
+            require_unmentioned(claim, mentions, gone)
 
 
 async def _require_right_to_free(case: Case, evidence: Evidence) -> None:

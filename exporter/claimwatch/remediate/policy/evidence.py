@@ -30,6 +30,7 @@ class Evidence:
     read_disks: Callable[[Collection[str]], Awaitable[Sharers]] | None = None
     search: Callable[[Collection[Ref]], Awaitable[Mentions]] | None = None  # for those claims' names
     may_patch_pods: Callable[[str], Awaitable[bool]] | None = None  # only a remediator knows its rights
+    sees_use: bool = True  # a pod that comes and goes between two decisions is noticed
 
     def require_unwanted(
         self, claim: Claim, *, gone: Container[str] = (), set_aside: Container[Cause] = ()
@@ -40,6 +41,13 @@ class Evidence:
             reason = Reason.HELD if wanted.cause is Cause.HELD else Reason.IN_USE
             raise Refusal(reason, f"claim {claim.name}: {wanted.evidence[0]}")
         require_complete(view)
+
+    def set_aside_with(self, verdict: str, namespace: str) -> set[str]:
+        """The UIDs of the objects whose mention of a claim is the very reason that its rule sets aside."""
+        if verdict != "parked/run_ended":
+            return set()
+        kinds = (key for key, each in self.store.resources.items() if each.declared and not each.marked)
+        return {run.uid for key in kinds for run in self.store.every(key, namespace) if not run.running}
 
 
 def require_complete(view: View) -> None:

@@ -18,6 +18,8 @@ _MANAGERS = {
     "helm.toolkit.fluxcd.io/name": "Flux",
     "meta.helm.sh/release-name": "Helm",
 }
+# An operator may keep a replica's claim on purpose, and a run may only have borrowed an operator's.
+_WHOSE_UNKNOWN = ("unused/unreferenced", "parked/surplus_replica", "parked/run_ended")
 # By these, `kubectl apply --prune` knows what it may delete.
 KUBECTL_MARKS = (LAST_APPLIED, "applyset.kubernetes.io/part-of")
 
@@ -42,7 +44,7 @@ def require_unmanaged(rule: Rule, records: Iterable[Marked]) -> None:
 
 def require_no_operator(rule: Rule, verdict: str, claim: Marked) -> None:
     """With any other verdict it is known whose the claim is, or someone has deleted it."""
-    if verdict == "unused/unreferenced" and not rule.allow_managed and (mark := operator_mark(claim.labels)):
+    if verdict in _WHOSE_UNKNOWN and not rule.allow_managed and (mark := operator_mark(claim.labels)):
         detail = f"claim {claim.name} has an operator's label, {mark}; see allow_managed"
         raise Refusal(Reason.MANAGED, detail)
 

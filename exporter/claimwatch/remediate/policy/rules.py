@@ -32,6 +32,7 @@ PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d{1,3})?) ?%")
 # It ends an annotation's key.
 _RULE_NAME = Form(f"({LABEL_WORD})?", 63, "a name of up to 63 letters, digits, dashes, dots and underscores")
 _SNAPSHOT_CLASS = Form(DNS_NAME, 253, "the name of a VolumeSnapshotClass")
+_CONTACT = Form(r"[^\x00-\x1f\x7f]*", 200, "one line of up to 200 characters, such as an address")
 _NARROW = r"([-a-z0-9?]|\[!?[-a-z0-9][-a-z0-9!]*\])"  # any part of a glob but `*`
 _NAMESPACE = Form(
     rf"(\*|!?\**{_NARROW})(\*|{_NARROW})*",  # so not "!*", which would leave nothing
@@ -123,6 +124,10 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     mode: Literal["dry-run", "enforce"] = "dry-run"
     rules: Annotated[tuple[Rule, ...], Meta(max_length=MAX_RULES)] = ()
+    contact: Annotated[str, _CONTACT] = ""  # whom owners are told to ask
+
+    def __post_init__(self) -> None:
+        _CONTACT.require("contact", self.contact)
 
     @property
     def enforcing(self) -> bool:

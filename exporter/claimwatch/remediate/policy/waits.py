@@ -60,5 +60,9 @@ def next_step(
     return Step.AWAIT_NOTICE if now < deadline else Step.REMOVE, deadline
 
 
+def notice_running(deadline: float) -> Refusal:
+    return Refusal(Reason.NOTICE_RUNNING, f"its notice ends at {format_time(deadline)}", until=deadline)
+
+
 def latest(*moments: float | None) -> float | None:
     return max((moment for moment in moments if moment is not None), default=None)

@@ -1,7 +1,10 @@
 """Bringing one claim back onto its quarantined volume."""
 
+from typing import NoReturn
+
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.units import parse_quantity
@@ -67,6 +70,12 @@ async def require_quota(kit: Toolkit, namespace: str, sizes: list[int]) -> None:
                 )
 
 
+async def require_namespace(kit: Toolkit, name: str) -> None:
+    namespace = await kit.reader.get(NAMESPACES, "", name)
+    if namespace is None or is_deleted(namespace):
+        raise CannotRestore(f"namespace {name} is deleted, or never was: create it first")
+
+
 async def require_right(kit: Toolkit, verb: str, resource: Resource[Record], namespace: str) -> None:
     if not await kit.access.may(verb, resource, namespace):
         raise CannotRestore(f"this account may not {verb} {resource.qualified} in namespace {namespace}")
@@ -90,12 +99,17 @@ async def rebind(kit: Toolkit, record: UndoRecord, saved: SavedClaim, name: str,
     )
     if volume is None:
         return
+    await bind(kit, volume, claim)
+
+
+async def bind(kit: Toolkit, volume: Manifest, claim: Manifest) -> NoReturn:
+    """Raises Waiting."""
     if reserved_for(volume) != uid_of(claim):
         await kit.writer.reserve(volume, claim)
     else:
         # Left alone, the volume controller looks at a Pending claim only every 15 seconds.
         await kit.writer.touch(CLAIMS, claim)
-    raise Waiting(f"claim {name} is binding to volume {name_of(volume)}")
+    raise Waiting(f"claim {name_of(claim)} is binding to volume {name_of(volume)}")
 
 
 async def hand_over(kit: Toolkit, record: UndoRecord, saved: SavedClaim, *, retain: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from claimwatch.model.holds import KEEP
 from claimwatch.model.notices import NOTICE
 from claimwatch.model.units import format_time, parse_quantity
+from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
 from claimwatch.remediate.annotations import FIRST_SEEN, RESTORED_FROM, TOUCHED
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, name_of, reference_to, uid_of
@@ -80,6 +81,15 @@ def claim(record: UndoRecord, saved: Manifest, name: str, volume: Manifest | Non
         spec["storageClassName"] = volume["spec"].get("storageClassName", "")
         spec["volumeName"] = name_of(volume)
     return {"metadata": metadata(record, saved, name, hold), "spec": spec}
+
+
+def claim_for(manifest: Manifest, volume: Volume, metadata: Manifest) -> Manifest:
+    """One that fits a volume whose own claim was not saved."""
+    keys = ("accessModes", "volumeMode", "volumeAttributesClassName")
+    spec = {key: manifest["spec"][key] for key in keys if key in manifest["spec"]}
+    spec["resources"] = {"requests": {"storage": dig(manifest, "spec", "capacity", "storage")}}
+    spec |= {"storageClassName": volume.storage_class, "volumeName": volume.name}
+    return {"metadata": metadata, "spec": spec}
 
 
 def workspace(record: UndoRecord, saved: Manifest, name: str, hold: float) -> Manifest:

@@ -3,19 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiError
-from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.manifests import is_deleted
 from claimwatch.remediate.refusals import Waiting
-from claimwatch.remediate.restore.claims import CannotRestore, hand_over, require_free
+from claimwatch.remediate.restore.claims import CannotRestore, hand_over, require_free, require_namespace
 from claimwatch.remediate.restore.copy_job import CopySettings
 from claimwatch.remediate.restore.shared_files import SharedStorage
 from claimwatch.remediate.state.backup import lost_files, lost_volume
@@ -26,6 +25,28 @@ from claimwatch.remediate.undo_record import Stage, UndoRecord
 log = logging.getLogger(__name__)
 DEFAULT_HOLD = 7 * 86400
 _POLL = 0.3
+T = TypeVar("T")
+
+
+async def patiently(attempt: Callable[[], Awaitable[T]], patience: float) -> T:
+    """Tries until it no longer has to wait, or for so many seconds."""
+    ends, awaited = time.monotonic() + patience, ""
+    while True:
+        try:
+            return await attempt()
+        except (Waiting, Conflict) as obstacle:
+            if time.monotonic() > ends:
+                raise CannotRestore(
+                    f"not done yet: {obstacle}. Nothing is lost; run this again"
+                ) from obstacle
+            if isinstance(obstacle, Waiting) and str(obstacle) != awaited:
+                awaited = str(obstacle)
+                log.info("waiting: %s", awaited)
+            await asyncio.sleep(_POLL)
+
+
+def refused_in_trial(error: ApiError) -> CannotRestore:
+    return CannotRestore(f"the cluster would refuse the restore, so nothing was changed: {error}")
 
 
 class Reversible(Protocol):
@@ -50,7 +71,7 @@ class Restore:
         self.kit = kit
         self._actions = actions
         self.tell = tell
-        self._hold_for = hold_for
+        self.hold_for = hold_for
         self.without_files = without_files
         self.shared = SharedStorage(kit, copy, tell, without_files=without_files)
 
@@ -83,9 +104,7 @@ class Restore:
         """Checks all that can be checked, and only then takes the record out of the purge's reach."""
         kit, resource = self.kit, self.kit.resource_of(record)
         name = new_name or record.restored_name
-        namespace = await kit.reader.get(NAMESPACES, "", record.namespace)
-        if namespace is None or is_deleted(namespace):
-            raise CannotRestore(f"namespace {record.namespace} is deleted: create it again first")
+        await require_namespace(kit, record.namespace)
         old = await kit.reader.same(resource, record.namespace, record.name, record.uid)
         if old and record.stage is not Stage.RESTORING:
             raise CannotRestore(f"{record.kind} {record.name} is still there: {record.note or 'try later'}")
@@ -109,34 +128,23 @@ class Restore:
             way_on = "; to get the workspace back empty, add --without-files" if record.workspace else ""
             raise CannotRestore(f"its files cannot come back: {why}{way_on}")
         try:
-            await self._actions[record.action].try_bringing_back(self, record, kit.clock() + self._hold_for)
+            await self._actions[record.action].try_bringing_back(self, record, kit.clock() + self.hold_for)
         except ApiError as error:
-            raise CannotRestore(
-                f"the cluster would refuse the restore, so nothing was changed: {error}"
-            ) from error
+            raise refused_in_trial(error) from error
 
     async def finish(self, record: UndoRecord, patience: float) -> UndoRecord:
         """Advances it until it is restored, or for so many seconds."""
-        ends, awaited = time.monotonic() + patience, ""
-        while record.stage is not Stage.RESTORED:
-            try:
-                record = await self.advance(record)
-            except (Waiting, Conflict) as obstacle:
-                if time.monotonic() > ends:
-                    raise CannotRestore(
-                        f"not done yet: {obstacle}. Nothing is lost; run this again"
-                    ) from obstacle
-                if isinstance(obstacle, Waiting) and str(obstacle) != awaited:
-                    awaited = str(obstacle)
-                    log.info("waiting: %s", awaited)
-                await asyncio.sleep(_POLL)
-                record = await self.kit.records.reread(record) or record
-        return record
+
+        async def attempt() -> UndoRecord:
+            current = await self.kit.records.reread(record) or record
+            return current if current.stage is Stage.RESTORED else await self.advance(current)
+
+        return await patiently(attempt, patience)
 
     async def advance(self, record: UndoRecord) -> UndoRecord:
         """restoring → restored. Raises Waiting until then."""
         kit = self.kit
-        hold = kit.clock() + self._hold_for
+        hold = kit.clock() + self.hold_for
         record = await self._actions[record.action].bring_back(self, record, hold)
         threat = await self._actions[record.action].threat(kit, record)
         for saved in record.claims:

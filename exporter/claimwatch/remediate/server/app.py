@@ -1,10 +1,7 @@
 """The remediator as a process: its watch, its lease, its worker and its server."""
 
 import asyncio
-import contextlib
 import logging
-import secrets
-import socket
 import ssl
 import sys
 import time
@@ -22,7 +19,7 @@ from claimwatch.monitor.survey import new_store
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.api.writes import Writer
 from claimwatch.remediate.policy.rules import Policy
-from claimwatch.remediate.server.leader import Lease
+from claimwatch.remediate.server.leader import Lease, identity
 from claimwatch.remediate.server.webhook import Webhook
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.worker import Worker
@@ -30,7 +27,6 @@ from claimwatch.web.server import Address, run_until_stopped
 
 log = logging.getLogger(__name__)
 _RELOAD_CERTIFICATE_EVERY = 60
-_RELEASE_TIMEOUT = 3
 
 
 class Certificate:
@@ -93,9 +89,12 @@ async def serve(
     monitor = Monitor(new_store(diagnoser), diagnoser, kit.clock)
     watcher = Watcher(Lister(client, monitor.store))
     worker = Worker(kit, policy, monitor)
-    identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
     lease = Lease(
-        kit.reader, Writer(client, lambda: policy.enforcing), state_namespace, identity, time.monotonic
+        kit.reader,
+        Writer(client, lambda: policy.enforcing),
+        state_namespace,
+        identity("remediate"),
+        time.monotonic,
     )
     webhook = Webhook(worker, token_file, is_ready=lambda: monitor.ready, is_leader=is_leader)
 
@@ -108,5 +107,4 @@ async def serve(
         webhook.application(), address, *work, tls=certificate.context if certificate else None
     )
     if lease.held():
-        with contextlib.suppress(ClaimwatchError, TimeoutError):  # it runs out by itself
-            await asyncio.wait_for(lease.release(), _RELEASE_TIMEOUT)
+        await lease.release()

@@ -12,6 +12,7 @@ from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.refusals import FAILURES, Reason
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
 from claimwatch.remediate.undo_record import Stage
+from claimwatch.remediate.verify.notices import Deadline
 from claimwatch.remediate.worker import Worker
 
 
@@ -51,13 +52,14 @@ class WorkerMetrics(Collector):
     def _expected_decisions(self) -> dict[tuple[str, ...], float]:
         """A counter that first appears at 1 shows no increase, and the first failure would raise no alert."""
         expected = [(Outcome.FAILED, str(reason)) for reason in FAILURES]
-        expected += [(Outcome.ACTED, "removed"), (Outcome.NOTICED, "notice")]
+        expected += [(Outcome.NOTICED, "notice")]
         zeros: dict[tuple[str, ...], float] = {
             ("", "", Outcome.FAILED, Reason.API_ERROR): 0,
             (PURGE, "", Outcome.FAILED, Reason.BAD_RECORD): 0,
         }
         for rule in self._worker.policy.rules:
             zeros |= {(rule.action, rule.name, *each): 0 for each in expected}
+            zeros[rule.action, rule.name, Outcome.ACTED, ACTIONS[rule.action].deed] = 0
             zeros |= {(PURGE, rule.name, Outcome.ACTED, end): 0 for end in ("purged", "retained", "leaked")}
             zeros[PURGE, rule.name, Outcome.FAILED, Reason.API_ERROR] = 0
         return zeros
@@ -91,11 +93,14 @@ class WorkerMetrics(Collector):
         )
 
     def _deadlines(self) -> Iterator[Metric]:
+        kit, deadlines = self._worker.kit, dict(self._worker.notices.deadlines)
+        # A marked volume's wait is the last notice that its owner gets.
+        for record in kit.records.known.values():
+            if record.is_of_volume and record.stage is Stage.REMOVED and record.keep_until:
+                deadlines[kit.ref_of(record)] = Deadline(record.namespace, record.uid, record.keep_until)
         for noun, label, key in dict.fromkeys((a.noun, a.label, a.resource.key) for a in ACTIONS.values()):
             samples = {
-                (ref.namespace, ref.name, uid): deadline
-                for ref, (uid, deadline) in self._worker.notices.deadlines.items()
-                if ref.resource == key
+                (home, ref.name, uid): at for ref, (home, uid, at) in deadlines.items() if ref.resource == key
             }
             name = f"{noun}_notice_deadline_timestamp_seconds"
             yield _family(name, f"When a {noun}'s notice ends.", samples, ["namespace", label, "uid"])

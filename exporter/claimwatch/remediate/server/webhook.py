@@ -99,12 +99,15 @@ def _split(alerts: msgspec.Raw) -> Iterable[msgspec.Raw]:
 def _target(labels: Any) -> Target:
     named = [label for label in _BY_LABEL if getattr(labels, label)]
     if len(named) != 1:
-        raise ValueError(f"needs exactly one of the labels {' and '.join(_BY_LABEL)}")
-    for label in ("namespace", named[0], "uid"):
+        raise ValueError(f"needs exactly one of the labels {', '.join(_BY_LABEL)}")
+    resource = _BY_LABEL[named[0]]
+    # An alert on a volume may say where its claim was. That is read from the volume itself.
+    for label in (*(["namespace"] if resource.namespaced else []), named[0], "uid"):
         value = getattr(labels, label)
         if not (_UID.fullmatch(value) if label == "uid" else is_object_name(value)):
             raise ValueError(f"label {label} is {'not valid in Kubernetes' if value else 'missing'}")
-    return Target(_BY_LABEL[named[0]].kind, labels.namespace, getattr(labels, named[0]), labels.uid)
+    namespace = labels.namespace if resource.namespaced else ""
+    return Target(resource.kind, namespace, getattr(labels, named[0]), labels.uid)
 
 
 log = logging.getLogger(__name__)

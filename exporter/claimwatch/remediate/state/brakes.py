@@ -1,6 +1,6 @@
 """The pause switch, the halt and the budget. All three live in the cluster, so a restart resets none."""
 
-import logging
+import asyncio
 import math
 from collections.abc import Callable
 from typing import Literal
@@ -17,7 +17,6 @@ from claimwatch.remediate.manifests import CONFIG_MAPS, Manifest, annotations_of
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 
-log = logging.getLogger(__name__)
 HOUR = 3600
 LONGEST_ACKNOWLEDGEMENT = 7 * 86400
 _KEY = "state.json"
@@ -42,6 +41,7 @@ class Brakes:
         self._stored: Manifest | None = None
         self._state = _State()
         self._short_until: dict[str, float] = {}
+        self._spending = asyncio.Lock()  # or steps that run at once would void each other's writes
 
     async def refresh(self) -> None:
         switches = await self._reader.get(NAMESPACES, "", self._namespace)
@@ -96,14 +96,18 @@ class Brakes:
 
     async def spend(self, rule: Rule, size: int) -> None:
         """Comes before the action, so that a crash can waste budget but never refund it."""
-        await self.refresh()
+        async with self._spending:
+            await self.refresh()
+            await self.book(rule, size)
+
+    async def book(self, rule: Rule, size: int) -> None:
+        """Spends by the last refresh."""
         self.require_room(rule, size)
         spent = {name: recent for name in self._state.spent if (recent := self._recent(name))}
         spent.setdefault(rule.name, []).append((math.ceil(self._clock()), size))
         await self._save(_State(spent=spent, halts=self._state.halts))
 
     async def halt(self, rule: Rule, why: str) -> None:
-        log.error("rule %s is halted: %s", rule.name, why)
         await self._save(_State(spent=self._state.spent, halts=self._state.halts | {rule.name: why}))
 
     async def lift_acknowledged_halts(self, rules: tuple[Rule, ...]) -> None:

@@ -40,6 +40,7 @@ class DecisionLog:
         self._writer = writer
         self._clock = clock
         self.counts: Counter[tuple[str, str, str, str]] = Counter()
+        self.on_refusal: list[Callable[[Subject, Refusal], None]] = []
 
     def decided(
         self, subject: Subject, action: str, rule: str, outcome: Outcome, reason: str, detail: str
@@ -62,6 +63,8 @@ class DecisionLog:
     def refused(self, subject: Subject, action: str, rule: str, refusal: Refusal) -> None:
         outcome = Outcome.FAILED if refusal.reason in FAILURES else Outcome.REFUSED
         self.decided(subject, action, rule, outcome, refusal.reason, refusal.detail)
+        for listener in self.on_refusal:
+            listener(subject, refusal)
 
     async def announce(self, subject: Subject, reason: str, message: str, *, warning: bool = False) -> None:
         """An Event is a courtesy. Failing to write one, say in a deleted namespace, stops nothing."""

@@ -32,6 +32,8 @@ def outcome_of_purge(record: UndoRecord) -> str:
 
 def state_of(record: UndoRecord) -> str:
     """Its stage, except that only what is really freed is called purged."""
+    if record.is_of_volume and record.stage is Stage.REMOVED:
+        return "marked"
     if record.stage is not Stage.PURGED:
         return record.stage
     return outcome_of_purge(record) if record.settled else "purging"

@@ -1,12 +1,24 @@
 """Keeping a claim's disk safe from the provisioner, and letting go of it again."""
 
+import contextlib
+from collections.abc import Mapping
+
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.notices import KEEP_UNTIL
+from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import QUARANTINED, VOLUMES
 from claimwatch.remediate.api.reads import Reader
-from claimwatch.remediate.api.writes import Writer
+from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted
 from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.state.signs import signs
 from claimwatch.remediate.undo_record import SavedClaim, UndoRecord
+
+_ATTEMPTS = 3
+
+
+def promise_in(annotations: Mapping[str, str]) -> float:
+    return parse_time(annotations.get(KEEP_UNTIL, "")) or 0
 
 
 def policy_of(volume: Manifest) -> str:
@@ -44,7 +56,22 @@ class Quarantine:
             # Once it is Released the provisioner may already be at work, whatever the policy becomes.
             if not unchanged or dig(volume, "status", "phase") != "Bound":
                 raise Refusal(Reason.VOLUME_UNSAFE, f"volume {claim.volume.name} has changed")
-            await self._writer.quarantine(volume, record.id)
+            await self.lock(record, volume)
+
+    async def lock(self, record: UndoRecord, volume: Manifest, until: float | None = None) -> None:
+        # Under the first release two installs could share a mark. The longer promise holds.
+        ours = annotations_of(volume).get(QUARANTINED) == record.id
+        until = max(promise_in(annotations_of(volume)) if ours else 0, until or 0)
+        await self._writer.quarantine(volume, record.id, signs(record, until))
+
+    async def promise(self, record: UndoRecord) -> None:
+        """Puts the end of its window on its volumes. If they keep changing, the upkeep does it later."""
+        for claim in record.claims:
+            for _ in range(_ATTEMPTS):
+                with contextlib.suppress(Conflict):  # it is being Released just now
+                    if volume := await self.marked_volume(record, claim):
+                        await self.lock(record, volume, record.keep_until)
+                    break
 
     async def is_intact(self, record: UndoRecord) -> bool:
         for claim in record.claims:

@@ -3,7 +3,7 @@
 import base64
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from claimwatch.remediate import undo_record
 from claimwatch.remediate.annotations import RECORD_LABEL, install_tag
 from claimwatch.remediate.api.reads import Reader
+from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.manifests import SECRETS, Manifest, dig, name_of
 from claimwatch.remediate.policy.case import Actions
@@ -33,8 +34,10 @@ class RecordStore:
         self._writer = writer
         self._clock = clock
         self.namespace = namespace
+        self.usual_contact = f"whoever runs claimwatch in namespace {namespace}"
         self.known: dict[str, UndoRecord] = {}  # as last read or written
         self.unreadable: dict[str, str] = {}  # these are left exactly as they are
+        self._of_objects: Together[str, list[Manifest]] = Together(self._list_of)
 
     async def refresh(self) -> None:
         known, unreadable = {}, {}
@@ -59,12 +62,14 @@ class RecordStore:
 
     async def next_id(self, uid: str) -> str:
         """Two writers of one install arrive at the same name, and only one of them can create it."""
-        secrets = await self._reader.list(SECRETS, self.namespace, labels=f"{RECORD_LABEL}={uid}")
-        for earlier in map(self._remember, secrets):
-            if earlier.stage is not Stage.ABANDONED or not earlier.settled:
-                raise Refusal(Reason.IN_PROGRESS, f"record {earlier.id} is {earlier.stage}")
+        listed = await self._of_objects(self.namespace, uid)
+        secrets = [each for each in listed if dig(each, "metadata", "labels", RECORD_LABEL) == uid]
+        require_called_off(map(self._remember, secrets))
         attempts = (int(name_of(secret).rpartition("-")[2]) for secret in secrets)
         return f"claimwatch-{uid}-{install_tag(self.namespace)}-{max(attempts, default=0) + 1}"
+
+    async def _list_of(self, namespace: str, uids: set[str]) -> list[Manifest]:
+        return await self._reader.list(SECRETS, namespace, labels=f"{RECORD_LABEL} in ({','.join(uids)})")
 
     def may_be_ours(self, record_id: str) -> bool:
         """The first release's ids do not say which install made them."""
@@ -103,7 +108,14 @@ class RecordStore:
         if record.action not in self._actions:
             raise UnreadableRecord(f"this claimwatch has no action {record.action[:60]!r}")
         kind = self._actions[record.action].resource.kind
-        return replace(record, revision=secret["metadata"]["resourceVersion"], kind=kind)
+        contact = record.contact or self.usual_contact
+        return replace(record, revision=secret["metadata"]["resourceVersion"], kind=kind, contact=contact)
+
+
+def require_called_off(earlier: Iterable[UndoRecord]) -> None:
+    for record in earlier:
+        if record.stage is not Stage.ABANDONED or not record.settled:
+            raise Refusal(Reason.IN_PROGRESS, f"record {record.id} is {record.stage}")
 
 
 def require_fits(record: UndoRecord) -> None:

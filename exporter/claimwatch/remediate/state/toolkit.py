@@ -1,6 +1,7 @@
 """The collaborators that every step of an action, a purge or a restore works with."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TextIO
 
 from claimwatch.cluster.api.client import ApiClient
@@ -12,9 +13,11 @@ from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.api.access import Access
 from claimwatch.remediate.api.reads import Reader
+from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.api.writes import Subject, Writer
 from claimwatch.remediate.policy.case import Actions
 from claimwatch.remediate.state.decision_log import DecisionLog
+from claimwatch.remediate.state.look import Look
 from claimwatch.remediate.state.quarantine import Quarantine
 from claimwatch.remediate.state.records import RecordStore
 
@@ -35,6 +38,7 @@ class Toolkit:
         self.clock = clock = client.clock
         self._subjects = {action.resource.kind: action.resource for action in actions.values()}
         self.reader = Reader(client, diagnoser)
+        self.look: Together[Ref, Look] = Together(partial(Look.take, self.reader))
         self.access = Access(client)
         self.writer = Writer(client, may_write)
         self.records = RecordStore(self.reader, self.writer, state_namespace, clock, actions)
@@ -45,7 +49,8 @@ class Toolkit:
         return self._subjects[subject.kind]
 
     def ref_of(self, subject: Subject) -> Ref:
-        return Ref(self.resource_of(subject).key, subject.namespace, subject.name)
+        resource = self.resource_of(subject)
+        return Ref(resource.key, subject.namespace if resource.namespaced else "", subject.name)
 
     def diagnose(self, store: Store, ref: Ref) -> Finding | None:
         return Survey(store, self.diagnoser, self.clock()).finding(ref)

@@ -2,19 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
 from claimwatch.model.holds import hold_on
 from claimwatch.model.namespaces import NAMESPACES, Namespace
-from claimwatch.model.notices import KEEP_UNTIL
-from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES, Volume
-from claimwatch.remediate.annotations import NO_PROVISIONER
+from claimwatch.remediate.annotations import CONTACT, NO_PROVISIONER
 from claimwatch.remediate.api.writes import Conflict
-from claimwatch.remediate.manifests import annotations_of
+from claimwatch.remediate.state.quarantine import promise_in
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SavedNamespace, Stage, UndoRecord, with_volumes
 
@@ -52,12 +49,11 @@ class Upkeep:
             volume = self._watched.get(VOLUMES.key, "", claim.volume.name) if claim.volume else None
             if volume is None or volume.annotations.get(QUARANTINED) != record.id:
                 continue
-            if _is_locked(volume) and _promise(volume.annotations) >= int(record.keep_until or 0):
+            promised = promise_in(volume.annotations) >= int(record.keep_until or 0)
+            if _is_locked(volume) and promised and CONTACT in volume.annotations:
                 continue
             if fresh := await kit.quarantine.marked_volume(record, claim):
-                # Under the first release two installs could share a mark. The longer promise holds.
-                until = max(_promise(annotations_of(fresh)), record.keep_until or 0)
-                await kit.writer.quarantine(fresh, record.id, until)
+                await kit.quarantine.lock(record, fresh, record.keep_until)
 
     async def _note_changes(self, record: UndoRecord) -> None:
         watched = ((each, self._watched.get(VOLUMES.key, "", each.name)) for each in record.volumes)
@@ -80,7 +76,3 @@ class Upkeep:
 
 def _is_locked(volume: Volume) -> bool:
     return volume.policy == "Retain" and volume.annotations.get(PROVISIONED_BY) == NO_PROVISIONER
-
-
-def _promise(annotations: Mapping[str, str]) -> float:
-    return parse_time(annotations.get(KEEP_UNTIL, "")) or 0

@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
+from typing import NamedTuple
 
 from claimwatch.cluster.store import Change
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Marked
-from claimwatch.model.verdicts import Finding, Ref, State
+from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.remediate.manifests import Manifest, annotations_of, marks_of
-from claimwatch.remediate.policy.eligibility import rule_for, rules_covering
+from claimwatch.remediate.policy.eligibility import home_of, rule_for, rules_covering
 from claimwatch.remediate.policy.marks import Marks, is_marked, keys_of, marks_on, standing
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.waits import last_use_of, latest
@@ -17,6 +18,12 @@ from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
 
 log = logging.getLogger(__name__)
+
+
+class Deadline(NamedTuple):
+    home: str  # its namespace, or where a volume's claim was
+    uid: str
+    at: float
 
 
 class Notices:
@@ -30,7 +37,7 @@ class Notices:
         self._subjects = {action.resource.key for action in kit.actions.values()}
         self._marked: set[Ref] = set()
         self.simulated: dict[Ref, Marks] = {}  # a dry run keeps its marks here
-        self.deadlines: dict[Ref, tuple[str, float]] = {}  # the UID and deadline of each real notice
+        self.deadlines: dict[Ref, Deadline] = {}  # of each real notice
         monitor.store.on_change.append(self._changed)
         monitor.last_use.on_use.append(self._used)
 
@@ -81,7 +88,8 @@ class Notices:
         # The watch may not have shown a newer mark yet.
         if manifest and self.on(ref, marks_of(manifest)) == marks:
             await self.put(finding, manifest, kept)
-            if marks.notice and not kept.notice and self._policy.enforcing:
+            carried_out = finding.cause is Cause.QUARANTINED
+            if marks.notice and not kept.notice and self._policy.enforcing and not carried_out:
                 await self._kit.decisions.announce(finding, "NoticeWithdrawn", "It will not be removed.")
 
     def _still_standing(self, marks: Marks, finding: Finding) -> Marks:
@@ -104,6 +112,6 @@ class Notices:
 
     def _export(self, finding: Finding, marks: Marks) -> None:
         if marks.deadline and self._policy.enforcing:
-            self.deadlines[finding.ref] = (finding.uid, marks.deadline)
+            self.deadlines[finding.ref] = Deadline(home_of(finding, self._store), finding.uid, marks.deadline)
         else:
             self.deadlines.pop(finding.ref, None)

@@ -4,6 +4,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.manifests import for_saving
+from claimwatch.remediate.policy.eligibility import home_of
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SavedClaim, SavedNamespace, SavedVolume, UndoRecord
@@ -14,7 +15,8 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
     """What every action saves. It only reads: the record is not yet stored."""
     case, now = proof.case, kit.clock()
     rule, finding = case.rule, case.finding
-    namespace = proof.store.get(NAMESPACES.key, "", finding.namespace)
+    home = home_of(finding, proof.store)
+    namespace = proof.store.get(NAMESPACES.key, "", home)
     return UndoRecord(
         id=await kit.records.next_id(finding.uid),
         kind=finding.kind,
@@ -22,7 +24,7 @@ async def plan(kit: Toolkit, proof: Proof) -> UndoRecord:
         rule=rule.name,
         verdict=finding.verdict,
         since=finding.since,
-        namespace=finding.namespace,
+        namespace=home,
         name=finding.name,
         uid=finding.uid,
         bytes=case.bytes,

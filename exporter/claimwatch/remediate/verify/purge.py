@@ -11,7 +11,7 @@ from claimwatch.model.records import Marked
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time, parse_time
-from claimwatch.model.verdicts import Cause, Ref
+from claimwatch.model.verdicts import Cause, Ref, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, marks_of, name_of
@@ -23,12 +23,19 @@ from claimwatch.remediate.policy.guards import (
     require_unmentioned,
     require_unshared,
 )
+from claimwatch.remediate.policy.released import require_forsaken
 from claimwatch.remediate.policy.rules import Policy, Rule
 from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.state.quarantine import reserved_for
 from claimwatch.remediate.state.snapshots import snapshot_of
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import UndoRecord
+
+
+def rule_of(record: UndoRecord, policy: Policy) -> Rule:
+    if rule := policy.rule_named(record.rule, record.action):
+        return rule
+    raise Refusal(Reason.NO_RULE, f"the policy no longer has a {record.action} rule named {record.rule}")
 
 
 async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule, policy: Policy) -> dict[str, Manifest]:
@@ -48,7 +55,8 @@ async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule, policy: P
     )
     present = marks_of(namespace) if namespace else None
     former = record.namespace_seen.marks(record.namespace) if record.namespace_seen else None
-    _require_covered(record, rule, policy, present or former, now)
+    if subject := _subject(kit, record, volumes):
+        _require_covered(record, subject, rule, policy, present or former, now)
 
     guarded = [
         secret,
@@ -70,16 +78,23 @@ async def clear_to_purge(kit: Toolkit, record: UndoRecord, rule: Rule, policy: P
     return volumes
 
 
+def _subject(kit: Toolkit, record: UndoRecord, volumes: dict[str, Manifest]) -> Marked | None:
+    """A Released volume is still there, so its labels of today count. None if it is not ours any more."""
+    if not record.is_of_volume:
+        return marks_of(record.manifest)
+    return next((kit.reader.record(VOLUMES, each) or marks_of(each) for each in volumes.values()), None)
+
+
 def _require_covered(
-    record: UndoRecord, rule: Rule, policy: Policy, namespace: Marked | None, now: float
+    record: UndoRecord, subject: Marked, rule: Rule, policy: Policy, namespace: Marked | None, now: float
 ) -> None:
     """The rule may have been narrowed because it took too much, or a stricter one been put before it."""
-    subject = marks_of(record.manifest)
     covering = [
         each
         for each in policy.rules
         if each.action == record.action
         and each.covers_namespace(record.namespace, namespace.labels if namespace else None)
+        and not (record.is_of_volume and namespace is None and each.namespace_selector)
         and each.names(record.verdict)
         and each.selector.matches(subject.labels)
     ]
@@ -117,13 +132,15 @@ async def _backed_up(kit: Toolkit, record: UndoRecord) -> list[Manifest | None]:
 async def _require_unwanted(
     kit: Toolkit, record: UndoRecord, rule: Rule, volumes: dict[str, Manifest]
 ) -> None:
-    store = await kit.reader.survey(record.namespace)
     names = [name_of(volume) for volume in volumes.values()]
-    shared = await kit.reader.read_disks(store, names) if names else {}
-    mentions = await kit.reader.search(store, [Ref(CLAIMS.key, record.namespace, name) for name in volumes])
-    evidence, view = Evidence(store, kit.diagnoser, kit.clock()), View(store, kit.clock())
-    # Whoever deleted the claim overruled what its own labels and owners said.
-    overruled = (Cause.HOME, Cause.OWNER) if record.found_deleted else ()
+    claims = [Ref(CLAIMS.key, record.namespace, name) for name in volumes]
+    look = await kit.look(record.namespace, *claims, *(Ref(VOLUMES.key, "", name) for name in names))
+    shared = await look.read_disks(names) if names else {}
+    mentions = await look.search(claims)
+    evidence = Evidence(
+        look.store, kit.diagnoser, kit.clock(), look.family, read_disks=look.read_disks, search=look.search
+    )
+    view, gone = View(look.store, kit.clock()), evidence.set_aside_with(record.verdict, record.namespace)
     for claim in record.claims:
         if (volume := volumes.get(claim.name)) is None:
             continue
@@ -132,15 +149,36 @@ async def _require_unwanted(
             continue  # it never went, and only gets its policy back
         if reserved_for(volume) != claim.uid or dig(volume, "status", "phase") != "Released":
             raise Refusal(Reason.VOLUME_UNSAFE, f"volume {name_of(volume)} is not Released from its claim")
+        if record.is_of_volume:
+            await _require_forsaken(name_of(volume), view, evidence)
+            continue
+        if living and record.verdict == "parked/home":
+            raise Refusal(Reason.IN_USE, f"there is a new claim {claim.name}, so its user has come back")
         as_it_was = msgspec.convert(claim.manifest, ClaimShape).record()
-        evidence.require_unwanted(as_it_was, set_aside=overruled)
+        evidence.require_unwanted(as_it_was, set_aside=_set_aside(record))
         _require_proof_stands(as_it_was, record, rule, view)
-        require_unmentioned(as_it_was, mentions, gone={record.uid})
+        require_unmentioned(as_it_was, mentions, gone={record.uid, *gone})
         require_unshared(name_of(volume), shared)
         require_unmanaged(rule, filter(None, (as_it_was, view.get(VOLUMES, "", name_of(volume)))))
     if record.snapshot and (waiting := view.linked(PENDING_RESTORES, record.namespace, record.snapshot)):
         raise Refusal(Reason.IN_USE, f"{listed('Pending claim', waiting)} is to be filled from its snapshot")
     require_complete(view)
+
+
+async def _require_forsaken(name: str, view: View, evidence: Evidence) -> None:
+    volume = view.get(VOLUMES, "", name)
+    require_complete(view)
+    if volume is None:
+        raise Refusal(Reason.CHANGED, f"volume {name} has just gone")
+    await require_forsaken(volume, evidence)
+
+
+def _set_aside(record: UndoRecord) -> tuple[Cause, ...]:
+    """The reasons to keep the claim that did not stop its removal."""
+    if record.found_deleted:  # whoever deleted it overruled what its own labels and owners said
+        return Cause.HOME, Cause.OWNER
+    state, _, cause = record.verdict.partition("/")
+    return (Cause(cause),) if state == State.PARKED else ()
 
 
 def _require_proof_stands(claim: Claim, record: UndoRecord, rule: Rule, view: View) -> None:

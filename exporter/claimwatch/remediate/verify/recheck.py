@@ -1,12 +1,13 @@
 """From a target to a case. The watch may refuse one, but only a fresh reading can allow it."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.cluster.store import Store
-from claimwatch.model.units import format_time
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.verdicts import Ref
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.remediate.api.writes import orphans_dependents
 from claimwatch.remediate.manifests import Manifest, dig, uid_of
@@ -15,8 +16,9 @@ from claimwatch.remediate.policy.eligibility import decide, under
 from claimwatch.remediate.policy.evidence import Evidence
 from claimwatch.remediate.policy.family import Family
 from claimwatch.remediate.policy.rules import Policy
-from claimwatch.remediate.policy.waits import Step
+from claimwatch.remediate.policy.waits import Step, notice_running
 from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.state.look import Look
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import Target, UndoRecord
 from claimwatch.remediate.verify.notices import Notices
@@ -40,19 +42,30 @@ class Recheck:
         return await self._decide(target, self._evidence(self._monitor.store))
 
     async def afresh(self, target: Target, own_record: str | None = None) -> Proof:
-        reader, family = self._kit.reader, Family()
         manifest = await self.manifest(target)
-        store = await reader.survey(target.namespace, family.note)
-        if not orphans_dependents(self._kit.resource_of(target)):
-            await self._add_unwatched(family, target.namespace, store)
+        look = await self._look_around(target, manifest)
         evidence = replace(
-            self._evidence(store),
-            family=family,
-            read_disks=partial(reader.read_disks, store),
-            search=partial(reader.search, store),
+            self._evidence(look.store),
+            family=look.family,
+            read_disks=look.read_disks,
+            search=look.search,
             may_patch_pods=self._kit.access.may_patch_pods,
         )
-        return Proof(*await self._decide(target, evidence, own_record), manifest, store)
+        return Proof(*await self._decide(target, evidence, own_record), manifest, look.store)
+
+    async def _look_around(self, target: Target, manifest: Manifest) -> Look:
+        kit, resource = self._kit, self._kit.resource_of(target)
+        if resource is VOLUMES:
+            namespace, name = (dig(manifest, "spec", "claimRef", key) for key in ("namespace", "name"))
+            if not (namespace and name):
+                raise Refusal(Reason.VERDICT_CHANGED, "it has no former claim any more")
+            look = await kit.look(namespace, kit.ref_of(target), Ref(CLAIMS.key, namespace, name))
+            await look.read_disks([target.name])
+            return look
+        look = await kit.look(target.namespace, kit.ref_of(target))
+        if not orphans_dependents(resource):
+            await self._add_unwatched(look.family, target.namespace, look.store)
+        return look
 
     async def confirm(self, record: UndoRecord) -> Manifest:
         """The object, if all that led to the record still holds. Securing it may have taken a while."""
@@ -114,9 +127,7 @@ class Recheck:
         case, step, deadline = await decide(self._policy, kit.actions, finding, evidence, own_record)
         if step is Step.AWAIT_NOTICE and deadline:
             with under(case.rule):
-                raise Refusal(
-                    Reason.NOTICE_RUNNING, f"its notice ends at {format_time(deadline)}", until=deadline
-                )
+                raise notice_running(deadline)
         return case, step
 
 

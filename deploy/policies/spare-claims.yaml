@@ -1,0 +1,17 @@
+# Claims that only a scale-up or a retry would use: of StatefulSets that have shrunk, and of failed Argo Workflows.
+mode: dry-run
+rules:
+  - name: surplus-replicas
+    action: reclaim_claim
+    verdicts: [parked/surplus_replica]
+    namespaces: ["*", "!kube-*", "!prod", "!prod-*"]
+    after: 30d
+    notice: 14d
+    keep_for: 30d
+  - name: ended-workflows
+    action: reclaim_claim
+    verdicts: [parked/run_ended]
+    namespaces: ["*", "!kube-*"]
+    after: 14d
+    notice: 3d
+    budget: {per_hour: 100}

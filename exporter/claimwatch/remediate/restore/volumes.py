@@ -1,0 +1,139 @@
+"""Binding a Released volume to a new claim, whoever released it. It needs no record."""
+
+from claimwatch.cluster.api.client import ApiError
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.holds import KEEP
+from claimwatch.model.units import format_time
+from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
+from claimwatch.remediate.annotations import RESTORED_FROM, TOUCHED
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted, name_of, uid_of
+from claimwatch.remediate.restore.claims import CannotRestore, bind, require_namespace, require_right
+from claimwatch.remediate.restore.manifests import claim_for
+from claimwatch.remediate.restore.restore import Restore, patiently, refused_in_trial
+from claimwatch.remediate.undo_record import Stage, UndoRecord
+
+_RETAIN = {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
+_UNDOABLE = (Stage.SECURED, Stage.REMOVED, Stage.RESTORING)
+
+
+def _not_released(volume: Volume) -> CannotRestore:
+    return CannotRestore(
+        f"volume {volume.name} is {volume.phase or 'new'}, and only a Released one is restored"
+    )
+
+
+class VolumeRestore:
+    def __init__(self, restore: Restore, name: str) -> None:
+        self._restore = restore
+        self._kit = restore.kit
+        self._tell = restore.tell
+        self._name = name
+
+    async def run(self, namespace: str | None, name: str | None, patience: float) -> str:
+        """Returns the claim as namespace/name. Of those two, what is not given is the former claim's."""
+        manifest, volume = await self._read()
+        if volume.claim is None:
+            raise _not_released(volume)
+        namespace, name = namespace or volume.claim.namespace, name or volume.claim.name
+        record = await self._record(volume.annotations.get(QUARANTINED))
+        if (
+            record
+            and (record.kind, record.namespace) == (CLAIMS.kind, namespace)
+            and record.stage in _UNDOABLE
+        ):
+            # The record has the claim's labels, and the volume's first policy.
+            await self._restore.finish(await self._restore.begin(record, name), patience)
+        else:
+            await self._bind_anew(manifest, volume, namespace, name, patience)
+        return f"{namespace}/{name}"
+
+    async def _record(self, mark: str | None) -> UndoRecord | None:
+        """Of this install, if one keeps the volume."""
+        records = self._kit.records
+        if mark is None or not records.may_be_ours(mark):
+            return None
+        await records.refresh()
+        if problem := records.unreadable.get(mark):
+            self._tell(f"Its record, {mark}, is left as it is: {problem}.")
+        return records.known.get(mark)
+
+    async def _bind_anew(
+        self, manifest: Manifest, volume: Volume, namespace: str, name: str, patience: float
+    ) -> None:
+        """Each step can be repeated."""
+        kit, hold_for = self._kit, self._restore.hold_for
+        annotations = {RESTORED_FROM: f"pv/{self._name}", KEEP: format_time(kit.clock() + hold_for)}
+        claim = claim_for(
+            manifest, volume, {"namespace": namespace, "name": name, "annotations": annotations}
+        )
+        await require_namespace(kit, namespace)
+        await self._require_free(volume, claim)
+        try:
+            await kit.access.try_create(CLAIMS, claim)
+            await kit.access.try_amend(VOLUMES, manifest, _RETAIN)
+        except ApiError as error:
+            raise refused_in_trial(error) from error
+        await require_right(kit, "patch", CLAIMS, namespace)
+        await patiently(lambda: self._advance(claim), patience)
+        self._tell(f"Volume {self._name} is Retain, so its disk outlives the claim.")
+
+    async def _read(self) -> tuple[Manifest, Volume]:
+        manifest = await self._kit.reader.get(VOLUMES, "", self._name)
+        volume = self._kit.reader.record(VOLUMES, manifest)
+        if manifest is None or volume is None:
+            raise CannotRestore(f"there is no volume {self._name}: see `kubectl get pv`")
+        if volume.deleted is not None:
+            disk = f", {volume.disk}," if volume.disk else ""
+            raise CannotRestore(
+                f"volume {self._name} is deleted, so nothing can bind it; if its disk{disk} stays,"
+                " make another volume for it"
+            )
+        return manifest, volume
+
+    async def _require_free(self, volume: Volume, wanted: Manifest) -> Manifest | None:
+        """The claim, if an earlier attempt made it."""
+        namespace, name = wanted["metadata"]["namespace"], name_of(wanted)
+        claim = await self._kit.reader.get(CLAIMS, namespace, name)
+        if claim and annotations_of(claim).get(RESTORED_FROM) != annotations_of(wanted)[RESTORED_FROM]:
+            fix = "choose another name with --as NAME"
+            raise CannotRestore(f"claim {namespace}/{name} exists, and a restore never overwrites: {fix}")
+        if claim and is_deleted(claim):
+            raise CannotRestore(f"claim {namespace}/{name} was deleted again: choose another name, or wait")
+        holder = volume.claim
+        if holder and claim and holder.uid == uid_of(claim):
+            return claim
+        # Its phase follows a moment after it is reserved for a claim.
+        if holder and await self._kit.reader.same(CLAIMS, *holder):
+            raise CannotRestore(f"volume {volume.name} belongs to claim {holder.namespace}/{holder.name}")
+        if volume.phase not in ("Released", "Failed"):
+            raise _not_released(volume)
+        return claim
+
+    async def _advance(self, wanted: Manifest) -> None:
+        kit, (manifest, volume) = self._kit, await self._read()
+        claim = await self._require_free(volume, wanted)
+        if claim and dig(claim, "status", "phase") == "Bound":
+            await self._end_quarantine(manifest, claim)
+            return
+        if volume.policy != "Retain":
+            self._tell(f"Its policy was {volume.policy}, so its disk may already be erased: check the files.")
+        if claim is None or volume.policy != "Retain":
+            # A new version voids the write of any purge that has not seen the claim.
+            touched = {"metadata": {"annotations": {TOUCHED: manifest["metadata"]["resourceVersion"]}}}
+            manifest = await kit.writer.amend(VOLUMES, manifest, _RETAIN | touched)
+        await bind(kit, manifest, claim or await kit.writer.create(CLAIMS, wanted))
+
+    async def _end_quarantine(self, volume: Manifest, claim: Manifest) -> None:
+        kit, mark = self._kit, annotations_of(volume).get(QUARANTINED)
+        if mark is None:
+            return
+        if not kit.records.may_be_ours(mark):
+            self._tell(f"It keeps the mark of another install, which cannot purge it now: record {mark}.")
+            return
+        record = await self._record(mark)
+        if record and record.is_of_volume and record.stage is Stage.REMOVED:
+            note = f"it was bound to claim {claim['metadata']['namespace']}/{name_of(claim)}"
+            await kit.records.save(record, stage=Stage.ABANDONED, keep_until=None, settled=True, note=note)
+        elif record and not record.is_of_volume:
+            self._tell(f"{record.kind} {record.namespace}/{record.name} can no longer come back with it.")
+        await kit.writer.end_quarantine(volume, "Retain")

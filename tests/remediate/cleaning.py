@@ -1,0 +1,70 @@
+"""One run of `claimwatch clean` inside the test's process, on its clock and under the chart's roles."""
+
+import io
+import time
+
+from claimwatch.declared.registry import all_platforms
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.clean.cleanup import Cleanup
+from claimwatch.remediate.clean.wording import Wording
+from claimwatch.remediate.policy.rules import parse_policy
+from tests.remediate.replica import Killed, TappedClient
+
+
+class MortalClient(TappedClient):
+    """Once it is killed it sends nothing more, whatever the process would tidy up."""
+
+    dead = False
+
+    async def request(self, method, path, **options):
+        if self.dead:
+            raise Killed
+        try:
+            return await super().request(method, path, **options)
+        except Killed:
+            self.dead = True
+            raise
+
+
+def name_of(obj):
+    return obj["metadata"]["name"]
+
+
+class Run:
+    def __init__(self, site, *rules, mode="enforce", extra="", monotonic=time.monotonic):
+        self._site = site
+        self.client = client = site.run(MortalClient(site.kubeconfig, site.clock).__aenter__())
+        site.stack.callback(lambda: site.run(client.__aexit__()))
+        policy = parse_policy(site.policy_text(*rules, mode=mode) + extra, "test", ACTIONS)
+        settings = {"state_namespace": site.state, "decisions": io.StringIO(), "monotonic": monotonic}
+        self.cleanup = Cleanup(client, Diagnoser(all_platforms()), policy, **settings)
+        self._wording = Wording(site.state, [], [])
+
+    def make_plan(self):
+        self.plan = self._site.run(self.cleanup.plan())
+        self.steps = {item.target.name: item.deed for item in self.plan.steps}
+        self.left = {item.target.name: item.refusal.reason for item in self.plan.left}
+        return self
+
+    def carry_out(self, patience=60):
+        self._site.run(self.cleanup.carry_out(self.plan, patience, lambda _: None))
+        return self
+
+    @property
+    def ends(self):
+        return {each.item.target.name: each.end.name.lower() for each in self.cleanup.results(self.plan)}
+
+    @property
+    def text(self):
+        brakes = self._wording.brakes(self.plan, self._site.clock(), has_state=True)
+        results = self._wording.results(self.cleanup.results(self.plan))
+        return "\n".join([*self._wording.plan(self.plan), *results, *brakes])
+
+
+def planned(site, *rules, **options):
+    return Run(site, *rules, **options).make_plan()
+
+
+def clean(site, *rules, **options):
+    return planned(site, *rules, **options).carry_out()

@@ -1,0 +1,134 @@
+"""`claimwatch clean` as a person runs it: in a process of its own, on a terminal or without one."""
+
+import contextlib
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.lab import claimwatch, objects
+from tests.lab.wait import eventually
+from tests.remediate import policies, process
+from tests.remediate.cleaning import clean, name_of
+
+ROOT = Path(__file__).parents[2]
+QUESTION = "Go ahead? [y/N]"
+
+
+def on_a_terminal(command, answer, env=None, **options):
+    """The exit status, and all that was shown. `answer` is text to type at the question, or a signal."""
+    screen, terminal = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    env = claimwatch.environment({"TERM": "xterm"} | (env or {}))
+    shown = b""
+    with subprocess.Popen(command, env=env, **streams, **options) as child, contextlib.suppress(OSError):
+        os.close(terminal)
+        while chunk := os.read(screen, 65536):  # it raises once the terminal is closed
+            asked, shown = QUESTION.encode() in shown, shown + chunk
+            if asked or QUESTION.encode() not in shown:
+                continue
+            if isinstance(answer, str):
+                os.write(screen, answer.encode())
+            else:
+                child.send_signal(answer)
+    os.close(screen)
+    return child.returncode, shown.decode()
+
+
+@pytest.fixture
+def arguments(site, tmp_path):
+    def with_rules(*rules):
+        (tmp_path / "policy.yaml").write_text(site.policy_text(*rules))
+        access = ["--state-namespace", site.state, "--kubeconfig", site.kubeconfig]
+        return ["clean", "--policy", tmp_path / "policy.yaml", *access]
+
+    return with_rules
+
+
+def test_the_readmes_steps_lead_to_a_cleaned_claim_and_its_restore(site, tmp_path):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    (steps,) = [block for block in blocks if "claimwatch clean" in block]
+    site.namespace = name_of(site.api.create(objects.build("Namespace", "ci")))
+    claim, young = site.tekton_claim("scratch", with_pod=False), site.tekton_claim(days_ago=0)
+    files = site.files(claim)
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    env = {
+        "KUBECONFIG": str(site.cluster.kubeconfig),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    }
+
+    status, shown = on_a_terminal(["sh", "-ec", steps], "y\n", env, cwd=tmp_path)
+    assert status == 0, shown
+    in_order = [
+        "This is a dry run",
+        "Remove 1 claim (1 GiB), with undo",
+        "Create namespace claimwatch",
+        QUESTION,
+        "Cleaning",
+        "Removed 1 claim (1 GiB)",
+        "claimwatch restore pvc/scratch -n ci\r\n",
+        "UNDO UNTIL",
+        "Restored PersistentVolumeClaim ci/scratch",
+    ]
+    assert re.search(".*".join(map(re.escape, in_order)), shown, re.DOTALL), shown
+    back = site.api.reread(claim)
+    assert back["metadata"]["uid"] != claim["metadata"]["uid"] and site.files(back) == files
+    assert site.is_untouched(back) and site.is_untouched(young)
+
+
+@pytest.mark.parametrize("answer", ["\n", signal.SIGINT])
+def test_any_answer_but_yes_changes_nothing(site, arguments, answer):
+    claim = site.tekton_claim()
+    status, shown = on_a_terminal([*claimwatch.COMMAND, *arguments(policies.orphans())], answer)
+    assert status == 0 and "Nothing was changed." in shown.partition(QUESTION)[2], shown
+    assert site.is_untouched(claim) and not site.api.list("Lease", site.state)
+
+
+def test_with_no_terminal_it_needs_yes_and_a_bad_policy_is_named(site, arguments):
+    (volume,) = site.released()
+    for rule, flags, problem in (
+        (policies.volumes(), [], "add --yes"),
+        (policies.volumes(aftr="1d"), ["--yes"], "aftr"),
+    ):
+        result = claimwatch.run(*arguments(rule), *flags, stdin="y\n")
+        assert (result.returncode, result.stdout) == (2, "") and problem in result.stderr
+        assert len(result.stderr.splitlines()) == 1 and not site.api.list("Lease", site.state)
+
+    result = claimwatch.run(*arguments(policies.volumes()), "--yes")
+    assert result.returncode == 0 and "Marked 1 volume (1 GiB)" in result.stdout, result.stderr
+    undo = re.search(r"claimwatch (restore pv/.*) --kubeconfig", result.stdout)[1].split()
+    result = process.command(site, *undo)
+    assert result.returncode == 0, result.stderr
+    assert f"Bound volume {name_of(volume)} to claim {site.namespace}/" in result.stdout
+    assert site.api.reread(volume)["status"]["phase"] == "Bound"
+
+
+def test_a_halt_is_status_1_so_that_a_cron_job_fails(site, arguments):
+    site.pending_tekton_claims(21)
+    result = claimwatch.run(*arguments(policies.orphans()), "--yes")
+    assert result.returncode == 1 and "Rule orphans is halted: 21 of the 21" in result.stdout
+    assert not site.records()
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_says_so_gives_up_the_lease_and_the_next_carries_on(site, arguments, interruption):
+    claim = site.tekton_claim(finalizers=["example.com/slow"])
+    files, command = site.files(claim), [*claimwatch.COMMAND, *arguments(policies.orphans()), "--yes"]
+    with subprocess.Popen(command, env=claimwatch.environment(), stdout=subprocess.PIPE, text=True) as child:
+        try:
+            eventually(lambda: any(record.note for record in site.records()))
+        finally:
+            child.send_signal(interruption)
+        shown = child.stdout.read()
+    assert child.returncode == 130 and "Not done: 1 claim (1 GiB). Nothing is lost" in shown, shown
+    assert not site.api.list("Lease", site.state)[0]["spec"].get("holderIdentity")
+
+    site.api.patch(claim, {"metadata": {"finalizers": None}})
+    run = clean(site, policies.orphans())
+    assert (run.steps, run.ends) == ({name_of(claim): "finish"}, {name_of(claim): "done"})
+    assert site.is_quarantined(claim) and site.files(claim) == files

@@ -1,0 +1,98 @@
+"""A rule for a `parked` verdict sets aside that one reason to keep a claim, and no other."""
+
+import pytest
+
+from claimwatch.model.errors import ClaimwatchError
+from tests.lab import objects
+from tests.remediate import policies
+from tests.remediate.cleaning import clean, name_of, planned
+from tests.remediate.site import KEEP
+from tests.remediate.test_policy import rule as parsed_rule
+
+CAUSES = ("surplus_replica", "run_ended", "home")
+OPERATORS = {"app.kubernetes.io/managed-by": "some-operator"}
+
+
+def name_in_a_template(site, claim):
+    template = {"spec": {"template": {"spec": objects.pod_spec([name_of(claim)])}}}
+    spec = {"schedule": "@yearly", "suspend": True, "jobTemplate": template}
+    site.api.create(objects.build("CronJob", name_of(claim), site.namespace, spec=spec))
+
+
+@pytest.fixture
+def spare(site, install):
+    """Makes a claim that is parked for the given cause alone."""
+    install("Workflow")
+    site.stateful_set()
+    ordinals = iter(range(1, 100))
+
+    def make(cause, **extra):
+        if cause == "home":
+            return site.home(days_idle=2, **extra)
+        claim = site.claim(f"data-db-{next(ordinals)}" if cause == "surplus_replica" else None, **extra)
+        if cause == "run_ended":
+            site.workflow(claim)
+        return claim
+
+    return make
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_only_by_name_and_with_a_notice(cause):
+    named = [f"parked/{cause}"]
+    assert parsed_rule(verdicts=named, notice="3d").names(named[0])
+    with pytest.raises(ClaimwatchError, match="notice"):
+        parsed_rule(verdicts=named)
+    with pytest.raises(ClaimwatchError, match=r"parked/\*"):
+        parsed_rule(verdicts=["parked/*"], notice="3d")
+
+
+def test_each_goes_after_its_notice_and_is_purged_unless_it_is_wanted_again(site, spare):
+    rule = policies.parked(*CAUSES)
+    going, wanted = ([spare(cause) for cause in CAUSES] for _ in range(2))
+    claims, files = going + wanted, [site.files(claim) for claim in wanted]
+    assert planned(site, policies.orphans(), policies.unused()).steps == {}
+    replica = site.replica(rule)
+    assert replica.alert(*claims) == ["noticed/notice"] * 6 and all(map(site.is_untouched, claims))
+    site.clock.advance("3d1m")
+    assert replica.alert(*claims) == ["acted/removed"] * 6
+    for claim in claims:
+        site.wait_until_released(claim)
+
+    _, retried, home = wanted
+    scaled_up = {"spec": {"ordinals": {"start": 2}}}
+    site.api.patch(site.api.get("StatefulSet", "db", site.namespace), scaled_up)
+    site.workflow(retried, ended=False)
+    site.home(name_of(home))
+    site.clock.advance("7d1m")
+    run = clean(site, rule)
+    assert run.steps == dict.fromkeys(map(name_of, going), "purge")
+    assert [item.refusal.reason for item in run.plan.left if item.record] == ["in_use"] * 3
+    for claim in going:
+        site.wait_until_destroyed(claim)
+    assert [site.files(claim) for claim in wanted] == files
+
+
+def test_any_other_reason_still_keeps_it(site, spare):
+    plain, named = ([spare(cause) for cause in CAUSES] for _ in range(2))
+    for claim in named:
+        name_in_a_template(site, claim)
+    held = [spare(cause, annotations={KEEP: "true"}) for cause in CAUSES]
+    managed = [spare(cause, labels=OPERATORS) for cause in ("surplus_replica", "run_ended")]
+    twice = spare("surplus_replica")
+    site.workflow(twice)
+
+    run = planned(site, policies.parked(*CAUSES))
+    assert run.steps == dict.fromkeys(map(name_of, plain), "notice")
+    # The other two that are named are `parked/template`, which is no concern of this rule's.
+    refused = {"in_use": [named[2], twice], "held": held, "managed": managed}
+    assert run.left == {name_of(claim): reason for reason, claims in refused.items() for claim in claims}
+
+
+def test_only_a_remediator_takes_a_home_whose_last_use_the_cluster_does_not_record(site):
+    home, rule = site.home(), policies.parked("home", after="1d")
+    assert clean(site, rule).left == {name_of(home): "use_unseen"}
+    replica = site.replica(rule)
+    assert replica.alert(home) == ["refused/too_early"]
+    site.clock.advance("25h")
+    assert replica.alert(home) == ["noticed/notice"]

@@ -1,0 +1,253 @@
+"""`reclaim_volume`, and `restore pv/NAME`."""
+
+import contextlib
+from collections import Counter
+
+import pytest
+
+from claimwatch.model.units import format_time
+from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.server.metrics import WorkerMetrics
+from tests.lab import objects
+from tests.lab.api import unique
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.cleaning import clean, name_of, planned
+from tests.remediate.replica import Killed
+from tests.remediate.site import KEEP, QUARANTINED, annotation
+
+PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+
+
+def former_name(volume):
+    return volume["spec"]["claimRef"]["name"]
+
+
+def is_as_it_was(site, volume):
+    current = site.api.reread(volume)
+    ours = {key for key in current["metadata"]["annotations"] if key.startswith("claimwatch.io/")}
+    unlocked = annotation(current, PROVISIONED_BY) == site.driver.name
+    unmarked = ours <= {KEEP, "claimwatch.io/touched"}
+    return unlocked and unmarked and current["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
+
+
+def deadlines(replica):
+    families = WorkerMetrics(replica.worker, lambda: True, Counter()).collect()
+    samples = (sample for family in families for sample in family.samples)
+    return {
+        (each.labels["namespace"], each.labels["persistentvolume"]): format_time(each.value)
+        for each in samples
+        if each.name.endswith("volume_notice_deadline_timestamp_seconds")
+    }
+
+
+def attach(site, volume):
+    spec = {"attacher": "lab", "nodeName": objects.NODE, "source": {"persistentVolumeName": name_of(volume)}}
+    site.api.create(objects.build("VolumeAttachment", unique("attachment"), spec=spec))
+
+
+def share(site, volume):
+    site.api.create(objects.reserved_volume(unique("twin"), "x", "elsewhere", csi=volume["spec"]["csi"]))
+
+
+def ask_for(site, volume):
+    site.api.create(objects.claim(unique("rescue"), site.api.namespace(), volumeName=name_of(volume)))
+
+
+def own_a_claim(site, volume):
+    site.api.create(objects.claim("x", site.api.namespace(), ownerReferences=objects.owned_by(volume)))
+
+
+def wait_for_its_claim(site, volume):
+    site.api.create(objects.pod(unique("app"), site.namespace, [former_name(volume)]))
+
+
+WANTS = [
+    (lambda site, volume: site.annotate(volume, {KEEP: "true"}), "held"),
+    (attach, "in_use"),
+    (share, "in_use"),
+    (ask_for, "in_use"),
+    (wait_for_its_claim, "in_use"),
+    (own_a_claim, "owns_others"),
+    (lambda site, volume: site.annotate(volume, {"meta.helm.sh/release-name": "shop"}), "managed"),
+]
+
+
+def test_an_alert_marks_a_volume_and_only_its_wait_frees_the_disk(site):
+    (volume,), replica = site.released(), site.replica(policies.volumes())
+    files = site.files(volume)
+    assert replica.alert(volume) == ["acted/marked"]
+    marked, (row,) = site.api.reread(volume), site.history()
+    assert (row["state"], row["namespace"]) == ("marked", site.namespace)
+    assert annotation(marked, "claimwatch.io/keep-until") == row["undo_until"]
+    assert f"ask whoever runs claimwatch in namespace {site.state}" in annotation(
+        marked, "claimwatch.io/reclaim"
+    )
+    assert deadlines(replica) == {(site.namespace, name_of(volume)): row["undo_until"]}
+    (event,) = site.api.list("Event", "default", fieldSelector="reason=Marked")
+    assert event["involvedObject"]["uid"] == volume["metadata"]["uid"]
+
+    site.clock.advance("6d23h")
+    site.api.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})  # one flip ends nothing
+    assert replica.alert() == [] and site.files(volume) == files
+    assert replica.alert(volume) == ["refused/verdict_changed"]
+    site.clock.advance("2h")
+    assert replica.alert() == ["acted/purged"]
+    replica.work_until(lambda: site.history()[0]["state"] == "purged")
+    assert site.api.reread(volume) is None and not site.driver.folder(volume).exists()
+    assert deadlines(replica) == {}
+
+
+def test_a_notice_comes_before_the_mark_and_asks_nothing_that_the_owner_may_not_do(site):
+    (volume,), replica = site.released(), site.replica(policies.volumes(notice="3d"))
+    assert replica.alert(volume) == ["noticed/notice"]
+    assert "to keep it, ask whoever runs claimwatch" in replica.decisions[0]["detail"]
+    assert list(deadlines(replica)) == [(site.namespace, name_of(volume))]
+    assert replica.alert(volume) == ["refused/notice_running"]
+    site.clock.advance("3d1m")
+    assert replica.alert(volume) == ["acted/marked"]
+    replica.alert()
+    assert list(deadlines(replica).values()) == [site.history()[0]["undo_until"]]
+    assert not site.api.list("Event", "default", fieldSelector="reason=NoticeWithdrawn")
+
+
+def test_a_volume_whose_namespace_is_gone_is_covered_only_by_name(site):
+    (volume,), namespace = site.released(), site.api.get("Namespace", site.namespace)
+    not_production = {"matchExpressions": [{"key": "tier", "operator": "NotIn", "values": ["production"]}]}
+    by_label = policies.volumes(namespace_selector=not_production)
+    assert planned(site, by_label).steps == {name_of(volume): "mark"}
+    site.api.delete(namespace)
+    eventually(lambda: site.finalize(namespace))
+    assert planned(site, by_label).steps == {}
+    assert clean(site, policies.volumes()).ends == {name_of(volume): "done"}
+    site.clock.advance("7d1m")
+    assert planned(site, by_label).left == {name_of(volume): "no_rule"}
+    assert clean(site, policies.volumes()).steps == {name_of(volume): "purge"}
+    eventually(lambda: not site.driver.folder(volume).exists())
+
+
+def test_a_volume_that_is_wanted_or_static_is_never_marked(site):
+    free, static, replaced, *wanted = volumes = site.released(3 + len(WANTS))
+    site.annotate(static, {PROVISIONED_BY: None})
+    site.pod(site.claim(former_name(replaced)), "Running")
+    for volume, (want, _) in zip(wanted, WANTS, strict=True):
+        want(site, volume)
+    expected = {name_of(volume): reason for volume, (_, reason) in zip(wanted, WANTS, strict=True)}
+    expected[name_of(static)] = "static"
+
+    run = planned(site, policies.volumes())
+    assert (run.steps, run.left) == ({name_of(free): "mark", name_of(replaced): "mark"}, expected)
+    replica = site.replica(policies.volumes())
+    replica.alert(*volumes)
+    assert {each["name"]: each["reason"] for each in replica.decisions} == expected | dict.fromkeys(
+        run.steps, "marked"
+    )
+    assert not any(annotation(site.api.reread(each), QUARANTINED) for each in (static, *wanted))
+
+
+@pytest.mark.parametrize("seen", ["in its wait", "only by the purge"])
+def test_a_volume_that_is_wanted_during_its_wait_keeps_its_disk(site, seen):
+    free, rebound, *wanted = volumes = site.released(2 + len(WANTS))
+    files, rule = [site.files(each) for each in volumes[1:]], policies.volumes()
+    assert set(clean(site, rule).ends.values()) == {"done"}
+    site.clock.advance("7d1m")
+    run = planned(site, rule) if seen == "only by the purge" else None
+    for volume, (want, _) in zip(wanted, WANTS, strict=True):
+        want(site, volume)
+    site.api.patch(rebound, {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}})
+    claim = objects.claim(former_name(rebound), site.namespace, site.retaining, volumeName=name_of(rebound))
+    site.api.wait_for_phase(site.api.create(claim), "Bound")
+
+    run = (run or planned(site, rule)).carry_out()
+    assert [name for name, end in run.ends.items() if end == "done"] == [name_of(free)]
+    eventually(lambda: not site.driver.folder(free).exists())
+    clean(site, rule)
+    assert [site.files(each) for each in volumes[1:]] == files
+    assert all(is_as_it_was(site, each) for each in (rebound, *wanted[:5]))
+
+    # A later wait runs in full.
+    site.annotate(wanted[0], {KEEP: None})
+    assert clean(site, rule).steps == {name_of(wanted[0]): "mark"}
+
+
+def test_a_narrowed_rule_or_a_namespaces_hold_stops_the_purge(site):
+    (volume,), rule = site.released(), policies.volumes()
+    clean(site, rule)
+    site.clock.advance("7d1m")
+    for narrower in ({"namespaces": ["*", f"!{site.namespace}"]}, {"selector": {"scratch": "yes"}}):
+        assert planned(site, rule | narrower).left == {name_of(volume): "no_rule"}
+    assert planned(site, rule).steps == {name_of(volume): "purge"}
+    site.annotate(site.api.get("Namespace", site.namespace), {KEEP: "true"})
+    assert clean(site, rule).left == {name_of(volume): "held"} and site.files(volume)
+
+
+def test_a_second_install_leaves_the_mark_and_the_longer_wait_alone(site):
+    (volume,), other = site.released(), site.second_install()
+    clean(site, policies.volumes(keep_for="30d"))
+    site.clock.advance("8d")
+    assert clean(other, policies.volumes(keep_for="1s")).steps == {}
+    assert "another install" in " ".join(other.restore_volume(volume))
+    assert annotation(site.api.reread(volume), QUARANTINED) == site.records()[0].id
+    clean(site, policies.volumes(keep_for="30d"))
+    assert is_as_it_was(site, volume) and site.files(volume)
+
+
+def restore_despite_kills(site, volume, namespace, name):
+    """Kills at each write that no earlier attempt reached in the same way, and returns those."""
+    seen = []
+
+    def dies(writes):
+        is_new = writes not in seen
+        seen.extend([list(writes)] if is_new else [])
+        return is_new
+
+    def restored():
+        with contextlib.suppress(Killed):
+            return site.restore_volume(volume, namespace, name, dies=dies)
+
+    eventually(restored)
+    return [writes[-1] for writes in seen]
+
+
+def test_any_released_volume_can_be_bound_even_if_the_restore_is_killed_after_each_write(site):
+    plain, marked = site.released(2)
+    site.annotate(plain, {KEEP: "true"})
+    clean(site, policies.volumes())
+    elsewhere = site.api.namespace()
+    for volume, place in ((plain, (None, None)), (marked, (elsewhere, "rescued"))):
+        files = site.files(volume)
+        assert "POST persistentvolumeclaims" in restore_despite_kills(site, volume, *place)
+        claim = site.api.get(
+            "PersistentVolumeClaim", place[1] or former_name(volume), place[0] or site.namespace
+        )
+        assert claim["status"]["phase"] == "Bound" and site.files(claim) == files
+        assert annotation(claim, KEEP) and is_as_it_was(site, volume)
+    (row,) = site.history()
+    assert (row["state"], row["note"]) == ("abandoned", f"it was bound to claim {elsewhere}/rescued")
+
+
+def test_the_volume_of_a_removed_claim_comes_back_through_its_record(site):
+    claim = site.tekton_claim(labels={"app": "shop"})
+    site.replica(policies.orphans()).remove(claim)
+    site.restore_volume(site.volume(claim))
+    back = site.api.reread(claim)
+    assert back["metadata"]["labels"] == {"app": "shop"} and site.is_untouched(back)
+    assert site.stages(claim) == ["restored"]
+
+
+def test_a_restore_that_cannot_finish_changes_nothing(site):
+    (volume,), living = site.released(), site.claim()
+    full = site.api.namespace()
+    hard = {"persistentvolumeclaims": "0"}
+    site.api.create(
+        objects.build("ResourceQuota", "none", full, spec={"hard": hard}, status={"hard": hard, "used": hard})
+    )
+    for subject, namespace, name, problem in (
+        (objects.volume("absent"), None, None, "there is no volume absent"),
+        (site.volume(living), None, "copy", f"belongs to claim {site.namespace}/{name_of(living)}"),
+        (volume, None, name_of(living), "never overwrites"),
+        (volume, "absent", None, "namespace absent is deleted"),
+        (volume, full, None, "nothing was changed: .*quota"),
+    ):
+        with pytest.raises(CannotRestore, match=problem):
+            site.restore_volume(subject, namespace, name, dies=lambda writes: True)
