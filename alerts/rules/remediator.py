@@ -8,6 +8,7 @@ from alerts.rules.build import (
     NOTE,
     PAGE,
     TICKET,
+    VOLUME,
     WORKSPACE,
     Rule,
     Subject,
@@ -15,6 +16,8 @@ from alerts.rules.build import (
     bridged,
     object_alert,
 )
+
+_USE_OR_HOLD = "use it or annotate it with claimwatch.io/keep=true"
 
 
 def _series(metric: str, matchers: str = "") -> str:
@@ -32,20 +35,15 @@ def _recent(counter: str, labels: str) -> str:
     ) > 0"""
 
 
-def _notice(noun: str, subject: Subject, name_label: str) -> Rule:
+def _notice(noun: str, subject: Subject, name_label: str, to_keep: str = _USE_OR_HOLD) -> Rule:
     # The policy has already chosen the namespaces, and no owner may miss a notice: no namespace selector.
     labels = f"cluster, namespace, {name_label}, uid"
     return object_alert(
         f"Claimwatch{noun.title()}RemovalScheduled",
-        replace(
-            subject,
-            labels=labels,
-            page=f"/{noun}s/{{{{ $labels.namespace }}}}/{{{{ $labels.{name_label} }}}}",
-        ),
+        replace(subject, labels=labels, page=subject.page.partition("{{ with")[0]),
         f"min by ({labels}) (\n  {bridged(_series(f'{noun}_notice_deadline_timestamp_seconds'))}\n)",
         summary=f"A {noun} will be removed unless its owner keeps it.",
-        predicate="will be removed after {{ $value | humanizeTimestamp }}. "
-        "To keep it, use it or annotate it with claimwatch.io/keep=true",
+        predicate=f"will be removed after {{{{ $value | humanizeTimestamp }}}}. To keep it, {to_keep}",
         by_cause=False,
     )
 
@@ -55,6 +53,12 @@ GROUP = {
     "rules": [
         _notice("claim", CLAIM, "persistentvolumeclaim"),
         _notice("workspace", WORKSPACE, "workspace"),
+        _notice(
+            "volume",
+            VOLUME,
+            "persistentvolume",
+            "ask an administrator to annotate it with claimwatch.io/keep=true",
+        ),
         alert(
             "ClaimwatchRemediationRaceLost",
             _recent(_series("races_lost_total"), "cluster"),

@@ -32,6 +32,17 @@ def test_a_notice_reaches_the_owner_once_until_it_is_withdrawn(scenario, exporte
     scenario.check()
 
 
+def test_a_volumes_notice_reaches_the_owner_of_its_former_namespace(scenario, exporter):
+    exporter.add("namespace_owner_info", 1, namespace="team-a", owner="data")
+    subject = {"namespace": "team-a", "persistentvolume": "old", "uid": "u"}
+    metric = "remediation_volume_notice_deadline_timestamp_seconds"
+    scenario.remediator().add(metric, 3 * DAY, between(5, 30), **subject)
+    scenario.stays_quiet(0, 4)
+    scenario.fires_throughout(5, 30, ticket("VolumeRemovalScheduled", **subject, owner="data"))
+    scenario.stays_quiet(36, 60)
+    scenario.check()
+
+
 def test_a_halt_is_a_ticket_until_it_is_acknowledged(scenario):
     leader = scenario.remediator(up=outside(7, 8)).add("remediation_halted", 0, rule="fine")
     leader.add("remediation_halted", lambda minute: int(5 <= minute < 30), rule="ci")

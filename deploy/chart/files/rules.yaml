@@ -597,6 +597,26 @@ remediatorGroups:
       description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
       runbook_url: '@runbookUrl@/ClaimwatchWorkspaceRemovalScheduled.md'
       page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}'
+  - alert: ClaimwatchVolumeRemovalScheduled
+    expr: |-
+      (
+        min by (cluster, namespace, persistentvolume, uid) (
+          last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
+        )
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        min by (cluster, namespace, persistentvolume, uid) (
+          last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
+        )
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: A volume will be removed unless its owner keeps it.
+      description: Volume {{ $labels.persistentvolume }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, ask an administrator to annotate it with claimwatch.io/keep=true.
+      runbook_url: '@runbookUrl@/ClaimwatchVolumeRemovalScheduled.md'
+      page_url: '@pageUrl@/volumes/{{ $labels.persistentvolume }}'
   - alert: ClaimwatchRemediationRaceLost
     expr: |-
       sum by (cluster) (
