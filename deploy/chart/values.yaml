@@ -109,10 +109,12 @@ dashboards:
     grafana_dashboard: "1"
   annotations: {}
 
-# The clean-up webhook: a separate process, and the only one that can write. See docs/remediation.md.
+# The clean-up: a separate process, and the only one that can write. See docs/remediation.md.
 remediator:
   enabled: false
-  # Required: the Secret that holds the bearer token which Alertmanager sends.
+  # A cron schedule, such as "17 * * * *", runs `claimwatch clean` as a CronJob in place of the webhook.
+  schedule: ""
+  # Required for the webhook: the Secret that holds the bearer token which Alertmanager sends.
   existingSecret: ""
   existingSecretKey: token
   # Written to the policy file as it stands. With no rule, nothing is ever done.

@@ -2,7 +2,7 @@
 
 import base64
 
-from tests.lab.claimwatch import Claimwatch
+from tests.lab.claimwatch import Claimwatch, run
 
 
 def arguments_but_listen(container):
@@ -26,10 +26,23 @@ def _volume_files(api, namespace, volume):
 
 
 def start_pod(cluster, deployment, folder, wait="/readyz"):
-    """Runs the Deployment's arguments as its ServiceAccount, with its volumes written under `folder`."""
-    namespace, spec = deployment["metadata"]["namespace"], deployment["spec"]["template"]["spec"]
+    spec = deployment["spec"]["template"]["spec"]
+    arguments = arguments_but_listen(spec["containers"][0])
+    arguments, env = _as_pod(cluster, deployment["metadata"]["namespace"], spec, arguments, folder)
+    return Claimwatch(folder, *arguments, env=env, wait=wait)
+
+
+def run_pod(cluster, pod, folder):
+    """To its end."""
+    spec = pod["spec"]
+    arguments = spec["containers"][0]["args"]
+    arguments, env = _as_pod(cluster, pod["metadata"]["namespace"], spec, arguments, folder)
+    return run(*arguments, stdin="", env=env)
+
+
+def _as_pod(cluster, namespace, spec, arguments, folder):
+    """The arguments, with the volumes written under `folder`, and the environment of its ServiceAccount."""
     (container,) = spec["containers"]
-    arguments = arguments_but_listen(container)
     volumes = {volume["name"]: volume for volume in spec.get("volumes", [])}
     for mount in container.get("volumeMounts", []):
         target = folder / mount["mountPath"].lstrip("/")
@@ -39,7 +52,7 @@ def start_pod(cluster, deployment, folder, wait="/readyz"):
         arguments = [argument.replace(f"={mount['mountPath']}/", f"={target}/") for argument in arguments]
     assert cluster.api.get("ServiceAccount", spec["serviceAccountName"], namespace)
     kubeconfig = cluster.kubeconfig_for(spec["serviceAccountName"], namespace)
-    return Claimwatch(folder, *arguments, env={"KUBECONFIG": str(kubeconfig)}, wait=wait)
+    return arguments, {"KUBECONFIG": str(kubeconfig)}
 
 
 def source_statuses(report):

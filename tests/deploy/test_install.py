@@ -3,6 +3,7 @@
 import base64
 import copy
 import json
+import re
 
 import pytest
 
@@ -225,6 +226,29 @@ def test_the_remediator_starts_from_its_volumes_and_takes_only_its_token(
     eventually_equal(lambda: post("a-token-that-is-long-enough"), 200)
     assert post("another") == 401
     assert remediator.metrics().value("remediation_enforcing") == 0
+
+
+def test_the_cron_job_is_admitted_and_cleans_under_its_own_account(cluster, api, restricted, tmp_path):
+    namespace = api.namespace("ci")
+    ended, running = (
+        api.create(objects.pipeline_run(name, namespace, end))
+        for name, end in (("ended", objects.ago(days=2)), ("running", None))
+    )
+    for run in (ended, running):
+        name = run["metadata"]["name"]
+        api.create(objects.claim(name, namespace, "absent", ownerReferences=objects.owned_by(run)))
+    values = {"policy": {"mode": "enforce"}}
+    release = chart.install(cluster.kubeconfig, restricted, "cronjob.yaml", remediator=values)
+    assert "A CronJob runs `claimwatch clean`" in release.notes and "Alertmanager" not in release.notes
+    cluster.kubectl("create", "job", "now", "--from=cronjob/claimwatch-clean", f"--namespace={restricted}")
+    selector = re.search(r"logs .* -l (\S+)", release.notes)[1]
+    pod = eventually(lambda: api.list("Pod", restricted, labelSelector=selector))[0]
+
+    result = pods.run_pod(cluster, pod, tmp_path)
+    assert result.returncode == 0 and "Removed 1 claim" in result.stdout, result.stdout + result.stderr
+    assert [each["metadata"]["name"] for each in api.list("PersistentVolumeClaim", namespace)] == ["running"]
+    assert json.loads(result.stderr.splitlines()[-1])["reason"] == "removed"
+    cluster.kubectl("delete", "cronjob", "claimwatch-clean", f"--namespace={restricted}")
 
 
 def test_uninstalling_leaves_the_remediators_state_and_no_rights(cluster, api, restricted):

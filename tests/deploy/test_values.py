@@ -36,6 +36,8 @@ COMPONENTS = ("exporter", "remediator")
         ({"networkPolicy": {"from": [{"podSelector": {"app": "prometheus"}}]}}, "podSelector.*app"),
         ({"fullnameOverride": "1st"}, "must start with a letter"),
         ({"remediator": {"enabled": True}}, "remediator.existingSecret is required"),
+        ({"remediator": REMEDIATOR | {"schedule": "@daily"}}, "in place of the webhook"),
+        ({"remediator": {"enabled": True, "schedule": "hourly"}}, "give five cron fields"),
         ({"remediator": REMEDIATOR | {"policy": {"mode": "on"}}}, "dry-run.*enforce"),
         (
             {"remediator": REMEDIATOR | {"policy": {"rules": [{"aftr": "1d"}]}}},
@@ -55,8 +57,10 @@ def test_a_bad_value_is_named(values, message):
         render(prometheusRule={"enabled": True}, **values)
 
 
-def test_helm_lint_accepts_every_example():
-    examples = [f"--values={path}" for path in EXAMPLES.glob("*.yaml") if path.stem != "namespace-only"]
+@pytest.mark.parametrize("left_out", ["cronjob", "remediator"])
+def test_helm_lint_accepts_every_example(left_out):
+    examples = [f"--values={path}" for path in EXAMPLES.glob("*.yaml") if path.stem != left_out]
+    examples.remove(f"--values={EXAMPLES / 'namespace-only.yaml'}")
     output = helm("lint", "--strict", CHART, f"--set=image.repository={PLACEHOLDER_IMAGE}", *examples)
     assert "0 chart(s) failed" in output
 
@@ -210,6 +214,21 @@ def test_a_namespace_only_install_alerts_only_on_sources_that_it_may_read(cluste
     is_quieted = "|nodes|" in json.dumps(release.all("PrometheusRule"))
     assert is_quieted != cluster_sources
     assert ("ClusterRole" in release.kinds) == cluster_sources
+
+
+def test_a_cron_job_has_no_port_and_so_no_monitor_alerts_or_dashboard():
+    def parts(remediator):
+        release = render("kube-prometheus-stack.yaml", name="a" * 53, remediator=remediator)
+        own = [o for o in release.objects if selects({"app.kubernetes.io/component": "remediator"}, o)]
+        return release, {obj["kind"] for obj in own}, "claimwatch_remediation_" in json.dumps(release.objects)
+
+    release, kinds, reads_metrics = parts({"enabled": True, "schedule": "@daily"})
+    assert (kinds, reads_metrics) == ({"ConfigMap", "CronJob", "NetworkPolicy"}, False)
+    assert "ingress" not in release.one("NetworkPolicy", "remediator")["spec"]
+    cron_job = release.one("CronJob", "remediator")
+    assert len(cron_job["metadata"]["name"]) <= 52 and cron_job["spec"]["concurrencyPolicy"] == "Forbid"
+    _, kinds, reads_metrics = parts(REMEDIATOR)
+    assert "CronJob" not in kinds and reads_metrics
 
 
 def test_a_changed_policy_restarts_the_remediator():

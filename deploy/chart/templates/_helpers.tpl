@@ -53,3 +53,8 @@ app.kubernetes.io/component: {{ last . }}
 {{- $selector := include "claimwatch.selectorLabels" (initial .) | fromYaml -}}
 {{- merge $selector (default dict (last .)) (include "claimwatch.labels" (first .) | fromYaml) | toYaml -}}
 {{- end -}}
+
+{{/* Empty if the remediator is off, or is a CronJob, which has no port and no metrics. */}}
+{{- define "claimwatch.hasWebhook" -}}
+{{- if and .Values.remediator.enabled (not .Values.remediator.schedule) }}true{{ end -}}
+{{- end -}}

@@ -29,7 +29,8 @@
     {{- $_ := set $markers (printf "%s.%s.seconds" $section $key) $seconds }}
   {{- end }}
 {{- end }}
-{{- $json := concat $source.groups (ternary $source.remediatorGroups list .Values.remediator.enabled) | toJson }}
+{{- $scraped := not (empty (include "claimwatch.hasWebhook" .)) }}
+{{- $json := concat $source.groups (ternary $source.remediatorGroups list $scraped) | toJson }}
 {{- range $marker, $value := $markers }}
   {{- $json = replace (printf "@%s@" $marker) (toString $value | toJson | trimPrefix `"` | trimSuffix `"`) $json }}
 {{- end }}

@@ -37,6 +37,37 @@ labels: {{- include "claimwatch.componentLabels" (list .root .component .labels)
 {{- end -}}
 
 {{- define "claimwatch.deployment" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "claimwatch.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ int .values.replicas }}
+  strategy: {{- toYaml .strategy | nindent 4 }}
+  selector:
+    matchLabels: {{- include "claimwatch.selectorLabels" (list .root .component) | nindent 6 }}
+  template: {{- include "claimwatch.pod" . | nindent 4 }}
+{{- end -}}
+
+{{/* Takes `schedule` in place of `port`, `scheme`, `strategy` and `job`. */}}
+{{- define "claimwatch.cronJob" -}}
+apiVersion: batch/v1
+kind: CronJob
+metadata: {{- include "claimwatch.metadata" . | nindent 2 }}
+spec:
+  schedule: {{ quote .schedule }}
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      {{- /* A run fails when it needs a person, and the next one carries on anyway. */}}
+      backoffLimit: 0
+      template: {{- include "claimwatch.pod" . | nindent 8 }}
+{{- if .root.Values.networkPolicy.enabled }}
+---
+{{ include "claimwatch.networkPolicy" . }}
+{{- end }}
+{{- end -}}
+
+{{- define "claimwatch.pod" -}}
 {{- $shared := .root.Values -}}
 {{- $selector := include "claimwatch.selectorLabels" (list .root .component) -}}
 {{- $args := .args -}}
@@ -48,95 +79,91 @@ labels: {{- include "claimwatch.componentLabels" (list .root .component .labels)
 {{- $_ := set $files "platforms" (dict "configMap" (dict "name" (printf "%s-platforms" (include "claimwatch.fullname" .root)))) -}}
 {{- $_ = set $annotations "checksum/platforms" (toYaml $shared.platforms | sha256sum) -}}
 {{- end -}}
-apiVersion: apps/v1
-kind: Deployment
-metadata: {{- include "claimwatch.metadata" . | nindent 2 }}
+metadata:
+  labels: {{- include "claimwatch.componentLabels" (list .root .component $shared.podLabels) | nindent 4 }}
+  {{- with merge $annotations (default dict $shared.podAnnotations) }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 spec:
-  replicas: {{ int .values.replicas }}
-  strategy: {{- toYaml .strategy | nindent 4 }}
-  selector:
-    matchLabels: {{- $selector | nindent 6 }}
-  template:
-    metadata:
-      labels: {{- include "claimwatch.componentLabels" (list .root .component $shared.podLabels) | nindent 8 }}
-      {{- with merge $annotations (default dict $shared.podAnnotations) }}
-      annotations: {{- toYaml . | nindent 8 }}
+  serviceAccountName: {{ quote .serviceAccount }}
+  {{- /* A Service named claimwatch would inject CLAIMWATCH_* variables, which is where flags are read from. */}}
+  enableServiceLinks: false
+  {{- if .schedule }}
+  restartPolicy: Never
+  {{- end }}
+  securityContext:
+    runAsNonRoot: true
+    {{- with $shared.runAsUser }}
+    runAsUser: {{ int64 . }}
+    runAsGroup: {{ int64 . }}
+    {{- end }}
+    seccompProfile:
+      type: RuntimeDefault
+  containers:
+    - name: {{ .component }}
+      image: {{ include "claimwatch.image" .root | quote }}
+      imagePullPolicy: {{ $shared.image.pullPolicy }}
+      args:
+        {{- $common := list
+          (printf "--stale-after=%s" $shared.staleAfter)
+          (printf "--log-level=%s" $shared.logLevel)
+        }}
+        {{- if .port }}{{ $args = append $args (printf "--listen=:%d" .port) }}{{ end }}
+        {{- concat $args $common (default list .values.extraArgs) | toYaml | nindent 8 }}
+      {{- if .port }}
+      ports:
+        - name: {{ .scheme }}
+          containerPort: {{ .port }}
+      {{- /* Liveness never waits for the first list, which takes minutes on a large cluster. */}}
+      startupProbe:
+        httpGet: {path: /healthz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
+        periodSeconds: 2
+        timeoutSeconds: 5
+        failureThreshold: 60
+      livenessProbe:
+        httpGet: {path: /healthz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
+        periodSeconds: 20
+        timeoutSeconds: 10
+        failureThreshold: 6
+      readinessProbe:
+        httpGet: {path: /readyz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
+        periodSeconds: 10
+        timeoutSeconds: 10
       {{- end }}
-    spec:
-      serviceAccountName: {{ quote .serviceAccount }}
-      {{- /* A Service named claimwatch would inject CLAIMWATCH_* variables, which is where flags are read from. */}}
-      enableServiceLinks: false
+      {{- with .values.resources }}
+      resources: {{- toYaml . | nindent 8 }}
+      {{- end }}
       securityContext:
-        runAsNonRoot: true
-        {{- with $shared.runAsUser }}
-        runAsUser: {{ int64 . }}
-        runAsGroup: {{ int64 . }}
-        {{- end }}
-        seccompProfile:
-          type: RuntimeDefault
-      containers:
-        - name: {{ .component }}
-          image: {{ include "claimwatch.image" .root | quote }}
-          imagePullPolicy: {{ $shared.image.pullPolicy }}
-          args:
-            {{- $common := list
-              (printf "--listen=:%d" .port)
-              (printf "--stale-after=%s" $shared.staleAfter)
-              (printf "--log-level=%s" $shared.logLevel)
-            }}
-            {{- concat $args $common (default list .values.extraArgs) | toYaml | nindent 12 }}
-          ports:
-            - name: {{ .scheme }}
-              containerPort: {{ .port }}
-          {{- /* Liveness never waits for the first list, which takes minutes on a large cluster. */}}
-          startupProbe:
-            httpGet: {path: /healthz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 60
-          livenessProbe:
-            httpGet: {path: /healthz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
-            periodSeconds: 20
-            timeoutSeconds: 10
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: {path: /readyz, port: {{ .scheme }}, scheme: {{ upper .scheme }}}
-            periodSeconds: 10
-            timeoutSeconds: 10
-          {{- with .values.resources }}
-          resources: {{- toYaml . | nindent 12 }}
-          {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          terminationMessagePolicy: FallbackToLogsOnError
-      {{- with $files }}
-          {{- /* Whole directories, because the kubelet does not refresh a subPath mount. */}}
-          volumeMounts:
-            {{- range $name, $_ := . }}
-            - name: {{ $name }}
-              mountPath: /etc/claimwatch/{{ $name }}
-              readOnly: true
-            {{- end }}
-      volumes:
-        {{- range $name, $source := . }}
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities:
+          drop: [ALL]
+      terminationMessagePolicy: FallbackToLogsOnError
+  {{- with $files }}
+      {{- /* Whole directories, because the kubelet does not refresh a subPath mount. */}}
+      volumeMounts:
+        {{- range $name, $_ := . }}
         - name: {{ $name }}
-          {{- toYaml $source | nindent 10 }}
+          mountPath: /etc/claimwatch/{{ $name }}
+          readOnly: true
         {{- end }}
-      {{- end }}
-      topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- $selector | nindent 14 }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
-      {{- with get $shared $key }}
-      {{- dict $key . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
+  volumes:
+    {{- range $name, $source := . }}
+    - name: {{ $name }}
+      {{- toYaml $source | nindent 6 }}
+    {{- end }}
+  {{- end }}
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{- $selector | nindent 10 }}
+  {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+  {{- with get $shared $key }}
+  {{- dict $key . | toYaml | nindent 2 }}
+  {{- end }}
+  {{- end }}
 {{- end -}}
 
 {{- define "claimwatch.service" -}}
@@ -176,7 +203,7 @@ spec:
     matchLabels: {{- include "claimwatch.selectorLabels" (list .root .component) | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
   {{- /* A rule with an empty `from` would admit everyone, so there is then no rule. */}}
-  {{- if $policy.from }}
+  {{- if and $policy.from .port }}
   ingress:
     - from: {{- toYaml $policy.from | nindent 8 }}
       ports:

@@ -45,8 +45,14 @@
 
 {{- with .Values.remediator -}}
 {{- if .enabled -}}
-{{- if not .existingSecret -}}
-{{- fail "remediator.existingSecret is required: name the Secret that holds the webhook's bearer token" -}}
+{{- if and .schedule (or .existingSecret .tls.existingSecret) -}}
+{{- fail "remediator.schedule runs a CronJob in place of the webhook, so remove it, or remediator.existingSecret and remediator.tls" -}}
+{{- end -}}
+{{- if not (or .schedule .existingSecret) -}}
+{{- fail "remediator.existingSecret is required: name the Secret that holds the webhook's bearer token, or set remediator.schedule to clean with no Alertmanager" -}}
+{{- end -}}
+{{- if and .schedule (not (regexMatch `^\s*(@[a-z]+( \S+)?|\S+(\s+\S+){4})\s*$` .schedule)) -}}
+{{- fail (printf "remediator.schedule is %q: give five cron fields, such as \"17 * * * *\"" .schedule) -}}
 {{- end -}}
 {{- if $.Values.namespaces -}}
 {{- fail "remediator.enabled cannot be combined with namespaces: it needs volumes across the cluster, so limit it in remediator.policy instead" -}}

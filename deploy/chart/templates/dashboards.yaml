@@ -1,7 +1,7 @@
 {{- if .Values.dashboards.enabled }}
 {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
 {{- $subject := base $path | trimPrefix "claimwatch-" | trimSuffix ".json" }}
-{{- if or (ne $subject "remediation") $.Values.remediator.enabled }}
+{{- if or (ne $subject "remediation") (include "claimwatch.hasWebhook" $) }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -4,12 +4,11 @@
 {{- /* Not $name: the remediator keeps its budget in a ConfigMap called claimwatch-remediator. */ -}}
 {{- $policyName := printf "%s-policy" $name -}}
 {{- $policy := toYaml $values.policy -}}
-{{- $args := list
-  "remediate"
+{{- $shared := list
   "--policy=/etc/claimwatch/policy/policy.yaml"
-  "--token-file=/etc/claimwatch/token/token"
   (printf "--state-namespace=%s" (include "claimwatch.stateNamespace" .))
 -}}
+{{- $args := concat (list "remediate" "--token-file=/etc/claimwatch/token/token") $shared -}}
 {{- $tokenItem := dict "key" $values.existingSecretKey "path" "token" -}}
 {{- $files := dict
   "policy" (dict "configMap" (dict "name" $policyName))
@@ -34,6 +33,16 @@ a new policy with a mistake in it would leave the old pod enforcing the old one.
   "annotations" (dict "checksum/policy" (sha256sum $policy))
 -}}
 
+{{- if $values.schedule -}}
+{{- /* A CronJob's name has 52 characters at most. */ -}}
+{{- $workload = merge (pick $workload "root" "component" "values" "serviceAccount") (dict
+  "name" (printf "%s-clean" (include "claimwatch.fullname" . | trunc 46 | trimAll "-"))
+  "schedule" $values.schedule
+  "args" (concat (list "clean" "--yes") $shared)
+  "files" (pick $files "policy")
+) -}}
+{{- end -}}
+
 {{- with $values.tls.existingSecret -}}
 {{- $_ := set $files "tls" (dict "secret" (dict "secretName" .)) -}}
 {{- $_ = set $workload "scheme" "https" -}}
@@ -53,5 +62,5 @@ metadata: {{- include "claimwatch.metadata" (merge (dict "name" $policyName) $wo
 data:
   policy.yaml: | {{- $policy | nindent 4 }}
 ---
-{{ include "claimwatch.workload" $workload }}
+{{ include (ternary "claimwatch.workload" "claimwatch.cronJob" (empty $values.schedule)) $workload }}
 {{- end }}
