@@ -16,6 +16,7 @@ import claimwatch
 from benchmarks.endpoint import InvalidRun
 from benchmarks.results import say
 from benchmarks.scenarios import Options
+from benchmarks.scenarios.clean import clean
 from benchmarks.scenarios.declared import declared
 from benchmarks.scenarios.dump import dump
 from benchmarks.scenarios.first_sync import first_sync
@@ -33,6 +34,7 @@ SCENARIOS = {
     "short-lived": short_lived,
     "dump": dump,
     "webhook": webhook,
+    "clean": clean,
     "declared": declared,
 }
 
