@@ -15,15 +15,15 @@ groups:
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
       max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock!="startup"}
+        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
       min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"}
+        claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"}
         or
         (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
-          claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"})
+          claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"})
       )
       or
       # The last result stands for a short while if no replica answers...
@@ -44,15 +44,15 @@ groups:
   - record: claimwatch:volume_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
-      max by (cluster, persistentvolume, uid, storageclass, state, cause) (
+      max by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
         claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
-      min by (cluster, persistentvolume, uid, storageclass, state, cause) (
+      min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
         claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock="startup"}
         or
-        (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, state, cause)
+        (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
           claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock="startup"})
       )
       or
@@ -123,6 +123,24 @@ groups:
         unless on (cluster) claimwatch_build_info{}
         and on (cluster) last_over_time(claimwatch_build_info{}[15m])
       )
+  - record: claimwatch:blocked_since_timestamp_seconds
+    expr: |-
+      min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (claimwatch_blocked_since_timestamp_seconds{})
+      or
+      (
+        claimwatch:blocked_since_timestamp_seconds
+        unless on (cluster) claimwatch_build_info{}
+        and on (cluster) last_over_time(claimwatch_build_info{}[15m])
+      )
+  - record: claimwatch:snapshot_failed_since_timestamp_seconds
+    expr: |-
+      min by (cluster, namespace, name, uid) (claimwatch_snapshot_failed_since_timestamp_seconds{})
+      or
+      (
+        claimwatch:snapshot_failed_since_timestamp_seconds
+        unless on (cluster) claimwatch_build_info{}
+        and on (cluster) last_over_time(claimwatch_build_info{}[15m])
+      )
 - name: claimwatch-claims
   rules:
   - record: claimwatch:stuck_claims:count
@@ -187,6 +205,136 @@ groups:
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Lost for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: docs/runbooks/ClaimwatchClaimLost.md#{{ $labels.cause }}
       page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
+  - alert: ClaimwatchClaimChangeFailed
+    expr: |-
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{cause=~"resize_failed|modify_failed|resize_stalled"}
+        ) >= 900
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{cause=~"resize_failed|modify_failed|resize_stalled"}
+        ) >= 900
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: A claim has not grown, or has not changed its attributes class.
+      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting at least {{ $value | humanizeDuration }} for a change ({{ $labels.cause }}).
+      runbook_url: docs/runbooks/ClaimwatchClaimChangeFailed.md#{{ $labels.cause }}
+      page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
+  - alert: ClaimwatchSnapshotFailed
+    expr: |-
+      (
+        time() - min by (cluster, namespace, name, uid, cause) (
+          claimwatch:snapshot_failed_since_timestamp_seconds{}
+        ) >= 3600
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, name, uid, cause) (
+          claimwatch:snapshot_failed_since_timestamp_seconds{}
+        ) >= 3600
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: A snapshot has failed, so it is no backup.
+      description: VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has an error, and is not ready {{ $value | humanizeDuration }} after its creation.
+      runbook_url: docs/runbooks/ClaimwatchSnapshotFailed.md
+      page_url: http://localhost:9753/snapshots/{{ $labels.namespace }}/{{ $labels.name }}
+- name: claimwatch-pods
+  rules:
+  - record: claimwatch:stranded_pods_by_node:count
+    expr: |-
+      count by (cluster, node) (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+        ) >= 300
+        or
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+        ) >= 300
+      )
+  - record: claimwatch:stranded_pods_by_class:count
+    expr: |-
+      count by (cluster, storageclass) (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+        ) >= 300
+      )
+  - alert: ClaimwatchNodeStrandsPods
+    expr: max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5
+    for: 5m
+    keep_firing_for: 15m
+    labels:
+      severity: critical
+    annotations:
+      summary: Many pods cannot start, because their volumes are tied to a node that cannot be used.
+      description: '{{ $value }} pods wait for volumes {{ with $labels.node }}on node {{ . }}{{ else }}that no usable node can reach{{ end }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}.'
+      runbook_url: docs/runbooks/ClaimwatchNodeStrandsPods.md
+      page_url: http://localhost:9753/?state=blocked
+  - alert: ClaimwatchDriverStrandsPods
+    expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+    for: 5m
+    keep_firing_for: 15m
+    labels:
+      severity: critical
+    annotations:
+      summary: Many pods cannot start, because a driver does not attach or mount their volumes.
+      description: '{{ $value }} pods{{ with $labels.cluster }} in cluster {{ . }}{{ end }} wait for a storage driver.'
+      runbook_url: docs/runbooks/ClaimwatchDriverStrandsPods.md
+      page_url: http://localhost:9753/?state=blocked
+  - alert: ClaimwatchPodBlocked
+    expr: |-
+      (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{}
+        ) >= 900
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+          ) >= 300
+          or
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+          ) >= 300
+        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+          ) >= 300
+        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{}
+        ) >= 900
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+          ) >= 300
+          or
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+          ) >= 300
+        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+          ) >= 300
+        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: Storage keeps a pod from starting.
+      description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting {{ $value | humanizeDuration }} for claim {{ $labels.persistentvolumeclaim }} ({{ $labels.cause }}).'
+      runbook_url: docs/runbooks/ClaimwatchPodBlocked.md#{{ $labels.cause }}
+      page_url: http://localhost:9753/{{ $labels.kind | toLower }}s/{{ $labels.namespace }}/{{ $labels.name }}
 - name: claimwatch-idle
   rules:
   - alert: ClaimwatchClaimOrphaned
@@ -301,9 +449,11 @@ groups:
       page_url: http://localhost:9753/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}
   - alert: ClaimwatchVolumeReleased
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
-      ) >= 604800
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
+        ) >= 604800
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -335,9 +485,11 @@ groups:
       page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}
   - alert: ClaimwatchVolumeDeletionBlocked
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
-      ) >= 1800
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
+        ) >= 1800
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -419,9 +571,11 @@ groups:
       page_url: http://localhost:9753/namespaces/{{ $labels.namespace }}
   - alert: ClaimwatchVolumeWillLeak
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
-      ) >= 0
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
+        ) >= 0
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -431,9 +585,11 @@ groups:
       page_url: http://localhost:9753/volumes/{{ $labels.persistentvolume }}
   - alert: ClaimwatchVolumeReclaimBlocked
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
-      ) >= 3600
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
+        ) >= 3600
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:

@@ -11,6 +11,7 @@ Config = dict[str, Any]
 DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 UNIT_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 DURATION = re.compile("".join(rf"(?:(\d+){unit})?" for unit in UNIT_SECONDS))
+COUNTS = ("outageClaims", "outagePods")
 LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 MATCHER = rf"""\s*{LABEL_NAME}\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*"""
 SELECTOR = re.compile(rf"(?:{MATCHER}(?:,{MATCHER})*)?")
@@ -74,8 +75,9 @@ def load(overrides: Config | None = None) -> Config:
                 check(value)
             except ConfigError as error:
                 raise ConfigError(f"{section}.{key}: {error}") from None
-    if type(config["outageClaims"]) is not int or config["outageClaims"] < 1:
-        raise ConfigError("outageClaims: must be a whole number above 0")
+    for key in COUNTS:
+        if type(config[key]) is not int or config[key] < 1:
+            raise ConfigError(f"{key}: must be a whole number above 0")
     for key in ("runbookUrl", "pageUrl"):
         if not isinstance(config[key], str) or not config[key]:
             raise ConfigError(f"{key}: must be a URL")

@@ -17,6 +17,8 @@ selectors:
 
 # How many stuck claims of one class and cause make an outage.
 outageClaims: 10
+# How many pods that one node, or the driver of one class, strands make an outage.
+outagePods: 5
 
 # How long a state lasts before its alert fires.
 thresholds:
@@ -24,6 +26,11 @@ thresholds:
   outageClaimAge: 5m
   outage: 15m
   claimLost: 5m
+  claimChange: 15m
+  snapshotFailed: 1h # from its creation. The exporter itself waits an hour
+  podBlocked: 15m
+  strandedPodAge: 5m
+  stranded: 5m # with strandedPodAge, longer than the six minutes after which Kubernetes forces a detach
   claimOrphaned: 1h
   claimUnused: 7d
   claimIdle: 7d # surplus replicas and ended runs. Other parked claims wait for --stale-after
@@ -45,6 +52,6 @@ thresholds:
 windows:
   scrapeGap: 5m # failed scrapes that change nothing
   restartGap: 15m # the longest blind spell across which states and idle times are kept
-  outageLull: 5m # dips below outageClaims that do not end an outage
+  outageLull: 5m # dips below outageClaims or outagePods that do not end an outage
   remediationEvents: 1h # how long a failure or a lost race keeps its alert firing
   forgetAfter: 1d # how long a cluster that stopped reporting is missed

@@ -31,7 +31,7 @@ def _dump(document: dict[str, Any]) -> str:
 
 def _markers(config: Config) -> dict[str, str]:
     markers = {key: config[key].rstrip("/") for key in ("runbookUrl", "pageUrl")}
-    markers["outageClaims"] = str(config["outageClaims"])
+    markers |= {key: str(config[key]) for key in settings.COUNTS}
     for key, matchers in config["selectors"].items():
         markers[f"selectors.{key}"] = f"{matchers}, " if matchers else ""
     for section in ("thresholds", "windows"):

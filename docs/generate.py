@@ -34,7 +34,7 @@ def _tables() -> dict[str, str]:
     others = []
     for subject in SUBJECTS:
         rows = [(f"`{verdict}`", entry.meaning) for verdict, entry in subject.verdicts.items()]
-        if subject.route in ("claims", "volumes", "workspaces"):
+        if subject.route in ("claims", "volumes", "workspaces", "pods"):
             tables[subject.route] = _table(("Verdict", "Meaning"), rows)
         else:
             others += [(", ".join(each.kind for each in subject.resources), *row) for row in rows]

@@ -7,7 +7,7 @@ The generator and the chart fill in the same markers, so both give the same rule
     @selectors.exporter@                the matchers and a comma, or nothing
 """
 
-from alerts.rules import claims, deletions, exporter, idle, recording, remediator
+from alerts.rules import claims, deletions, exporter, idle, pods, recording, remediator
 
-EXPORTER_GROUPS = [recording.GROUP, claims.GROUP, idle.GROUP, deletions.GROUP, exporter.GROUP]
+EXPORTER_GROUPS = [recording.GROUP, claims.GROUP, pods.GROUP, idle.GROUP, deletions.GROUP, exporter.GROUP]
 REMEDIATOR_GROUPS = [remediator.GROUP]

@@ -38,7 +38,7 @@ CLAIM = Subject(
     "/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}",
 )
 VOLUME = Subject(
-    "cluster, persistentvolume, uid, storageclass",
+    "cluster, persistentvolume, uid, storageclass, claim_namespace, owner",
     "Volume {{ $labels.persistentvolume }}" + IN_CLUSTER,
     "/volumes/{{ $labels.persistentvolume }}",
 )
@@ -47,6 +47,16 @@ WORKSPACE = Subject(
     "Workspace {{ $labels.namespace }}/{{ $labels.workspace }}" + IN_CLUSTER,
     "/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}"
     "{{ with $labels.platform }}?platform={{ . }}{{ end }}",
+)
+SNAPSHOT = Subject(
+    "cluster, namespace, name, uid",
+    "VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}" + IN_CLUSTER,
+    "/snapshots/{{ $labels.namespace }}/{{ $labels.name }}",
+)
+POD = Subject(
+    "cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node",
+    "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}" + IN_CLUSTER,
+    "/{{ $labels.kind | toLower }}s/{{ $labels.namespace }}/{{ $labels.name }}",
 )
 
 
@@ -67,6 +77,11 @@ def with_owner(expr: str) -> str:
     """Adds the namespace's `owner` label where there is one."""
     owned = f"{nested(expr)} * on (cluster, namespace) group_left (owner) {OWNERS}"
     return f"{owned}\nor ignoring (owner)\n{nested(expr)}"
+
+
+def with_former_namespace(expr: str) -> str:
+    """A volume's alert is routed and grouped with those of the namespace in which its claim was."""
+    return f'label_replace({nested(expr)}, "namespace", "$1", "claim_namespace", "(.+)")'
 
 
 def age(subject: Subject, metric: str, matchers: str) -> str:
@@ -129,6 +144,8 @@ def object_alert(
     by_cause: bool = True,
 ) -> Rule:
     """An alert about one object. `predicate` ends the sentence that the object's name begins."""
+    if subject is VOLUME:
+        expr = with_former_namespace(expr)
     return alert(
         name,
         with_owner(expr) if subject.namespaced else expr,

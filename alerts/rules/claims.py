@@ -1,6 +1,7 @@
-"""Claims that workloads cannot use."""
+"""Claims that workloads cannot use, and changes and snapshots of them that fail."""
 
-from alerts.rules.build import AGE, CLAIM, IN_CLUSTER, PAGE, alert, lasting, object_alert, record
+from alerts.rules.build import AGE, CLAIM, IN_CLUSTER, PAGE, SNAPSHOT, alert, lasting, object_alert, record
+from claimwatch.model.verdicts import FAILED_CHANGES
 
 STUCK = "claimwatch:stuck_claims:count"
 # Copying data takes long, and an unschedulable pod is the scheduler's matter: neither is an outage.
@@ -51,6 +52,21 @@ GROUP = {
             severity=PAGE,
             summary="A claim has lost its volume.",
             predicate=f"has been Lost for at least {AGE}",
+        ),
+        object_alert(
+            "ClaimwatchClaimChangeFailed",
+            CLAIM,
+            lasting(CLAIM, "claim", f'cause=~"{"|".join(FAILED_CHANGES)}"', "claimChange"),
+            summary="A claim has not grown, or has not changed its attributes class.",
+            predicate=f"has been waiting at least {AGE} for a change",
+        ),
+        object_alert(
+            "ClaimwatchSnapshotFailed",
+            SNAPSHOT,
+            lasting(SNAPSHOT, "snapshot_failed", "", "snapshotFailed"),
+            summary="A snapshot has failed, so it is no backup.",
+            predicate=f"has an error, and is not ready {AGE} after its creation",
+            by_cause=False,
         ),
     ],
 }

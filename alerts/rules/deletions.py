@@ -1,16 +1,22 @@
 """Deletions that do not finish, or that will finish badly."""
 
-from alerts.rules.build import AGE, CLAIM, IN_CLUSTER, VOLUME, WORKSPACE, Rule, Subject, lasting, object_alert
+from alerts.rules.build import (
+    AGE,
+    CLAIM,
+    IN_CLUSTER,
+    SNAPSHOT,
+    VOLUME,
+    WORKSPACE,
+    Rule,
+    Subject,
+    lasting,
+    object_alert,
+)
 
 ATTACHMENT = Subject(
     "cluster, name, uid",
     "VolumeAttachment {{ $labels.name }}" + IN_CLUSTER,
     "/attachments/{{ $labels.name }}",
-)
-SNAPSHOT = Subject(
-    "cluster, namespace, name, uid",
-    "VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}" + IN_CLUSTER,
-    "/snapshots/{{ $labels.namespace }}/{{ $labels.name }}",
 )
 NAMESPACE = Subject(
     "cluster, namespace, uid",

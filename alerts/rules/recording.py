@@ -8,6 +8,8 @@ from alerts.rules.build import (
     CLAIM,
     NEVER_IDLE,
     OWNERS,
+    POD,
+    SNAPSHOT,
     VOLUME,
     WORKSPACE,
     Rule,
@@ -85,6 +87,13 @@ def _blocked() -> Rule:
     return record(BLOCKED, "\nor\n".join(parts))
 
 
+def _dated(kind: str, labels: str) -> Rule:
+    """For a time that the cluster itself records."""
+    metric = f"{kind}_since_timestamp_seconds"
+    current = f"min by ({labels}) ({exported(metric)})"
+    return record(f"claimwatch:{metric}", f"{current}\nor\n{_kept_while_unscraped(f'claimwatch:{metric}')}")
+
+
 def _owners() -> Rule:
     # Replicas can disagree for a moment, and two owners for a namespace would fail every join.
     current = f"max by (cluster, namespace, owner) ({exported('namespace_owner_info')})"
@@ -96,10 +105,14 @@ GROUP = {
     "rules": [
         _owners(),
         _since(
-            "claim", CLAIM, f'state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"{NEVER_IDLE}"'
+            "claim",
+            CLAIM,
+            f'state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"{NEVER_IDLE}"',
         ),
         _since("volume", VOLUME, 'state=~"released|terminating"'),
         _since("workspace", WORKSPACE, 'state=~"stale|terminating"'),
         _blocked(),
+        _dated("blocked", f"{POD.labels}, cause"),
+        _dated("snapshot_failed", SNAPSHOT.labels),
     ],
 }

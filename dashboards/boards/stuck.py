@@ -1,10 +1,15 @@
+from claimwatch.model.verdicts import FAILED_CHANGES
 from dashboards import queries as q
 from dashboards.board import board
-from dashboards.panels import CLAIM_PAGE, DURATION, VOLUME_PAGE, Column, graph, listing, number
+from dashboards.panels import CLAIM_PAGE, DURATION, VOLUME_PAGE, Column, ObjectLink, graph, listing, number
 
 _PENDING = q.claims('state="pending"')
 _FINALIZER = "cluster, kind, name, finalizer, cause"
 _UNRECLAIMED = ('state="released"', 'cause!~"retained|quarantined"')
+_POD_ROW = "cluster, kind, namespace, name, persistentvolumeclaim, node, cause"
+_BLOCKED_FOR = q.age("blocked", _POD_ROW, q.NAMESPACE)
+_UNCHANGED = f'cause=~"{"|".join(FAILED_CHANGES)}"'
+_SNAPSHOT_FAILED_FOR = q.age("snapshot_failed", "cluster, namespace, name", q.NAMESPACE)
 
 
 def _oldest(age: str) -> str:
@@ -14,35 +19,50 @@ def _oldest(age: str) -> str:
 BOARD = board(
     "stuck",
     "Stuck claims and blocked deletions",
-    "Claims that cannot be used and deletions that do not finish, with the cause of each.",
+    "Blocked pods, claims that cannot be used and deletions that do not finish, with the cause of each.",
     [
+        number(
+            "Blocked pods",
+            "Pods that storage keeps from starting, and StatefulSets whose claim is refused.",
+            q.total(f"group by ({_POD_ROW}) ({_BLOCKED_FOR})"),
+            alarm="red",
+        ),
         number(
             "Pending claims",
             "Claims that should have bound and have not.",
             q.total(_PENDING),
             alarm="red",
-            width=6,
         ),
         number(
             "Lost claims",
             "Claims whose volume is gone or bound to another claim.",
             q.total(q.claims('state="lost"')),
             alarm="red",
-            width=6,
         ),
         number(
             "Blocked deletions",
             "Deleted objects that a finalizer still holds.",
             q.total(q.BLOCKED_OBJECTS),
             alarm="orange",
-            width=6,
         ),
         number(
             "Disks about to leak",
             "Volumes deleted before their claim, with nothing to delete the disk. In all namespaces.",
             q.total(q.volumes('cause="will_leak"')),
             alarm="orange",
-            width=6,
+        ),
+        number(
+            "Failed changes",
+            "Claims in use that have not grown, or have not changed their attributes class.",
+            q.total(q.claims(_UNCHANGED)),
+            alarm="orange",
+        ),
+        listing(
+            "Pods that storage holds up",
+            f"The {q.ROWS} that have waited longest. The node is the one at fault.",
+            Column("Blocked for", _oldest(_BLOCKED_FOR), DURATION),
+            link=ObjectLink("name", "/?state=blocked&namespace=${__data.fields.namespace}&q=${__value.raw}"),
+            width=24,
         ),
         graph(
             "Pending claims by class and cause",
@@ -73,6 +93,26 @@ BOARD = board(
             ),
             link=CLAIM_PAGE,
             width=24,
+        ),
+        listing(
+            "Failed resizes and changes",
+            "The claim is in use, and its data is intact.",
+            Column(
+                "Waiting for",
+                _oldest(
+                    q.age(
+                        "claim", "cluster, namespace, persistentvolumeclaim, cause", q.NAMESPACE, _UNCHANGED
+                    )
+                ),
+                DURATION,
+            ),
+            link=CLAIM_PAGE,
+        ),
+        listing(
+            "Failed snapshots",
+            "They have an error and are not ready, so they are no backup.",
+            Column("Created", _oldest(_SNAPSHOT_FAILED_FOR), DURATION),
+            link=ObjectLink("name", "/snapshots/${__data.fields.namespace}/${__value.raw}"),
         ),
         listing(
             "Blocked deletions in namespaces",

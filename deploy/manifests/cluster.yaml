@@ -13,7 +13,7 @@ rules:
     resources: [namespaces, persistentvolumes, nodes]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, volumeattachments]
+    resources: [storageclasses, volumeattachments, csinodes]
     verbs: [get, list, watch]
   - apiGroups: [controller.devfile.io]
     resources: [devworkspaceoperatorconfigs]

@@ -27,15 +27,15 @@ spec:
       - expr: |-
           # A known time wins. Of two, the later: that replica saw a use which the other missed.
           max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-            claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock!="startup"}
+            claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock!="startup"}
           )
           or
           # A restarted exporter knows only its own start, so an earlier time is carried forward.
           min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-            claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"}
+            claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"}
             or
             (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
-              claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"})
+              claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"})
           )
           or
           # The last result stands for a short while if no replica answers...
@@ -56,15 +56,15 @@ spec:
         record: claimwatch:claim_since_timestamp_seconds
       - expr: |-
           # A known time wins. Of two, the later: that replica saw a use which the other missed.
-          max by (cluster, persistentvolume, uid, storageclass, state, cause) (
+          max by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
             claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock!="startup"}
           )
           or
           # A restarted exporter knows only its own start, so an earlier time is carried forward.
-          min by (cluster, persistentvolume, uid, storageclass, state, cause) (
+          min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
             claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock="startup"}
             or
-            (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, state, cause)
+            (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
               claimwatch_volume_since_timestamp_seconds{state=~"released|terminating", clock="startup"})
           )
           or
@@ -136,6 +136,24 @@ spec:
             and on (cluster) last_over_time(claimwatch_build_info{}[15m])
           )
         record: claimwatch:deletion_blocked_since_timestamp_seconds
+      - expr: |-
+          min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (claimwatch_blocked_since_timestamp_seconds{})
+          or
+          (
+            claimwatch:blocked_since_timestamp_seconds
+            unless on (cluster) claimwatch_build_info{}
+            and on (cluster) last_over_time(claimwatch_build_info{}[15m])
+          )
+        record: claimwatch:blocked_since_timestamp_seconds
+      - expr: |-
+          min by (cluster, namespace, name, uid) (claimwatch_snapshot_failed_since_timestamp_seconds{})
+          or
+          (
+            claimwatch:snapshot_failed_since_timestamp_seconds
+            unless on (cluster) claimwatch_build_info{}
+            and on (cluster) last_over_time(claimwatch_build_info{}[15m])
+          )
+        record: claimwatch:snapshot_failed_since_timestamp_seconds
     - name: claimwatch-claims
       rules:
       - expr: |-
@@ -210,6 +228,152 @@ spec:
           )
         labels:
           severity: critical
+      - alert: ClaimwatchClaimChangeFailed
+        annotations:
+          description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim
+            }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting
+            at least {{ $value | humanizeDuration }} for a change ({{ $labels.cause }}).
+          page_url: http://localhost:9753/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim
+            }}
+          runbook_url: docs/runbooks/ClaimwatchClaimChangeFailed.md#{{ $labels.cause }}
+          summary: A claim has not grown, or has not changed its attributes class.
+        expr: |-
+          (
+            time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+              claimwatch:claim_since_timestamp_seconds{cause=~"resize_failed|modify_failed|resize_stalled"}
+            ) >= 900
+          ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+          or ignoring (owner)
+          (
+            time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+              claimwatch:claim_since_timestamp_seconds{cause=~"resize_failed|modify_failed|resize_stalled"}
+            ) >= 900
+          )
+        labels:
+          severity: warning
+      - alert: ClaimwatchSnapshotFailed
+        annotations:
+          description: VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}{{ with
+            $labels.cluster }} in cluster {{ . }}{{ end }} has an error, and is not ready
+            {{ $value | humanizeDuration }} after its creation.
+          page_url: http://localhost:9753/snapshots/{{ $labels.namespace }}/{{ $labels.name
+            }}
+          runbook_url: docs/runbooks/ClaimwatchSnapshotFailed.md
+          summary: A snapshot has failed, so it is no backup.
+        expr: |-
+          (
+            time() - min by (cluster, namespace, name, uid, cause) (
+              claimwatch:snapshot_failed_since_timestamp_seconds{}
+            ) >= 3600
+          ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+          or ignoring (owner)
+          (
+            time() - min by (cluster, namespace, name, uid, cause) (
+              claimwatch:snapshot_failed_since_timestamp_seconds{}
+            ) >= 3600
+          )
+        labels:
+          severity: warning
+    - name: claimwatch-pods
+      rules:
+      - expr: |-
+          count by (cluster, node) (
+            time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+              claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+            ) >= 300
+            or
+            time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+              claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+            ) >= 300
+          )
+        record: claimwatch:stranded_pods_by_node:count
+      - expr: |-
+          count by (cluster, storageclass) (
+            time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+              claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+            ) >= 300
+          )
+        record: claimwatch:stranded_pods_by_class:count
+      - alert: ClaimwatchNodeStrandsPods
+        annotations:
+          description: '{{ $value }} pods wait for volumes {{ with $labels.node }}on node
+            {{ . }}{{ else }}that no usable node can reach{{ end }}{{ with $labels.cluster
+            }} in cluster {{ . }}{{ end }}.'
+          page_url: http://localhost:9753/?state=blocked
+          runbook_url: docs/runbooks/ClaimwatchNodeStrandsPods.md
+          summary: Many pods cannot start, because their volumes are tied to a node that
+            cannot be used.
+        expr: max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5
+        for: 5m
+        keep_firing_for: 15m
+        labels:
+          severity: critical
+      - alert: ClaimwatchDriverStrandsPods
+        annotations:
+          description: '{{ $value }} pods{{ with $labels.cluster }} in cluster {{ . }}{{
+            end }} wait for a storage driver.'
+          page_url: http://localhost:9753/?state=blocked
+          runbook_url: docs/runbooks/ClaimwatchDriverStrandsPods.md
+          summary: Many pods cannot start, because a driver does not attach or mount their
+            volumes.
+        expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[5m])
+          >= 5)
+        for: 5m
+        keep_firing_for: 15m
+        labels:
+          severity: critical
+      - alert: ClaimwatchPodBlocked
+        annotations:
+          description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{
+            with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting {{ $value
+            | humanizeDuration }} for claim {{ $labels.persistentvolumeclaim }} ({{ $labels.cause
+            }}).'
+          page_url: http://localhost:9753/{{ $labels.kind | toLower }}s/{{ $labels.namespace
+            }}/{{ $labels.name }}
+          runbook_url: docs/runbooks/ClaimwatchPodBlocked.md#{{ $labels.cause }}
+          summary: Storage keeps a pod from starting.
+        expr: |-
+          (
+            time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+              claimwatch:blocked_since_timestamp_seconds{}
+            ) >= 900
+            unless on (cluster, uid) ((
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+              ) >= 300
+              or
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+              ) >= 300
+            ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+            unless on (cluster, uid) ((
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+              ) >= 300
+            ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+          ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+          or ignoring (owner)
+          (
+            time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+              claimwatch:blocked_since_timestamp_seconds{}
+            ) >= 900
+            unless on (cluster, uid) ((
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause=~"node_down|no_node_for_volume"}
+              ) >= 300
+              or
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
+              ) >= 300
+            ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+            unless on (cluster, uid) ((
+              time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+                claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+              ) >= 300
+            ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+          )
+        labels:
+          severity: warning
     - name: claimwatch-idle
       rules:
       - alert: ClaimwatchClaimOrphaned
@@ -348,9 +512,11 @@ spec:
           runbook_url: docs/runbooks/ClaimwatchVolumeReleased.md#{{ $labels.cause }}
           summary: A retained volume has no claim.
         expr: |-
-          time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-            claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
-          ) >= 604800
+          label_replace((
+            time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+              claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
+            ) >= 604800
+          ), "namespace", "$1", "claim_namespace", "(.+)")
         labels:
           severity: warning
     - name: claimwatch-deletions
@@ -389,9 +555,11 @@ spec:
             }}
           summary: A deleted volume does not go away.
         expr: |-
-          time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-            claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
-          ) >= 1800
+          label_replace((
+            time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+              claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
+            ) >= 1800
+          ), "namespace", "$1", "claim_namespace", "(.+)")
         labels:
           severity: warning
       - alert: ClaimwatchWorkspaceDeletionBlocked
@@ -489,9 +657,11 @@ spec:
           runbook_url: docs/runbooks/ClaimwatchVolumeWillLeak.md#{{ $labels.cause }}
           summary: A disk is about to be left behind with no volume.
         expr: |-
-          time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-            claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
-          ) >= 0
+          label_replace((
+            time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+              claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
+            ) >= 0
+          ), "namespace", "$1", "claim_namespace", "(.+)")
         labels:
           severity: warning
       - alert: ClaimwatchVolumeReclaimBlocked
@@ -504,9 +674,11 @@ spec:
             }}
           summary: A released volume's disk is not being deleted.
         expr: |-
-          time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-            claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
-          ) >= 3600
+          label_replace((
+            time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+              claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
+            ) >= 3600
+          ), "namespace", "$1", "claim_namespace", "(.+)")
         labels:
           severity: warning
     - name: claimwatch-exporter

@@ -32,6 +32,13 @@ def identity(kind, name="data", namespace="team-a"):
         "workspace": {"namespace": namespace, "workspace": name, "platform": "devworkspace"},
         "VolumeSnapshot": {"namespace": namespace, "name": name},
         "VolumeAttachment": {"name": name},
+        "Pod": {
+            "kind": "Pod",
+            "namespace": namespace,
+            "name": name,
+            "persistentvolumeclaim": name,
+            "storageclass": "fast",
+        },
         "Namespace": {"namespace": name},
     }[kind]
 
@@ -72,6 +79,13 @@ class Target:
         if kind.islower():
             labels = identity(kind, name) | {"state": state, "cause": cause, "clock": clock} | labels
             return self.add(f"{kind}_since_timestamp_seconds", since, during, **labels)
+        if state == "blocked":
+            labels = identity(kind, name) | {"cause": cause} | labels
+            return self.add("blocked_since_timestamp_seconds", since, during, **labels)
+        if state == "failed":
+            return self.add(
+                "snapshot_failed_since_timestamp_seconds", since, during, **identity(kind, name) | labels
+            )
         labels = {"kind": kind, "name": name, "uid": f"uid-{name}", "cause": cause} | labels
         if kind == "VolumeSnapshot":
             labels.setdefault("namespace", "team-a")

@@ -20,7 +20,12 @@ RUNBOOKS = ROOT / "docs/runbooks"
 
 _PENDING = (
     "volume_unavailable no_default_class class_missing no_matching_volume source_unavailable node_gone "
-    "scheduler_bypassed pod_unschedulable provisioning_failed populating provisioning provisioner_silent"
+    "scheduler_bypassed pod_unschedulable provisioning_failed populating provisioning provisioner_silent "
+    "no_capacity"
+)
+_BLOCKED = (
+    "claim_missing claim_deleted claim_taken no_node_for_volume attach_limit node_down attached_elsewhere "
+    "attach_failed driver_missing mount_failed attach_pending claim_refused"
 )
 _TABLE = [
     ("claim", "pending", _PENDING, "ClaimPending"),
@@ -31,6 +36,9 @@ _TABLE = [
     ("claim", "terminating", "foreign_finalizer controller", "ClaimDeletionBlocked"),
     ("claim", "waiting", "first_consumer", None),
     ("claim", "in_use", "pod", None),
+    ("claim", "in_use", "resize_failed modify_failed resize_stalled", "ClaimChangeFailed"),
+    ("Pod", "blocked", _BLOCKED, "PodBlocked"),
+    ("VolumeSnapshot", "failed", "", "SnapshotFailed"),
     ("claim", "parked", "held run_active workspace", None),
     ("claim", "parked", "home template source owner surplus_replica run_ended", "ClaimIdle"),
     ("claim", "unknown", "source_down", None),

@@ -17,6 +17,7 @@ def test_after_a_year_each_verdict_has_raised_its_alert_and_no_other(scenario):
         exporter.reports(kind, f"{state}/{cause}", -365 * DAY, name=name)
         if alert:
             expected.append(({"alertname": alert, "uid": f"uid-{name}"}, 1))
+    scenario.settings = {"outagePods": 100}
     scenario.expect(30, "count by (alertname, uid) (ALERTS)", *expected)
     scenario.check()
 
@@ -36,6 +37,8 @@ def test_only_blocked_work_data_at_risk_and_blindness_page():
     assert {name.removeprefix("Claimwatch") for name in pages} == {
         "ProvisioningOutage",
         "ClaimLost",
+        "NodeStrandsPods",
+        "DriverStrandsPods",
         "RemediationRaceLost",
         "ExporterAbsent",
         "ExporterStale",

@@ -8,7 +8,7 @@ from tests.lab.claimwatch import verdict_of
 
 SOURCES = {
     "": "persistentvolumeclaims persistentvolumes pods nodes namespaces events replicationcontrollers",
-    "storage.k8s.io": "storageclasses volumeattachments",
+    "storage.k8s.io": "storageclasses volumeattachments csinodes",
     "apps": "deployments statefulsets daemonsets replicasets",
     "batch": "jobs cronjobs",
     "snapshot.storage.k8s.io": "volumesnapshots",

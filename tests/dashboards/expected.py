@@ -81,6 +81,11 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
     idle_claims = where(claims, state="unused orphaned") + idle_parked
     stale_disks = list(_stale_disks(claims, workspaces, metrics))
     idle = idle_claims + stale_disks
+    held_up = [
+        row | metrics.select("blocked_since_timestamp_seconds", uid=row["uid"])[0].labels
+        for row in where(rows, state="blocked")
+    ]
+    unchanged = where(claims, cause="resize_failed modify_failed resize_stalled")
     retained = where(volumes, cause="retained")
     claim_row = "cluster namespace persistentvolumeclaim uid state cause"
     down = [status for status in report["sources"].values() if status not in ("ok", "absent")]
@@ -101,6 +106,15 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
             "Workspaces by state": by(workspaces, "state"),
         },
         "stuck": {
+            "Blocked pods": total(held_up),
+            "Pods that storage holds up: Blocked for": by(
+                held_up, "cluster kind namespace name persistentvolumeclaim node cause", "age"
+            ),
+            "Failed changes": total(unchanged),
+            "Failed resizes and changes: Waiting for": by(
+                unchanged, "cluster namespace persistentvolumeclaim cause", "age"
+            ),
+            "Failed snapshots: Created": by(where(rows, state="failed"), "cluster namespace name", "age"),
             "Pending claims": total(pending),
             "Lost claims": total(where(claims, state="lost")),
             "Blocked deletions": total(blocked),

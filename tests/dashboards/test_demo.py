@@ -153,12 +153,12 @@ def test_names_in_tables_link_to_their_pages(labs):
                 )
                 assert reply.ok and name in reply.text, reply.url
                 followed.add(override["matcher"]["options"])
-    assert followed == {"persistentvolumeclaim", "persistentvolume", "workspace"}
+    assert followed == {"persistentvolumeclaim", "persistentvolume", "workspace", "name"}
 
 
 def test_each_finding_raises_its_alert_with_links_that_work(labs):
     lab = labs["fleet"]
-    kinds = {expected.CLAIM: "claim", expected.VOLUME: "volume"} | dict.fromkeys(
+    kinds = {expected.CLAIM: "claim", expected.VOLUME: "volume", "StatefulSet": "Pod"} | dict.fromkeys(
         ["DevWorkspace", "Notebook"], "workspace"
     )
     findings = {finding["uid"]: finding for finding in lab.exporters[0].report()["findings"]}

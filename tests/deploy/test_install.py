@@ -23,6 +23,7 @@ CLUSTER_SOURCES = {
     "namespaces",
     "storageclasses",
     "volumeattachments",
+    "csinodes",
     "devworkspaceoperatorconfigs",
 }
 

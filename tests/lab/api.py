@@ -15,7 +15,7 @@ BUILT_IN_KINDS = {
     "ReplicationController Service ServiceAccount",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "batch/v1": "CronJob Job",
-    "storage.k8s.io/v1": "StorageClass VolumeAttachment",
+    "storage.k8s.io/v1": "StorageClass VolumeAttachment CSINode",
     "coordination.k8s.io/v1": "Lease",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     RBAC: "ClusterRole ClusterRoleBinding Role RoleBinding",

@@ -34,7 +34,7 @@ def test_explain_takes_kubectls_spellings(words):
         ("pvc/search-index", "No data"),
         ("ns/ci", "is not being deleted"),
         ("pvc/cach", "did you mean cache?"),
-        ("pod/x", "use one of: pvc"),
+        ("secret/x", "use one of: pvc"),
         ("cache", "as pvc/data"),
     ],
 )

@@ -61,9 +61,9 @@ def test_totals_come_worst_first_and_filter_the_list(site, page):
     page.goto(site.url)
     assert page.locator(".totals span").all_inner_texts()[:4] == [
         "lost",
+        "blocked",
         "pending",
         "terminating",
-        "orphaned",
     ]
     expect(page.get_by_role("alert")).to_have_count(0)
     tile = page.locator(".totals a", has_text="released")
@@ -103,6 +103,8 @@ def test_every_link_in_the_list_leads_to_a_page(site, page):
         "claims",
         "volumes",
         "workspaces",
+        "pods",
+        "statefulsets",
         "namespaces",
         "snapshots",
         "attachments",

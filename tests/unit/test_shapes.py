@@ -16,6 +16,7 @@ HARMLESS = {
     # One part reads both `dataSource` and `dataSourceRef`, and only the second can name a namespace.
     ".spec.dataSource.namespace does not exist",
     ".metadata.managedFields[].fieldsV1 is object",  # the models do not say what it holds
+    ".status.conditions[].lastTransitionTime is datetime",  # a pod's is text, as it can be any year
 }
 SCALARS = {
     "str": inspect.StrType | inspect.EnumType | inspect.LiteralType,

@@ -9,11 +9,17 @@ defaults:
     namespaces: ''
     sources: ''
   outageClaims: 10
+  outagePods: 5
   thresholds:
     claimPending: 15m
     outageClaimAge: 5m
     outage: 15m
     claimLost: 5m
+    claimChange: 15m
+    snapshotFailed: 1h
+    podBlocked: 15m
+    strandedPodAge: 5m
+    stranded: 5m
     claimOrphaned: 1h
     claimUnused: 7d
     claimIdle: 7d
@@ -67,15 +73,15 @@ groups:
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
       max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock!="startup"}
+        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
       min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
-        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"}
+        claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"}
         or
         (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
-          claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked", cause!~"held|workspace|run_active", clock="startup"})
+          claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"})
       )
       or
       # The last result stands for a short while if no replica answers...
@@ -96,15 +102,15 @@ groups:
   - record: claimwatch:volume_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
-      max by (cluster, persistentvolume, uid, storageclass, state, cause) (
+      max by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
         claimwatch_volume_since_timestamp_seconds{@selectors.exporter@state=~"released|terminating", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
-      min by (cluster, persistentvolume, uid, storageclass, state, cause) (
+      min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause) (
         claimwatch_volume_since_timestamp_seconds{@selectors.exporter@state=~"released|terminating", clock="startup"}
         or
-        (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, state, cause)
+        (claimwatch:volume_since_timestamp_seconds and on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
           claimwatch_volume_since_timestamp_seconds{@selectors.exporter@state=~"released|terminating", clock="startup"})
       )
       or
@@ -175,6 +181,24 @@ groups:
         unless on (cluster) claimwatch_build_info{@selectors.exporter@}
         and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
       )
+  - record: claimwatch:blocked_since_timestamp_seconds
+    expr: |-
+      min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (claimwatch_blocked_since_timestamp_seconds{@selectors.exporter@})
+      or
+      (
+        claimwatch:blocked_since_timestamp_seconds
+        unless on (cluster) claimwatch_build_info{@selectors.exporter@}
+        and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
+      )
+  - record: claimwatch:snapshot_failed_since_timestamp_seconds
+    expr: |-
+      min by (cluster, namespace, name, uid) (claimwatch_snapshot_failed_since_timestamp_seconds{@selectors.exporter@})
+      or
+      (
+        claimwatch:snapshot_failed_since_timestamp_seconds
+        unless on (cluster) claimwatch_build_info{@selectors.exporter@}
+        and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
+      )
 - name: claimwatch-claims
   rules:
   - record: claimwatch:stuck_claims:count
@@ -239,6 +263,136 @@ groups:
       description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Lost for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimLost.md#{{ $labels.cause }}'
       page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+  - alert: ClaimwatchClaimChangeFailed
+    expr: |-
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@cause=~"resize_failed|modify_failed|resize_stalled"}
+        ) >= @thresholds.claimChange.seconds@
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+          claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@cause=~"resize_failed|modify_failed|resize_stalled"}
+        ) >= @thresholds.claimChange.seconds@
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: A claim has not grown, or has not changed its attributes class.
+      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting at least {{ $value | humanizeDuration }} for a change ({{ $labels.cause }}).
+      runbook_url: '@runbookUrl@/ClaimwatchClaimChangeFailed.md#{{ $labels.cause }}'
+      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+  - alert: ClaimwatchSnapshotFailed
+    expr: |-
+      (
+        time() - min by (cluster, namespace, name, uid, cause) (
+          claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
+        ) >= @thresholds.snapshotFailed.seconds@
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, namespace, name, uid, cause) (
+          claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
+        ) >= @thresholds.snapshotFailed.seconds@
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: A snapshot has failed, so it is no backup.
+      description: VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has an error, and is not ready {{ $value | humanizeDuration }} after its creation.
+      runbook_url: '@runbookUrl@/ClaimwatchSnapshotFailed.md'
+      page_url: '@pageUrl@/snapshots/{{ $labels.namespace }}/{{ $labels.name }}'
+- name: claimwatch-pods
+  rules:
+  - record: claimwatch:stranded_pods_by_node:count
+    expr: |-
+      count by (cluster, node) (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
+        ) >= @thresholds.strandedPodAge.seconds@
+        or
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
+        ) >= @thresholds.strandedPodAge.seconds@
+      )
+  - record: claimwatch:stranded_pods_by_class:count
+    expr: |-
+      count by (cluster, storageclass) (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+        ) >= @thresholds.strandedPodAge.seconds@
+      )
+  - alert: ClaimwatchNodeStrandsPods
+    expr: max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@
+    for: '@thresholds.stranded@'
+    keep_firing_for: '@thresholds.outage@'
+    labels:
+      severity: critical
+    annotations:
+      summary: Many pods cannot start, because their volumes are tied to a node that cannot be used.
+      description: '{{ $value }} pods wait for volumes {{ with $labels.node }}on node {{ . }}{{ else }}that no usable node can reach{{ end }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }}.'
+      runbook_url: '@runbookUrl@/ClaimwatchNodeStrandsPods.md'
+      page_url: '@pageUrl@/?state=blocked'
+  - alert: ClaimwatchDriverStrandsPods
+    expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+    for: '@thresholds.stranded@'
+    keep_firing_for: '@thresholds.outage@'
+    labels:
+      severity: critical
+    annotations:
+      summary: Many pods cannot start, because a driver does not attach or mount their volumes.
+      description: '{{ $value }} pods{{ with $labels.cluster }} in cluster {{ . }}{{ end }} wait for a storage driver.'
+      runbook_url: '@runbookUrl@/ClaimwatchDriverStrandsPods.md'
+      page_url: '@pageUrl@/?state=blocked'
+  - alert: ClaimwatchPodBlocked
+    expr: |-
+      (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@}
+        ) >= @thresholds.podBlocked.seconds@
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
+          ) >= @thresholds.strandedPodAge.seconds@
+          or
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
+          ) >= @thresholds.strandedPodAge.seconds@
+        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@)
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+          ) >= @thresholds.strandedPodAge.seconds@
+        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      or ignoring (owner)
+      (
+        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@}
+        ) >= @thresholds.podBlocked.seconds@
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
+          ) >= @thresholds.strandedPodAge.seconds@
+          or
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
+          ) >= @thresholds.strandedPodAge.seconds@
+        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@)
+        unless on (cluster, uid) ((
+          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+            claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
+          ) >= @thresholds.strandedPodAge.seconds@
+        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+      )
+    labels:
+      severity: warning
+    annotations:
+      summary: Storage keeps a pod from starting.
+      description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting {{ $value | humanizeDuration }} for claim {{ $labels.persistentvolumeclaim }} ({{ $labels.cause }}).'
+      runbook_url: '@runbookUrl@/ClaimwatchPodBlocked.md#{{ $labels.cause }}'
+      page_url: '@pageUrl@/{{ $labels.kind | toLower }}s/{{ $labels.namespace }}/{{ $labels.name }}'
 - name: claimwatch-idle
   rules:
   - alert: ClaimwatchClaimOrphaned
@@ -353,9 +507,11 @@ groups:
       page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
   - alert: ClaimwatchVolumeReleased
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
-      ) >= @thresholds.volumeReleased.seconds@
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
+        ) >= @thresholds.volumeReleased.seconds@
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -387,9 +543,11 @@ groups:
       page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchVolumeDeletionBlocked
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
-      ) >= @thresholds.deletionBlocked.seconds@
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
+        ) >= @thresholds.deletionBlocked.seconds@
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -471,9 +629,11 @@ groups:
       page_url: '@pageUrl@/namespaces/{{ $labels.namespace }}'
   - alert: ClaimwatchVolumeWillLeak
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
-      ) >= @thresholds.volumeWillLeak.seconds@
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
+        ) >= @thresholds.volumeWillLeak.seconds@
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -483,9 +643,11 @@ groups:
       page_url: '@pageUrl@/volumes/{{ $labels.persistentvolume }}'
   - alert: ClaimwatchVolumeReclaimBlocked
     expr: |-
-      time() - min by (cluster, persistentvolume, uid, storageclass, cause) (
-        claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
-      ) >= @thresholds.volumeReclaim.seconds@
+      label_replace((
+        time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
+          claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
+        ) >= @thresholds.volumeReclaim.seconds@
+      ), "namespace", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:

@@ -3,12 +3,12 @@ cluster:
 - group: ''
   resources: [namespaces, persistentvolumes, nodes]
 - group: storage.k8s.io
-  resources: [storageclasses, volumeattachments]
+  resources: [storageclasses, volumeattachments, csinodes]
 - group: controller.devfile.io
   resources: [devworkspaceoperatorconfigs]
 - group: argoproj.io
   resources: [clusterworkflowtemplates]
-clusterSources: [namespaces, persistentvolumes, storageclasses, volumeattachments, nodes, devworkspaceoperatorconfigs,
+clusterSources: [namespaces, persistentvolumes, storageclasses, volumeattachments, nodes, csinodes, devworkspaceoperatorconfigs,
   clusterworkflowtemplates.argoproj.io]
 declaredGroups: [apps.kruise.io, apps.openshift.io, argoproj.io, cdi.kubevirt.io, kafka.strimzi.io, keda.sh, kubevirt.io,
   pool.kubevirt.io, postgresql.cnpg.io, sparkoperator.k8s.io]

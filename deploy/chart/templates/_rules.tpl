@@ -17,7 +17,7 @@
 {{- range $name, $_ := $config.labels }}
   {{- if has $name $source.reservedLabels }}{{ fail (printf "alerts.labels.%s: the alerts set this label themselves" $name) }}{{ end }}
 {{- end }}
-{{- $markers := dict "runbookUrl" (trimSuffix "/" $config.runbookUrl) "pageUrl" (trimSuffix "/" $config.pageUrl) "outageClaims" (int $config.outageClaims) }}
+{{- $markers := dict "runbookUrl" (trimSuffix "/" $config.runbookUrl) "pageUrl" (trimSuffix "/" $config.pageUrl) "outageClaims" (int $config.outageClaims) "outagePods" (int $config.outagePods) }}
 {{- range $key, $matchers := $config.selectors }}
   {{- $_ := set $markers (print "selectors." $key) (empty $matchers | ternary "" (print $matchers ", ")) }}
 {{- end }}

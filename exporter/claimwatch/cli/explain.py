@@ -2,40 +2,86 @@
 
 import asyncio
 import difflib
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
 
+from claimwatch.cli.inquiry import Inquiry
 from claimwatch.cli.logs import set_up_logging
 from claimwatch.cli.options import source_options
 from claimwatch.cli.source import Source
 from claimwatch.cli.spelling import parse_object
+from claimwatch.cluster.decode import Decoded
 from claimwatch.diagnose.subjects import subject_of
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed, printable
 from claimwatch.model.verdicts import Ref
+from claimwatch.model.volumes import VOLUMES
+from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Survey
 from claimwatch.report import explanation
+from claimwatch.report.answers import NOT_STORAGE, Answer, answer_for, answer_lines
 from claimwatch.report.selection import Filter, worst_first
 from claimwatch.report.table import summary, table
 
 
-def _locate(resource: Resource[Record], name: str, survey: Survey) -> Ref:
-    refs = survey.store.refs([resource.key])
-    found = [each for each in refs if each.name == name]
-    if len(found) > 1:
-        where = listed("namespace", [each.namespace for each in found])
-        raise ClaimwatchError(f"{resource.kind} {name} exists in {where}; choose one with -n")
-    if found:
-        return found[0]
-    if not (health := survey.store.health(resource.key)).up:
-        raise ClaimwatchError(f"cannot look for {resource.kind} {name}: {health.describe(resource.plural)}")
-    near = difflib.get_close_matches(name, [each.name for each in refs[:5000]], n=1)
-    hint = f"did you mean {near[0]}?" if near else "`claimwatch scan --all` lists what there is"
-    raise ClaimwatchError(f"there is no {resource.kind} {name}; {hint}")
+@dataclass
+class _Sought:
+    """Sees each object as it is read, since the store keeps no pod that lacks a claim."""
+
+    resource: Resource[Record]
+    name: str
+    namespaces: set[str] = field(default_factory=set)
+
+    def __call__(self, resource: Resource[Record], decoded: Decoded) -> None:
+        if (resource.key, decoded.name) == (self.resource.key, self.name):
+            self.namespaces.add(decoded.namespace)
+
+    def within(self, namespaces: set[str]) -> Ref | None:
+        if len(namespaces) > 1:
+            where = listed("namespace", sorted(namespaces))
+            raise ClaimwatchError(f"{self.resource.kind} {self.name} exists in {where}; choose one with -n")
+        return Ref(self.resource.key, min(namespaces), self.name) if namespaces else None
+
+    def removed(self, survey: Survey) -> Ref | None:
+        """Where a volume is all that is left of it."""
+        volumes = survey.store.every(VOLUMES.key)
+        homes = {each.claim.namespace for each in volumes if each.claim and each.phase == "Released"}
+        return self.within(
+            {each for each in homes if answer_for(Ref(self.resource.key, each, self.name), survey)}
+        )
+
+    def not_found(self, survey: Survey) -> ClaimwatchError:
+        store, resource, name = survey.store, self.resource, self.name
+        if not (health := store.health(resource.key)).up:
+            return ClaimwatchError(
+                f"cannot look for {resource.kind} {name}: {health.describe(resource.plural)}"
+            )
+        near = difflib.get_close_matches(name, [each.name for each in store.refs([resource.key])[:5000]], n=1)
+        hint = f"did you mean {near[0]}?" if near else "`claimwatch scan --all` lists what there is"
+        if resource.key in (PODS.key, STATEFULSETS.key) and not near:
+            hint = "check its name and namespace (a dump holds only those that name a claim)"
+        if resource.namespaced and subject_of(resource).always_judged and not store.health(VOLUMES.key).up:
+            hint += " (if claimwatch removed it, its disk may be kept: see its page, or ask an administrator)"
+        return ClaimwatchError(f"there is no {resource.kind} {name}; {hint}")
+
+
+@dataclass
+class _Reply:
+    answer: Answer | None = None
+    explained: explanation.Explanation | None = None
+    other_lines: list[str] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        first = list(answer_lines(self.answer)) if self.answer else self.other_lines
+        second = list(explanation.explanation_lines(self.explained)) if self.explained else []
+        return [*first, *([""] if first and second else []), *second]
 
 
 def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
@@ -59,26 +105,61 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
     return [*lines, printable(f"Deleting it destroys: {explanation.destroys(subject, survey)}")]
 
 
+def _reply(subject: Ref, survey: Survey, flags: tuple[str, ...], *, compare_disks: bool = True) -> _Reply:
+    store, finding, answer = survey.store, survey.finding(subject), None
+    kind = store.resources[subject.resource].kind
+    if finding is None and (answer := answer_for(subject, survey)):
+        finding = answer.cause
+    elif finding is None and store.get(*subject) is None and store.get_odd(*subject) is None:
+        return _Reply(Answer(explanation.title(kind, subject), NOT_STORAGE, ["it names no claim"]))
+    elif finding is None:
+        return _Reply(other_lines=_without_verdict(subject, kind, survey))
+    if finding is None:
+        return _Reply(answer)
+    return _Reply(answer, explanation.explain(finding, survey, flags, compare_disks=compare_disks))
+
+
+async def _reply_from_a_few_lists(sought: _Sought, source: Source, flags: tuple[str, ...]) -> _Reply | None:
+    """None if there is no such object, which takes a wider look to say why."""
+    async with source.client() as client:
+        inquiry = Inquiry(source, client, sought)
+        inquiry.store.want(sought.resource.key, name=sought.name)
+        if not (subject := await inquiry.ask(lambda: sought.within(sought.namespaces))):
+            return None
+        if subject.namespace:  # or a claim would at first seem unused, and everything be asked for
+            inquiry.store.want(PODS.key, subject.namespace)
+        finding = await inquiry.ask(lambda: inquiry.survey.finding(subject))
+        deletable = finding and subject.resource == CLAIMS.key and explanation.claims_to_search(finding)
+        compare = subject.resource == VOLUMES.key or bool(deletable and await inquiry.has_few_volumes())
+        reply = await inquiry.ask(lambda: _reply(subject, inquiry.survey, flags, compare_disks=compare))
+    inquiry.warn_of_unread_sources()
+    return reply
+
+
+def _reply_from_everything(sought: _Sought, source: Source, flags: tuple[str, ...]) -> _Reply:
+    survey = source.survey(sought)
+    if not (subject := sought.within(sought.namespaces) or sought.removed(survey)):
+        raise sought.not_found(survey)
+    return _reply(subject, survey, flags)
+
+
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="KIND/NAME")
 @source_options
 def explain(words: tuple[str, ...], log_level: str, **options: Any) -> None:
     """Show one object's verdict, the chain of evidence and the safe next step.
 
-    KIND is spelt as for kubectl: pvc/data, pvc data, pv, dw, ns, notebook, volumesnapshot, volumeattachment.
+    KIND is spelt as for kubectl: pod/web-0, pvc/data, pvc data, sts, pv, dw, ns, notebook, volumesnapshot,
+    volumeattachment.
     """
     set_up_logging(log_level)
     source = Source(**options)
-    resource, name = parse_object(words, source.diagnoser.subjects.values())
-    survey = source.survey()
-    subject = _locate(resource, name, survey)
-    if finding := survey.finding(subject):
-        flags = {"kubeconfig": source.kubeconfig, "context": source.context} if source.is_live else {}
-        cluster_flags = tuple(f"--{flag}={value}" for flag, value in flags.items() if value)
-        explained = explanation.explain(finding, survey, cluster_flags)
-        if claims := explanation.claims_to_search(finding):
-            explained.add_search(claims, asyncio.run(source.search(claims)))
-        lines = list(explanation.explanation_lines(explained))
-    else:
-        lines = _without_verdict(subject, resource.kind, survey)
-    click.echo("\n".join(lines))
+    sought = _Sought(*parse_object(words, source.diagnoser.subjects.values()))
+    chosen = {"kubeconfig": source.kubeconfig, "context": source.context} if source.is_live else {}
+    flags = tuple(f"--{flag}={value}" for flag, value in chosen.items() if value)
+    narrow = source.is_live and sought.resource.key != NAMESPACES.key
+    reply = asyncio.run(_reply_from_a_few_lists(sought, source, flags)) if narrow else None
+    reply = reply or _reply_from_everything(sought, source, flags)
+    if reply.explained and (claims := explanation.claims_to_search(reply.explained.finding)):
+        reply.explained.add_search(claims, asyncio.run(source.search(claims)))
+    click.echo("\n".join(reply.lines()))

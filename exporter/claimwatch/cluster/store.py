@@ -158,14 +158,15 @@ class Store:
         before = scopes.get(stream.namespace, _UNLISTED)
         after = scopes[stream.namespace] = worst(selectors.values())
         if self.resources[stream.resource].declared:
-            self.has_declared = any(
-                self.health(key).status is not Status.ABSENT for key in self.keys_of(DECLARED)
-            )
+            self.has_declared = not all(map(self.is_absent, self.keys_of(DECLARED)))
         if before.up != after.up:
             self._announce_visibility(stream.resource, stream.namespace)
 
     def health(self, resource: str) -> Health:
         return worst(self._scopes[resource].values())
+
+    def is_absent(self, resource: str) -> bool:
+        return self.health(resource).status is Status.ABSENT
 
     def sources(self) -> dict[str, Health]:
         """By their public names."""

@@ -91,6 +91,39 @@ class Builder:
         body = {"spec": {**mounts(*claims), "nodeName": node}, "status": {"phase": phase}}
         return self.add("v1/Pod", path, body, **meta)
 
+    def node(self, name: str, zone: str = "zone-a", *, down: str = "", **meta: Any) -> Object:
+        ready = self.condition("Ready", "Unknown" if down else "True", down or "120d")
+        labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": zone} | meta.pop(
+            "labels", {}
+        )
+        return self.add(
+            "v1/Node", name, {"spec": {}, "status": {"conditions": [ready]}}, labels=labels, **meta
+        )
+
+    def disk(
+        self, path: str, size: str = "10Gi", mode: str = "ReadWriteOnce", **meta: Any
+    ) -> tuple[Object, Object]:
+        """A Bound claim and its CSI volume."""
+        claim, volume = self.claim(path, size, **meta), self.objects[-1]
+        claim["spec"]["accessModes"] = volume["spec"]["accessModes"] = [mode]
+        volume["spec"]["csi"] = {"driver": DRIVER, "volumeHandle": f"disk-{volume['metadata']['uid'][:8]}"}
+        return claim, volume
+
+    def attachment(self, volume: Object, node: str, status: Object | None = None, **meta: Any) -> Object:
+        name = volume["metadata"]["name"]
+        spec = {"attacher": DRIVER, "nodeName": node, "source": {"persistentVolumeName": name}}
+        body = {"spec": spec, "status": {"attached": True} if status is None else status}
+        return self.add("storage.k8s.io/v1/VolumeAttachment", f"csi-{name[4:]}-{node}", body, **meta)
+
+    def starting(
+        self, path: str, *claims: str, node: str = "", told: str = "", age: str = "40m", **meta: Any
+    ) -> Object:
+        """A Pending pod. `told` is why the scheduler gives it no node."""
+        pod = self.pod(path, *claims, phase="Pending", node=node, age=age, **meta)
+        message = {"message": f"0/3 nodes are available: {told}."} if told else {}
+        pod["status"]["conditions"] = [self.condition("PodScheduled", str(bool(node)), age, **message)]
+        return pod
+
     def event(self, subject: Object, reason: str, message: str) -> Object:
         metadata = subject["metadata"]
         body = {

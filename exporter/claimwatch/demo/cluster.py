@@ -3,6 +3,7 @@
 import hashlib
 
 from claimwatch.demo.builder import DRIVER, PROVISIONER_FINALIZER, Builder, Object, mounts, owner
+from claimwatch.demo.held_up import held_up
 from claimwatch.model.holds import KEEP
 from claimwatch.platforms.devworkspace import GLOBAL_CONFIG, ID_LABEL, TYPE_LABEL
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER, NEVER_READY
@@ -16,6 +17,7 @@ _OWNERS = {
     "gitpod": "platform",
     "notebooks": "data",
     "homes": "data",
+    "media": "storefront",
 }
 
 
@@ -37,15 +39,14 @@ def _applications(build: Builder) -> None:
     quota = "rpc error: code = ResourceExhausted desc = regional SSD quota reached"
     build.event(build.pending("analytics/warehouse", "2Ti", age="47m"), "ProvisioningFailed", quota)
     build.pending("analytics/training-set", "300Gi", "zonal", age="2h")
-    trainer = build.pod("analytics/trainer", "training-set", phase="Pending", node="", age="95m")
-    message = "0/3 nodes are available: 3 Insufficient nvidia.com/gpu."
-    trainer["status"]["conditions"] = [build.condition("PodScheduled", "False", "95m", message=message)]
+    build.starting("analytics/trainer", "training-set", told="3 Insufficient nvidia.com/gpu", age="95m")
     build.pending("analytics/shared-reports", "25Gi", "files", age="2d")
     build.claim("analytics/scratch", "50Gi")
 
 
 def _volumes(build: Builder) -> None:
-    build.volume("pvc-0b7d41c9", "250Gi", "Released", policy="Retain", since="41d")
+    retained = build.volume("pvc-0b7d41c9", "250Gi", "Released", policy="Retain", since="41d")
+    retained["spec"]["claimRef"] = {"namespace": "analytics", "name": "warehouse-2025", "uid": "0b7d41c9"}
     busy = build.volume("pvc-93aa6e10", "100Gi", "Released", since="4d")
     build.event(busy, "VolumeFailedDelete", "rpc error: code = FailedPrecondition desc = disk has snapshots")
     build.claim("analytics/events", "80Gi")
@@ -156,10 +157,10 @@ def demo_objects(now: float) -> list[Object]:
     build = Builder(now)
     for name, team in _OWNERS.items():
         build.add("v1/Namespace", name, {}, labels={"team": team})
-    build.add("v1/Node", "node-1", {})
+    build.node("node-1")
     build.storage_class("standard", annotations={"storageclass.kubernetes.io/is-default-class": "true"})
     build.storage_class("zonal", "WaitForFirstConsumer")
     build.storage_class("files", provisioner="files.csi.example.com")
-    for part in (_applications, _volumes, _tekton, _devworkspaces, _gitpod, _notebooks):
+    for part in (_applications, _volumes, _tekton, _devworkspaces, _gitpod, _notebooks, held_up):
         part(build)
     return build.objects

@@ -1,13 +1,15 @@
 """What holds up a deleted claim."""
 
+from claimwatch.diagnose.copies import clone_is_refused, delete_if_empty, has_failed
 from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
+from claimwatch.diagnose.fixes import keeping_disks
 from claimwatch.diagnose.subject import FOREIGN_FINALIZER, Entry
-from claimwatch.diagnose.view import View, refs
+from claimwatch.diagnose.view import View, ref, refs
 from claimwatch.model.claims import CLAIMS, PENDING_CLONES, PVC_PROTECTION, Claim
 from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, PODS
 from claimwatch.model.snapshots import SNAPSHOTS, UNREADY_SNAPSHOTS
 from claimwatch.model.text import listed
-from claimwatch.model.verdicts import Cause, Verdict
+from claimwatch.model.verdicts import Cause, Fix, Remedy, Verdict
 
 SNAPSHOT_PROTECTION = "snapshot.storage.kubernetes.io/pvc-as-source-protection"
 CLONE_PROTECTION = "provisioner.storage.kubernetes.io/cloning-protection"
@@ -63,19 +65,50 @@ def _pods_holding(claim: Claim, view: View) -> Wait:
     return Wait(Cause.CONTROLLER, "remains although no scheduled pod names the claim")
 
 
+def _snapshots_holding(claim: Claim, view: View) -> Wait:
+    snapshots = view.linked(UNREADY_SNAPSHOTS, claim.namespace, claim.name)
+    if not snapshots:
+        remedy = Remedy("No snapshot is seen to read it, so check that the snapshot controller is running.")
+        return Wait(Cause.SNAPSHOT, "waits for the snapshot controller", remedy=remedy)
+    failing = next((each for each in snapshots.values() if each.error is not None), None)
+    if failing is None:
+        return Wait(
+            Cause.SNAPSHOT, f"waits for {listed('unready snapshot', snapshots)}", refs(SNAPSHOTS, snapshots)
+        )
+    advice = (
+        "That snapshot will not finish unless its error is fixed. Deleting it lets the claim go with no copy,"
+        " so set the claim's volume to Retain first."
+    )
+    remedy = Remedy(advice, delete_if_empty(failing, view) if has_failed(failing, view) else ())
+    reason = f"waits for snapshot {failing.name}, which reports: {failing.error}"
+    return Wait(Cause.SNAPSHOT, reason, (ref(SNAPSHOTS, failing),), remedy)
+
+
+def _clones_holding(claim: Claim, view: View) -> Wait:
+    clones = view.linked(PENDING_CLONES, claim.namespace, claim.name)
+    if not clones:
+        remedy = Remedy("No clone is seen to read it, so check that the driver's provisioner is running.")
+        return Wait(Cause.CLONE, "waits for the provisioner", remedy=remedy)
+    refused = next((each for each in clones.values() if clone_is_refused(each, claim, view)), None)
+    if refused is None:
+        return Wait(Cause.CLONE, f"waits for {listed('Pending clone', clones)}", refs(CLAIMS, clones))
+    advice = (
+        "The provisioner refuses a deleted source, so that clone will never finish. Set this claim's volume"
+        " to Retain, and then delete the clone. The data stays on the volume, which can be bound again."
+    )
+    purpose = "once you have confirmed that it is still Pending, delete the clone"
+    fix = keeping_disks(Fix(purpose, "delete", ref(CLAIMS, refused), ("--wait=false",)), view, claim)
+    reason = f"waits for Pending clone {refused.name}, which can no longer be made"
+    return Wait(Cause.CLONE, reason, (ref(CLAIMS, refused),), Remedy(advice, (fix,)))
+
+
 def deleted_claim(claim: Claim, view: View) -> Verdict:
     def wait_of(finalizer: str) -> Wait:
         if finalizer == PVC_PROTECTION:
             return _pods_holding(claim, view)
         if finalizer == SNAPSHOT_PROTECTION:
-            snapshots = view.linked(UNREADY_SNAPSHOTS, claim.namespace, claim.name)
-            what = listed("unready snapshot", snapshots) if snapshots else "the snapshot controller"
-            return Wait(Cause.SNAPSHOT, f"waits for {what}", refs(SNAPSHOTS, snapshots))
-        if finalizer == CLONE_PROTECTION:
-            clones = view.linked(PENDING_CLONES, claim.namespace, claim.name)
-            what = listed("Pending clone", clones) if clones else "the provisioner"
-            return Wait(Cause.CLONE, f"waits for {what}", refs(CLAIMS, clones))
-        return FOREIGN
+            return _snapshots_holding(claim, view)
+        return _clones_holding(claim, view) if finalizer == CLONE_PROTECTION else FOREIGN
 
     verdict = terminating(claim, _CLAIM_ORDER, wait_of)
     if verdict.cause in (Cause.FINISHED_PODS, Cause.SOURCE_DOWN):

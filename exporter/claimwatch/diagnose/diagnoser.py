@@ -33,6 +33,7 @@ class Diagnoser:
         """`namespaces` limits the findings to those namespaces and their volumes."""
         self.platforms = platforms
         self.namespaces = frozenset(namespaces)
+        owner_keys = tuple(owner_keys)
         claim_annotations = CLAIMS.annotations.union(*(each.claim_annotations for each in platforms))
         judged = [resource for subject in SUBJECTS for resource in subject.resources]
         of_platforms = [resource for platform in platforms for resource in platform.resources]
@@ -42,6 +43,7 @@ class Diagnoser:
             CLAIMS.key: with_fields(CLAIMS, annotations=claim_annotations),
             PODS.key: with_fields(PODS, flags=frozenset().union(*(each.pod_flags for each in platforms))),
             NAMESPACES.key: with_fields(NAMESPACES, annotations=frozenset(owner_keys)),
+            VOLUMES.key: with_fields(VOLUMES, annotations=VOLUMES.annotations.union(owner_keys)),
         }
         workspaces = {resource: platform for platform in platforms for resource in platform.workspaces}
         # The resources that get verdicts, by key.
@@ -54,6 +56,7 @@ class Diagnoser:
             stale_after,
             workspace_platforms={resource.key: platform for resource, platform in workspaces.items()},
             watched_owners=frozenset((each.group, each.kind) for each in owners),
+            owner_keys=owner_keys,
         )
 
     def links(self, record: Record) -> list[Link]:
@@ -76,6 +79,8 @@ class Diagnoser:
         record, kind = records.get(*subject), subject_of(resource)
         if record is None:
             return self._unreadable(records, subject, resource) if kind.always_judged else None
+        if not kind.may_judge(record):
+            return None
         if self.namespaces and kind.namespace_of(record, view) not in self.namespaces:
             return None
         verdict = kind.verdict(resource, record, view, self.context)
@@ -84,6 +89,21 @@ class Diagnoser:
         return _finding(
             subject, resource, record, verdict, kind.details(resource, record, verdict, view, self.context)
         )
+
+    def candidates(self, records: Records, refs: Iterable[Ref]) -> list[Ref]:
+        """Those that may get a verdict. Most pods never do."""
+        kinds = {key: subject_of(resource) for key, resource in self.subjects.items()}
+        return [
+            each
+            for each in refs
+            if not (record := records.get(*each)) or kinds[each.resource].may_judge(record)
+        ]
+
+    def elaborate(self, records: Records, finding: Finding, now: float) -> Finding:
+        record = records.get(*finding.ref)
+        if record is None or finding.state is State.UNKNOWN:
+            return finding
+        return subject_of(finding.resource).elaborate(finding, record, View(records, now), self.context)
 
     def _unreadable(self, records: Records, subject: Ref, resource: Resource[Record]) -> Finding | None:
         odd = records.get_odd(*subject)
@@ -110,5 +130,7 @@ def _finding(
         since=verdict.since,
         clock=None if verdict.since is None else Clock.OBJECT,
         blockers=verdict.blockers,
+        remedy=verdict.remedy,
+        blockage=verdict.blockage,
         **details,
     )

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from claimwatch.model.records import Deletable
-from claimwatch.model.verdicts import Blocker, Cause, Ref, State, Verdict
+from claimwatch.model.verdicts import Blocker, Cause, Ref, Remedy, State, Verdict
 
 
 class Wait(NamedTuple):
     cause: Cause
     reason: str  # continues 'finalizer X …'
     related: tuple[Ref, ...] = ()
+    remedy: Remedy | None = None
 
 
 FOREIGN = Wait(Cause.FOREIGN_FINALIZER, "belongs to another controller, which has not removed it")
@@ -30,6 +31,7 @@ def terminating(record: Deletable, order: Sequence[Cause], wait_of: Callable[[st
         since=record.deleted,
         related=tuple(dict.fromkeys(each for _, wait in waits for each in wait.related)),
         blockers=tuple(Blocker(finalizer, wait.cause) for finalizer, wait in waits),
+        remedy=waits[0][1].remedy if waits else None,
     )
 
 

@@ -1,26 +1,31 @@
 """Why a claim is Pending. Objects are asked first and events second."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from claimwatch.diagnose.copies import clone_is_refused, has_failed
+from claimwatch.diagnose.events import events_of, latest_event
+from claimwatch.diagnose.fixes import patch
 from claimwatch.diagnose.subject import Entry
+from claimwatch.diagnose.undo import contact_for, kept_until
 from claimwatch.diagnose.view import View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, SELECTED_NODE, Claim
 from claimwatch.model.classes import CLASSES, StorageClass
-from claimwatch.model.events import EVENTS, EVENTS_BY_SUBJECT, PROVISIONING, PROVISIONING_FAILED, Event
+from claimwatch.model.events import EVENTS, PROVISIONING, PROVISIONING_FAILED
 from claimwatch.model.nodes import NODES
 from claimwatch.model.pods import LIVE_PODS, PODS, Pod
-from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
+from claimwatch.model.scheduling import Obstacle
 from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_bytes
-from claimwatch.model.verdicts import Cause, Ref, State, Verdict
-from claimwatch.model.volumes import VOLUMES, Volume
+from claimwatch.model.verdicts import Cause, Fix, Ref, Remedy, State, Verdict
+from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
 
-# The volume controller reports a missing class as ProvisioningFailed, and that event outlives the fault.
-_CLASS_NOT_FOUND = "storageclass.storage.k8s.io "
+# A driver says this while an earlier call, which timed out, is still at work.
+_ECHO = re.compile(r"code = Aborted.*(already exists|in progress|pending)", re.IGNORECASE)
 
 PENDING_VERDICTS = {
     "pending/volume_unavailable": Entry(
@@ -55,6 +60,10 @@ PENDING_VERDICTS = {
         "It binds late, and its pod was given a `nodeName`, so no node is ever selected",
         "Give the pod a nodeSelector in place of nodeName.",
     ),
+    "pending/no_capacity": Entry(
+        "It binds late, and no node has room for it",
+        "Free or add storage where the pod may run, or make the claim again with a smaller size.",
+    ),
     "pending/pod_unschedulable": Entry(
         "It binds late, and its pod has no node",
         "The claim is only waiting. Fix what keeps the pod from being scheduled.",
@@ -76,20 +85,10 @@ PENDING_VERDICTS = {
 }
 
 
-def latest_event(subject: Record, reason: str, view: View) -> Event | None:
-    events = view.linked(EVENTS_BY_SUBJECT, subject.namespace, subject.name).values()
-    matching = (
-        event
-        for event in events
-        if event.reason == reason
-        and event.subject_uid == subject.uid
-        and not event.message.startswith(_CLASS_NOT_FOUND)
-    )
-    return max(matching, key=lambda event: (event.time, event.name), default=None)
-
-
-def _pending(cause: Cause, *evidence: str, related: tuple[Ref, ...] = ()) -> Verdict:
-    return Verdict(State.PENDING, cause, evidence, related=related)
+def _pending(
+    cause: Cause, *evidence: str, related: tuple[Ref, ...] = (), remedy: Remedy | None = None
+) -> Verdict:
+    return Verdict(State.PENDING, cause, evidence, related=related, remedy=remedy)
 
 
 def _misfit(volume: Volume, claim: Claim) -> str | None:
@@ -108,9 +107,24 @@ def _misfit(volume: Volume, claim: Claim) -> str | None:
         return f"is of class {volume.storage_class!r}, not {claim.storage_class or ''!r}"
     if volume.volume_mode != claim.volume_mode:
         return f"has volume mode {volume.volume_mode}"
+    if volume.attributes_class != claim.attributes_class:
+        return f"has attributes class {volume.attributes_class!r}, not {claim.attributes_class!r}"
     if missing := sorted(set(claim.access_modes) - set(volume.access_modes)):
         return f"lacks {listed('access mode', missing)}"
     return None
+
+
+def _rebinding(volume: Volume) -> Remedy:
+    """For a volume whose claim was deleted and made again."""
+    if QUARANTINED in volume.annotations:
+        return Remedy(f"claimwatch keeps it {kept_until(volume)}. Ask {contact_for(volume)} to restore it.")
+    advice = (
+        "Confirm that the volume's data belongs to this claim. Then clear only the UID in its claimRef, which"
+        " keeps it reserved for this name. Dropping volumeName instead would give an empty disk."
+    )
+    purpose = "once you have confirmed that its data belongs to this claim, let the volume bind to it"
+    fix = patch(purpose, ref(VOLUMES, volume), {"spec": {"claimRef": {"uid": None, "resourceVersion": None}}})
+    return Remedy(advice, (fix._replace(retain=() if volume.policy == "Retain" else (volume.name,)),))
 
 
 def _named_volume(claim: Claim, view: View) -> Verdict | None:
@@ -118,10 +132,15 @@ def _named_volume(claim: Claim, view: View) -> Verdict | None:
     if volume is None:
         verdict = _pending(Cause.VOLUME_UNAVAILABLE, f"it names volume {claim.volume}, which does not exist")
         return view.unless_blind(verdict, VOLUMES)
-    if misfit := _misfit(volume, claim):
-        evidence = f"it names volume {volume.name}, which {misfit}"
-        return _pending(Cause.VOLUME_UNAVAILABLE, evidence, related=(ref(VOLUMES, volume),))
-    return None
+    if not (misfit := _misfit(volume, claim)):
+        return None
+    related, evidence = (ref(VOLUMES, volume),), f"it names volume {volume.name}, which {misfit}"
+    if volume.claim and volume.claim[:2] == (claim.namespace, claim.name) and volume.deleted is None:
+        earlier = "that claim was deleted, and the volume's claimRef still has its UID"
+        return _pending(
+            Cause.VOLUME_UNAVAILABLE, evidence, earlier, related=related, remedy=_rebinding(volume)
+        )
+    return _pending(Cause.VOLUME_UNAVAILABLE, evidence, related=related)
 
 
 def _class_of(claim: Claim, view: View) -> StorageClass | None:
@@ -156,8 +175,33 @@ def _unavailable_source(claim: Claim, view: View) -> Verdict | None:
         fault = "" if found.phase == "Bound" else "is not Bound"
     else:
         fault = "" if found.ready else "is not ready" + (f": {found.error}" if found.error else "")
-    related = (ref(resource, found),)
-    return _pending(Cause.SOURCE_UNAVAILABLE, f"{what} {fault}", related=related) if fault else None
+    if not fault:
+        return None
+    hopeless = clone_is_refused(claim, found, view) if isinstance(found, Claim) else has_failed(found, view)
+    remedy = Remedy("It will never finish. Make the claim again from another source.") if hopeless else None
+    return _pending(
+        Cause.SOURCE_UNAVAILABLE, f"{what} {fault}", related=(ref(resource, found),), remedy=remedy
+    )
+
+
+def _provisioning_failed(claim: Claim, driver: str, view: View) -> Verdict | None:
+    errors = [event.message for event in events_of(claim, view, PROVISIONING_FAILED)]
+    if not errors:
+        return None
+    if not _ECHO.search(errors[0]):
+        return _pending(Cause.PROVISIONING_FAILED, f"{driver} reports: {errors[0]}")
+    echo = f"its latest error only echoes an earlier call that has not returned: {errors[0]}"
+    cause = next((f"{driver} reported: {each}" for each in errors if not _ECHO.search(each)), None)
+    remedy = Remedy(
+        "Look in the provisioner's logs for its first error. Most often the driver cannot reach its storage"
+        " system. Making the claim again does not help."
+    )
+    return _pending(Cause.PROVISIONING_FAILED, *filter(None, (cause, echo)), remedy=remedy)
+
+
+def _obstacles(pods: Mapping[str, Pod]) -> Obstacle:
+    pod = first(pods)
+    return pod.start.obstacles if pod and pod.start else Obstacle.NONE
 
 
 def _no_node_selected(wanting: Mapping[str, Pod], storage_class: StorageClass, view: View) -> Verdict:
@@ -168,6 +212,11 @@ def _no_node_selected(wanting: Mapping[str, Pod], storage_class: StorageClass, v
         return _pending(Cause.SCHEDULER_BYPASSED, evidence, related=refs(PODS, placed))
     if pod := first(wanting):
         why = f": {pod.scheduling_error}" if pod.scheduling_error else ""
+        if Obstacle.NO_ROOM in _obstacles(wanting):
+            evidence = (
+                f"{storage_class.provisioner} has no room for it on any node that pod {pod.name} could use"
+            )
+            return _pending(Cause.NO_CAPACITY, evidence + why, related=refs(PODS, wanting))
         evidence = f"it binds once pod {pod.name} is scheduled, and that pod has no node{why}"
         return _pending(Cause.POD_UNSCHEDULABLE, evidence, related=refs(PODS, wanting))
     evidence = f"StorageClass {storage_class.name} binds only for a pod, and none is ready to be scheduled"
@@ -176,7 +225,9 @@ def _no_node_selected(wanting: Mapping[str, Pod], storage_class: StorageClass, v
 
 def _with_class(claim: Claim, storage_class: StorageClass, pods: Mapping[str, Pod], view: View) -> Verdict:
     wanting = {name: pod for name, pod in pods.items() if not pod.gated}
-    if not storage_class.provisions and (wanting or not storage_class.binds_late):
+    # The scheduler looks for a static volume only on nodes that the pod otherwise fits.
+    never_looked = storage_class.binds_late and _obstacles(wanting) == Obstacle.OTHER
+    if not storage_class.provisions and (wanting or not storage_class.binds_late) and not never_looked:
         evidence = f"StorageClass {storage_class.name} has no provisioner, and no static volume has bound"
         return _pending(Cause.NO_MATCHING_VOLUME, evidence)
     if verdict := _unavailable_source(claim, view):
@@ -184,10 +235,13 @@ def _with_class(claim: Claim, storage_class: StorageClass, pods: Mapping[str, Po
     node = claim.annotations.get(SELECTED_NODE)
     if node and view.get(NODES, "", node) is None:
         verdict = _pending(Cause.NODE_GONE, f"node {node} was selected for it and does not exist")
-        return view.unless_blind(verdict, NODES)
+        purpose = "have the scheduler choose again"
+        fix = Fix(purpose, "annotate", ref(CLAIMS, claim), (f"{SELECTED_NODE}-",))
+        remedy = Remedy(PENDING_VERDICTS["pending/node_gone"].advice, (fix,))
+        return view.unless_blind(replace(verdict, remedy=remedy), NODES)
     driver = storage_class.provisioner
-    if failure := latest_event(claim, PROVISIONING_FAILED, view):
-        return _pending(Cause.PROVISIONING_FAILED, f"{driver} reports: {failure.message}")
+    if verdict := _provisioning_failed(claim, driver, view):
+        return verdict
     if storage_class.binds_late and not node:
         return _no_node_selected(wanting, storage_class, view)
     if claim.source and not (claim.source.is_claim or claim.source.is_snapshot):
@@ -209,6 +263,10 @@ def pending_claim(claim: Claim, view: View) -> Verdict:
         verdict = (
             _with_class(claim, storage_class, pods, view) if storage_class else _without_class(claim, view)
         )
+    if claim.volume and verdict.state is State.WAITING:  # a volume that is named binds without a pod
+        evidence = f"it names volume {claim.volume}, which seems to fit and has not been bound"
+        remedy = Remedy("If it stays so, read the claim's events and check kube-controller-manager.")
+        verdict = _pending(Cause.VOLUME_UNAVAILABLE, evidence, remedy=remedy)
     if verdict.state is State.UNKNOWN:
         failure = latest_event(claim, PROVISIONING_FAILED, view)
         known = "it is Pending" + (f", and its last error was: {failure.message}" if failure else "")

@@ -3,12 +3,15 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from claimwatch.diagnose.platform import Platform
 from claimwatch.diagnose.view import Records, View
 from claimwatch.model.metrics import Metric, Sample
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
-from claimwatch.model.verdicts import Cause, Finding, State, Verdict
+from claimwatch.model.verdicts import Cause, Finding, Ref, Remedy, State, Verdict
+from claimwatch.model.volumes import Volume
 
 NOTHING = "Nothing to do."
 ASK_OWNER = "Ask its owner. Mark it with claimwatch.io/keep if it is wanted."
@@ -32,6 +35,15 @@ def without_phase(phase: str) -> Verdict:
     return Verdict(State.UNKNOWN, Cause.SOURCE_DOWN, (evidence,))
 
 
+def adding(
+    finding: Finding, evidence: str, *, related: Ref | None = None, remedy: Remedy | None = None
+) -> Finding:
+    links = (related, *(each for each in finding.related if each != related)) if related else finding.related
+    return replace(
+        finding, evidence=(*finding.evidence, evidence), related=links, remedy=remedy or finding.remedy
+    )
+
+
 class Entry(NamedTuple):
     """What people are told of a verdict."""
 
@@ -46,6 +58,7 @@ class Context(NamedTuple):
     stale_after: float
     workspace_platforms: Mapping[str, Platform]  # by the key of the workspace's resource
     watched_owners: Container[tuple[str, str]]  # of (group, kind)
+    owner_keys: tuple[str, ...] = ()
 
 
 class Subject:
@@ -58,6 +71,10 @@ class Subject:
     total_metrics: tuple[Metric, ...] = ()
     object_metrics: tuple[Metric, ...] = ()
 
+    def may_judge(self, record: Any) -> bool:
+        """False if the object alone shows that it gets no verdict."""
+        return True
+
     def verdict(self, resource: Resource[Any], record: Any, view: View, context: Context) -> Verdict | None:
         raise NotImplementedError
 
@@ -67,12 +84,18 @@ class Subject:
         """The fields of its finding that the verdict does not give."""
         return {}
 
+    def elaborate(self, finding: Finding, record: Any, view: View, context: Context) -> Finding:
+        """Evidence and advice that leave the verdict as it is. Worked out only for someone who reads them."""
+        return finding
+
     def namespace_of(self, record: Any, view: View) -> str | None:
         """The namespace under whose `-n` it is shown."""
         namespace: str = record.namespace
         return namespace
 
     def advice(self, finding: Finding) -> str:
+        if finding.remedy:
+            return finding.remedy.advice
         return _REPAIR_SOURCE if finding.verdict == SOURCE_DOWN else self.verdicts[finding.verdict].advice
 
     def destroys(
@@ -80,6 +103,10 @@ class Subject:
     ) -> str:
         """What is lost by deleting it, as a sentence."""
         return "No data by itself."
+
+    def disk(self, record: Any, records: Records) -> Volume | None:
+        """The volume that `destroys` speaks of."""
+        return None
 
     def totals(self, finding: Finding) -> list[Sample]:
         """Its share of `total_metrics`."""

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from claimwatch.model.holds import Hold, hold_on
+from claimwatch.model.nodes import CSI_NODES
 from claimwatch.model.records import Index, Marked, Odd, Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import NAMES_SHOWN
@@ -34,6 +35,8 @@ class Records(Protocol):
 
     def blind_spot(self, resource: str, namespace: str) -> str | None: ...
 
+    def is_absent(self, resource: str) -> bool: ...
+
 
 class View:
     __slots__ = ("_consulted", "_name", "_namespace", "_records", "now", "reads", "relied_on", "wake_at")
@@ -53,6 +56,11 @@ class View:
     def has_declared(self) -> bool:
         """Not noted as a read: when it changes, the caller diagnoses everything again."""
         return self._records.has_declared
+
+    @property
+    def is_old_dump(self) -> bool:
+        """It was made before pods were judged, and so lacks the fields that would clear them."""
+        return self._records.is_absent(CSI_NODES.key)
 
     def passed(self, moment: float) -> bool:
         if self.now < moment:
@@ -79,11 +87,11 @@ class View:
         record: R | None = self._records.get(resource.key, namespace, name)
         return record
 
-    def every(self, resource: Resource[R]) -> Iterable[R]:
-        """All records of a small resource."""
-        self._consult(resource.key, "")
+    def every(self, resource: Resource[R], namespace: str | None = None) -> Iterable[R]:
+        """For a small resource, or for a reader: any change to one of its objects counts."""
+        self._consult(resource.key, namespace or "")
         self.reads.add(resource.key)
-        return self._records.every(resource.key)
+        return self._records.every(resource.key, namespace)
 
     def linked(self, index: Index[R], namespace: str, value: str) -> Mapping[str, R]:
         """The records under an index entry, by name."""
@@ -105,9 +113,12 @@ class View:
         self.reads.add((index, namespace))
         return self._records.index(index, namespace).keys()
 
-    def sees(self, resource: Resource[Record], namespace: str) -> bool:
+    def blind_spot(self, resource: Resource[Record], namespace: str) -> str | None:
         self.relied_on += (resource.key,)
-        return self._records.blind_spot(resource.key, namespace) is None
+        return self._records.blind_spot(resource.key, namespace)
+
+    def sees(self, resource: Resource[Record], namespace: str) -> bool:
+        return self.blind_spot(resource, namespace) is None
 
     def unless_blind(self, verdict: Verdict, *needed: Resource[Record], namespace: str = "") -> Verdict:
         """Keep a verdict that rests on an absence only if the sources `needed` are complete."""

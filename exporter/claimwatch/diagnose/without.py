@@ -34,6 +34,9 @@ class Without:
     def blind_spot(self, resource: str, namespace: str) -> str | None:
         return self._records.blind_spot(resource, namespace)
 
+    def is_absent(self, resource: str) -> bool:
+        return self._records.is_absent(resource)
+
 
 class _Remaining(Entries):
     """Filtered as it is read, since a diagnosis asks for one entry of a namespace's thousands."""

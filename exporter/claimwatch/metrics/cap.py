@@ -15,7 +15,7 @@ class Cap:
 
     def add(self, finding: Finding, series: int) -> bool:
         """True if there is room. If not, `rebalance` may make some."""
-        rank = SEVERITY[finding.state]
+        rank = finding.severity
         fits = series <= self._room
         if fits:
             self._shown[rank][finding.ref] = series
@@ -26,7 +26,7 @@ class Cap:
         return fits
 
     def remove(self, finding: Finding) -> None:
-        rank = SEVERITY[finding.state]
+        rank = finding.severity
         self._room += self._shown[rank].pop(finding.ref, 0)
         self.dropped -= self._waiting[rank].pop(finding.ref, 0)
 

@@ -16,16 +16,14 @@ from claimwatch.metrics.catalogue import NAMESPACE_OWNER, PER_OBJECT, TOTALS
 from claimwatch.metrics.health import OwnHealth
 from claimwatch.metrics.series import own_samples
 from claimwatch.model.metrics import Metric, Sample
-from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.namespaces import NAMESPACES, Namespace, owner_of
 from claimwatch.model.shapes import shared
-from claimwatch.model.text import printable
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
 
 DEFAULT_MAX_SERIES = 100_000
 TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
-_LONGEST_OWNER = 128
 _MOST_UNCOMPRESSED = 300  # blocks, which a scrape compresses in about 4 ms
 
 
@@ -126,8 +124,6 @@ class Exposition:
 
     def _show_owner(self, name: str, namespace: Namespace | None) -> None:
         scope, text = self._monitor.diagnoser.namespaces, b""
-        if namespace and (not scope or name in scope):
-            marks = (namespace.labels.get(key) or namespace.annotations.get(key) for key in self._owner_keys)
-            if owner := next(filter(None, marks), None):
-                text = NAMESPACE_OWNER.line((name, printable(owner[:_LONGEST_OWNER])), 1)
+        if (not scope or name in scope) and (owner := owner_of(namespace, self._owner_keys)):
+            text = NAMESPACE_OWNER.line((name, owner), 1)
         self._page.put(NAMESPACE_OWNER, name, text)

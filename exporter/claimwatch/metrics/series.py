@@ -10,7 +10,7 @@ _HEALTHY = frozenset({State.IN_USE, State.WAITING, State.BOUND, State.AVAILABLE}
 
 
 def own_samples(finding: Finding) -> list[Sample]:
-    if finding.state in _HEALTHY or finding.cause is Cause.RUN_ACTIVE:
+    if (finding.state in _HEALTHY and not finding.is_broken) or finding.cause is Cause.RUN_ACTIVE:
         return []
     identity = (finding.kind, finding.namespace, finding.name, finding.uid)
     blocked = ((DELETION_BLOCKED, (*identity, *blocker), finding.since or 0) for blocker in finding.blockers)

@@ -1,15 +1,24 @@
 """PersistentVolumeClaims."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from msgspec import field
 
+from claimwatch.model.changes import (
+    CHANGE_CONDITIONS,
+    Changes,
+    ModifyStatus,
+    ResizeStatus,
+    modification_of,
+    resize_of,
+)
 from claimwatch.model.holds import HOLD_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Marked, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Meta, Part, Quantity, Shape, condition, only, shared
-from claimwatch.model.units import parse_quantity
+from claimwatch.model.units import parse_quantity, seconds
 
 PVC_PROTECTION = "kubernetes.io/pvc-protection"
 BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
@@ -53,6 +62,8 @@ class Claim(Marked, frozen=True, gc=False, kw_only=True):
     source_elsewhere: bool  # the source is in another namespace, where we do not follow it
     owners: tuple[Owner, ...]
     unused_since: float | None
+    attributes_class: str
+    changes: Changes | None
 
     def links(self) -> Iterable[Link]:
         if self.deleted is not None:
@@ -91,20 +102,68 @@ class _Spec(Part):
     resources: _Resources = field(default_factory=_Resources)
     data_source: _Source | None = None
     data_source_ref: _Source | None = None
+    volume_attributes_class_name: str = ""
 
 
 class _Status(Part):
     phase: str = ""
     capacity: Storage = field(default_factory=Storage)
     conditions: tuple[Condition, ...] = ()
+    allocated_resource_statuses: ResizeStatus | None = None
+    current_volume_attributes_class_name: str = ""
+    modify_volume_status: ModifyStatus | None = None
+
+
+class _OwnedSpec(Part):
+    resources: Part | None = field(name="f:resources", default=None)
+
+
+class _OwnedFields(Part):
+    spec: _OwnedSpec | None = field(name="f:spec", default=None)
+
+
+class _Manager(Part):
+    time: datetime | None = None
+    fields_v1: _OwnedFields | None = None
+
+    @property
+    def set_the_size(self) -> bool:
+        return bool(self.fields_v1 and self.fields_v1.spec and self.fields_v1.spec.resources)
+
+
+class ClaimMeta(Meta):
+    # If no resizer runs, only these say when more room was asked for.
+    managed_fields: tuple[_Manager, ...] = ()
 
 
 class ClaimShape(Shape):
+    metadata: ClaimMeta
     spec: _Spec = field(default_factory=_Spec)
     status: _Status = field(default_factory=_Status)
 
     def trim(self) -> None:
-        self.status.conditions = only(self.status.conditions, "Unused")
+        meta, status = self.metadata, self.status
+        status.conditions = only(status.conditions, "Unused", *CHANGE_CONDITIONS)
+        managers = meta.managed_fields if self._growing_to() else ()
+        meta.managed_fields = tuple(each for each in managers if each.set_the_size)
+
+    def _growing_to(self) -> int | None:
+        wanted, has = self.spec.resources.requests.bytes, self.status.capacity.bytes
+        return wanted if wanted and has and wanted > has else None
+
+    def _changes(self) -> Changes | None:
+        status, resize, modification = self.status, None, None
+        if size := self._growing_to():
+            asked = max(
+                filter(None, (seconds(each.time) for each in self.metadata.managed_fields)), default=None
+            )
+            stage = status.allocated_resource_statuses or ResizeStatus()
+            resize = resize_of(size, stage.storage, status.conditions, asked)
+        wanted = self.spec.volume_attributes_class_name
+        if wanted and wanted != status.current_volume_attributes_class_name:
+            progress = status.modify_volume_status or ModifyStatus()
+            modification = modification_of(wanted, progress.status, status.conditions)
+        return Changes(resize, modification) if resize or modification else None
 
     def record(self) -> Claim:
         spec, status, meta = self.spec, self.status, self.metadata
@@ -122,6 +181,8 @@ class ClaimShape(Shape):
             source_elsewhere=source is not None and source.namespace not in ("", meta.namespace),
             owners=meta.owners(),
             unused_since=unused.changed if unused and unused.truth else None,
+            attributes_class=shared(spec.volume_attributes_class_name),
+            changes=self._changes(),
         )
 
 

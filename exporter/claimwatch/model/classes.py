@@ -13,6 +13,7 @@ class StorageClass(Deletable, frozen=True, gc=False, kw_only=True):
     provisioner: str
     binds_late: bool
     is_default: bool
+    expands: bool
 
     @property
     def provisions(self) -> bool:
@@ -22,6 +23,7 @@ class StorageClass(Deletable, frozen=True, gc=False, kw_only=True):
 class ClassShape(Shape):
     provisioner: str = ""
     volume_binding_mode: str = "Immediate"
+    allow_volume_expansion: bool = False
 
     def record(self) -> StorageClass:
         return StorageClass(
@@ -29,6 +31,7 @@ class ClassShape(Shape):
             provisioner=self.provisioner,
             binds_late=self.volume_binding_mode == "WaitForFirstConsumer",
             is_default=any(self.metadata.annotations.get(mark) == "true" for mark in _DEFAULT_MARKS),
+            expands=self.allow_volume_expansion,
         )
 
 

@@ -1,6 +1,6 @@
-"""The three kinds of Event that say something which the objects do not."""
+"""The Events that say something which the objects do not."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import field
@@ -14,12 +14,19 @@ from claimwatch.model.units import seconds
 PROVISIONING = "Provisioning"
 PROVISIONING_FAILED = "ProvisioningFailed"
 DELETE_FAILED = "VolumeFailedDelete"
+RESIZE_FAILED = "VolumeResizeFailed"
+ATTACH_FAILED = "FailedAttachVolume"
+MOUNT_FAILED = ("FailedMount", "FailedMapVolume")
+BINDING_FAILED = "FailedBinding"  # of a pod: its ephemeral volume's claim could not be made
+CREATE_FAILED = "FailedCreate"
 VOLUME_EVENTS_NAMESPACE = "default"  # where the events of cluster-scoped objects go
 _SUBJECT_KINDS = {
-    PROVISIONING: "PersistentVolumeClaim",
-    PROVISIONING_FAILED: "PersistentVolumeClaim",
+    **dict.fromkeys((PROVISIONING, PROVISIONING_FAILED, RESIZE_FAILED), "PersistentVolumeClaim"),
+    **dict.fromkeys((ATTACH_FAILED, *MOUNT_FAILED, BINDING_FAILED), "Pod"),
     DELETE_FAILED: "PersistentVolume",
+    CREATE_FAILED: "StatefulSet",
 }
+_COMMONEST_WARNINGS = ("BackOff", "Unhealthy", "FailedScheduling")
 
 
 class Event(Record, frozen=True, gc=False, kw_only=True):
@@ -27,7 +34,8 @@ class Event(Record, frozen=True, gc=False, kw_only=True):
     subject: str
     subject_uid: str
     message: str
-    time: float
+    began: float
+    time: float  # when it last happened
 
     def links(self) -> Iterable[Link]:
         yield EVENTS_BY_SUBJECT, "" if self.reason == DELETE_FAILED else self.namespace, self.subject
@@ -47,6 +55,7 @@ class EventShape(Shape):
     involved_object: _Subject = field(default_factory=_Subject)
     reason: str = ""
     message: str = ""
+    first_timestamp: datetime | None = None
     last_timestamp: datetime | None = None
     event_time: datetime | None = None
     series: _Series | None = None
@@ -63,21 +72,21 @@ class EventShape(Shape):
             subject=subject.name,
             subject_uid=subject.uid,
             message="" if self.reason == PROVISIONING else shared(excerpt(self.message)),
+            began=seconds(self.first_timestamp or self.event_time or time) or 0,
             time=seconds(time) or 0,
         )
-
-
-def _has_reason(reason: str) -> Callable[[Event], bool]:
-    return lambda event: event.reason == reason
 
 
 EVENTS: Resource[Event] = Resource(
     plural="events",
     kind="Event",
     shape=EventShape,
+    # Each list makes the API server read every event, and a selector cannot name several reasons.
     selectors={
-        f"involvedObject.kind={kind},reason={reason}": _has_reason(reason)
-        for reason, kind in _SUBJECT_KINDS.items()
+        f"involvedObject.kind=PersistentVolumeClaim,reason={PROVISIONING}": lambda e: (
+            e.reason == PROVISIONING
+        ),
+        ",reason!=".join(("type=Warning", *_COMMONEST_WARNINGS)): lambda e: e.reason != PROVISIONING,
     },
 )
 EVENTS_BY_SUBJECT: Index[Event] = Index(EVENTS.key)

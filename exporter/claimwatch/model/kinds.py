@@ -4,7 +4,7 @@ from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import EVENTS
 from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.nodes import NODES
+from claimwatch.model.nodes import CSI_NODES, NODES
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
@@ -21,6 +21,7 @@ WATCHED: tuple[Resource[Record], ...] = (
     ATTACHMENTS,
     SNAPSHOTS,
     NODES,
+    CSI_NODES,
     EVENTS,
     *WORKLOADS,
 )

@@ -1,17 +1,25 @@
 """Namespaces."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import field
 
 from claimwatch.model.records import Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Part, Shape, shared, shared_map
-from claimwatch.model.text import excerpt
+from claimwatch.model.text import excerpt, printable
+
+_LONGEST_OWNER = 128
 
 
 class Namespace(Marked, frozen=True, gc=False, kw_only=True):
     problems: Mapping[str, str]  # the deletion conditions that are true, with their messages
+
+
+def owner_of(record: Marked | None, keys: Iterable[str]) -> str:
+    """The first of these labels or annotations that it has."""
+    marks = (record.labels.get(key) or record.annotations.get(key) for key in keys) if record else ()
+    return printable(next(filter(None, marks), "")[:_LONGEST_OWNER])
 
 
 class _Spec(Part):

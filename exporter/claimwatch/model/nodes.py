@@ -1,15 +1,95 @@
-"""Nodes, of which only the existence matters."""
+"""Nodes, and the CSI drivers that are registered on each."""
 
-from claimwatch.model.records import Record
+import re
+from collections.abc import Iterable, Mapping
+
+from msgspec import field
+
+from claimwatch.model.records import Index, Link, Record
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import Shape
+from claimwatch.model.shapes import Condition, Named, Part, Shape, condition, only, shared
+from claimwatch.model.units import format_time
+
+HOSTNAME = "kubernetes.io/hostname"
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+PLACE_LABELS = re.compile(r"/(zone|hostname|node|nodename)$")
+
+
+class Node(Record, frozen=True, gc=False, kw_only=True):
+    labels: Mapping[str, str]
+    down: bool
+    down_since: float | None
+    cordoned: bool
+    out_of_service: bool
+
+    def describe(self) -> str:
+        if self.down:
+            return "not Ready" + (f" since {format_time(self.down_since)}" if self.down_since else "")
+        return "cordoned" if self.cordoned else "Ready"
+
+    def links(self) -> Iterable[Link]:
+        places = {value for key, value in self.labels.items() if PLACE_LABELS.search(key)} - {self.name}
+        return [(NODES_BY_PLACE, "", place) for place in (ANYWHERE, *places)]
+
+
+class _Taint(Part):
+    key: str = ""
+
+
+class _NodeSpec(Part):
+    unschedulable: bool = False
+    taints: tuple[_Taint, ...] = ()
+
+
+class _NodeStatus(Part):
+    conditions: tuple[Condition, ...] = ()
 
 
 class NodeShape(Shape):
-    def record(self) -> Record:
-        return Record(**self.metadata.identity())
+    spec: _NodeSpec = field(default_factory=_NodeSpec)
+    status: _NodeStatus = field(default_factory=_NodeStatus)
+
+    def trim(self) -> None:
+        self.status.conditions = only(self.status.conditions, "Ready")
+        self.spec.taints = tuple(each for each in self.spec.taints if each.key == OUT_OF_SERVICE)
+
+    def record(self) -> Node:
+        ready = condition(self.status.conditions, "Ready")
+        down = bool(ready.type) and not ready.truth
+        return Node(
+            **self.metadata.identity(),
+            labels={shared(key): shared(value) for key, value in self.metadata.labels.items()},
+            down=down,
+            down_since=ready.changed if down else None,
+            cordoned=self.spec.unschedulable,
+            out_of_service=bool(self.spec.taints),
+        )
 
 
-NODES: Resource[Record] = Resource(
-    plural="nodes", kind="Node", shape=NodeShape, namespaced=False, metadata_only=True
+class CsiNode(Record, frozen=True, gc=False, kw_only=True):
+    drivers: tuple[str, ...]
+
+
+class _CsiNodeSpec(Part):
+    drivers: tuple[Named, ...] | None = None
+
+
+class CsiNodeShape(Shape):
+    spec: _CsiNodeSpec = field(default_factory=_CsiNodeSpec)
+
+    def record(self) -> CsiNode:
+        drivers = shared(tuple(each.name for each in self.spec.drivers or ()))
+        return CsiNode(**self.metadata.identity(), drivers=drivers)
+
+
+NODES: Resource[Node] = Resource(plural="nodes", kind="Node", shape=NodeShape, namespaced=False, marked=True)
+CSI_NODES: Resource[CsiNode] = Resource(
+    plural="csinodes",
+    kind="CSINode",
+    group="storage.k8s.io",
+    shape=CsiNodeShape,
+    namespaced=False,
+    newer_than_dumps=True,
 )
+NODES_BY_PLACE: Index[Node] = Index(NODES.key)  # by zone, and by any other name than their own
+ANYWHERE = "*"  # every node is under this

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from msgspec import field
 
@@ -9,18 +10,10 @@ from claimwatch.model.claims import Claim
 from claimwatch.model.disks import DiskSource, Folder, Handle, folder
 from claimwatch.model.records import Deletable, Index, Link, Owner
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import (
-    ClaimName,
-    Named,
-    Part,
-    Shape,
-    UndatedCondition,
-    claim_names,
-    condition,
-    only,
-    shared,
-)
+from claimwatch.model.scheduling import Obstacle, obstacles_in
+from claimwatch.model.shapes import ClaimName, Named, Part, Shape, UndatedCondition, claim_names, only, shared
 from claimwatch.model.text import excerpt
+from claimwatch.model.units import parse_time, seconds
 
 # What the agents on every node mount. Those pods would cost much memory, and no volume belongs there.
 _SYSTEM_FOLDERS = re.compile(
@@ -29,14 +22,27 @@ _SYSTEM_FOLDERS = re.compile(
 )
 
 
+_BEFORE_MOUNTING = ("", "ContainerCreating", "PodInitializing")
+
+
+class Start(NamedTuple):
+    """How far a Pending pod has come."""
+
+    since: float | None  # when it was scheduled, else created
+    gated: bool
+    scheduling_error: str
+    obstacles: Obstacle
+    mounted: bool  # the kubelet has gone on to its containers
+    waiting_for: str  # a container's own reason, such as ImagePullBackOff
+
+
 class Pod(Deletable, frozen=True, gc=False, kw_only=True):
     phase: str
     node: str
     claims: tuple[str, ...]
     ephemeral_claims: tuple[str, ...]
     disks: tuple[Folder | Handle, ...]  # mounted with no claim
-    gated: bool
-    scheduling_error: str
+    start: Start | None  # while it is Pending
     shut_down: bool  # deleted, with no grace period left
     flags: tuple[str, ...]
     owner: Owner | None
@@ -44,6 +50,18 @@ class Pod(Deletable, frozen=True, gc=False, kw_only=True):
     @property
     def live(self) -> bool:
         return self.phase not in ("Succeeded", "Failed")
+
+    @property
+    def gated(self) -> bool:
+        return self.start is not None and self.start.gated
+
+    @property
+    def scheduling_error(self) -> str:
+        return self.start.scheduling_error if self.start else ""
+
+    @property
+    def has_mounted(self) -> bool:
+        return bool(self.node) and (self.start is None or self.start.mounted)
 
     def describe(self) -> str:
         place = f"on node {self.node}" if self.node else "not scheduled"
@@ -122,10 +140,30 @@ class _Spec(Part):
             yield from filter(None, (volume.disk(self.node_name, each) for each in sub_paths))
 
 
+class _Condition(UndatedCondition):
+    status: str | bool = ""
+    last_transition_time: str | None = None  # as text, since a client can set a year that Python lacks
+
+
+class _Waiting(Part):
+    reason: str = ""
+
+
+class _ContainerState(Part):
+    waiting: _Waiting | None = None
+    running: Part | None = None
+    terminated: Part | None = None
+
+
+class _ContainerStatus(Part):
+    state: _ContainerState = field(default_factory=_ContainerState)
+
+
 class _Status(Part):
     phase: str = ""
-    # Nothing needs their time, which a client can set to a year that Python lacks.
-    conditions: tuple[UndatedCondition, ...] = ()
+    conditions: tuple[_Condition, ...] = ()
+    init_container_statuses: tuple[_ContainerStatus, ...] = ()
+    container_statuses: tuple[_ContainerStatus, ...] = ()
 
 
 class PodShape(Shape):
@@ -133,15 +171,40 @@ class PodShape(Shape):
     status: _Status = field(default_factory=_Status)
 
     def trim(self) -> None:
+        self.spec.trim()
+        if self._is_starting():
+            self.status.conditions = only(self.status.conditions, "PodScheduled", "PodReadyToStartContainers")
+        else:
+            self.status = _Status(self.status.phase)
+
+    def _is_starting(self) -> bool:
+        return self.status.phase in ("", "Pending")
+
+    def _start(self) -> Start:
         spec, status = self.spec, self.status
-        spec.trim()
-        status.conditions = () if spec.node_name else only(status.conditions, "PodScheduled")
+        conditions = {each.type: each for each in status.conditions}
+        scheduling = conditions.get("PodScheduled", _Condition())
+        scheduled = parse_time(scheduling.last_transition_time or "") if spec.node_name else None
+        refusal = "" if spec.node_name else scheduling.message
+        states = [each.state for each in status.init_container_statuses + status.container_statuses]
+        reasons = (each.waiting.reason for each in states if each.waiting)
+        waiting_for = next((reason for reason in reasons if reason not in _BEFORE_MOUNTING), "")
+        has_sandbox = str(conditions.get("PodReadyToStartContainers", _Condition()).status).lower() == "true"
+        return Start(
+            since=scheduled or seconds(self.metadata.creation_timestamp),
+            gated=bool(spec.scheduling_gates) or scheduling.reason == "SchedulingGated",
+            scheduling_error=shared(excerpt(refusal)),
+            obstacles=obstacles_in(refusal),
+            mounted=has_sandbox
+            or bool(waiting_for)
+            or any(each.running or each.terminated for each in states),
+            waiting_for=shared(excerpt(waiting_for)),
+        )
 
     def record(self) -> Pod | None:
         spec, meta = self.spec, self.metadata
         if not spec.volumes:
             return None
-        scheduling = condition(self.status.conditions, "PodScheduled")
         return Pod(
             **meta.lifecycle(),
             phase=shared(self.status.phase),
@@ -149,14 +212,13 @@ class PodShape(Shape):
             claims=claim_names(spec.volumes),
             ephemeral_claims=tuple(f"{meta.name}-{each.name}" for each in spec.volumes if each.ephemeral),
             disks=tuple(spec.disks()),
-            gated=bool(spec.scheduling_gates) or scheduling.reason == "SchedulingGated",
-            scheduling_error=shared(excerpt(scheduling.message)),
+            start=self._start() if self._is_starting() else None,
             shut_down=meta.deletion_timestamp is not None and meta.deletion_grace_period_seconds == 0,
             flags=shared(tuple(meta.annotations)),
             owner=meta.first_owner(),
         )
 
 
-PODS: Resource[Pod] = Resource(plural="pods", kind="Pod", shape=PodShape)
+PODS: Resource[Pod] = Resource(plural="pods", kind="Pod", aliases=("po",), shape=PodShape)
 LIVE_PODS: Index[Pod] = Index(PODS.key)  # by the claims that they name
 FINISHED_PODS: Index[Pod] = Index(PODS.key)

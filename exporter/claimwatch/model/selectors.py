@@ -17,6 +17,11 @@ _Key = Annotated[str, LABEL_KEY]
 _Value = Annotated[str, _VALUE]
 
 
+def meets(labels: Mapping[str, str], key: str, operator: str, values: tuple[str, ...]) -> bool:
+    found = labels.get(key) in values if values else key in labels
+    return found == (operator in ("In", "Exists"))
+
+
 class _Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     key: _Key
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
@@ -29,8 +34,7 @@ class _Requirement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`values` goes with In and NotIn, and with no other operator")
 
     def met_by(self, labels: Mapping[str, str]) -> bool:
-        found = labels.get(self.key) in self.values if self.values else self.key in labels
-        return found == (self.operator in ("In", "Exists"))
+        return meets(labels, self.key, self.operator, self.values)
 
 
 class LongForm(msgspec.Struct, rename="camel", forbid_unknown_fields=True):

@@ -18,6 +18,7 @@ def guards_restores(finalizer: str) -> bool:
 class Snapshot(Deletable, frozen=True, gc=False, kw_only=True):
     claim: str
     ready: bool
+    taken: bool  # the driver has cut it, so it may hold data
     error: str | None
     bytes: int | None  # of a claim restored from it
 
@@ -50,6 +51,7 @@ class _Spec(Part):
 
 class _Status(Part):
     ready_to_use: bool = False
+    creation_time: str | None = None
     error: Problem | None = None
     restore_size: Quantity | None = None
 
@@ -64,6 +66,7 @@ class SnapshotShape(Shape):
             **self.metadata.lifecycle(),
             claim=self.spec.source.persistent_volume_claim_name,
             ready=self.status.ready_to_use,
+            taken=self.status.ready_to_use or self.status.creation_time is not None,
             error=excerpt(error.message) if error else None,
             bytes=None if size is None else parse_quantity(size),
         )

@@ -38,8 +38,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(noun: str, names: Collection[str]) -> str:
+def listed(noun: str, names: Collection[str], most: int = NAMES_SHOWN) -> str:
     """'pod a', 'pods a, b' or 'pods a, b, c and 7 more', in constant time."""
-    rest = len(names) - NAMES_SHOWN
-    shown = ", ".join(islice(names, NAMES_SHOWN))
+    rest = len(names) - most
+    shown = ", ".join(islice(names, most))
     return f"{noun}{'' if len(names) == 1 else 's'} {shown}{f' and {rest:,} more' if rest > 0 else ''}"

@@ -13,8 +13,10 @@ class State(StrEnum):
     """Worst first: reports, the page and the series cap all use this order."""
 
     LOST = auto()
+    BLOCKED = auto()
     PENDING = auto()
     TERMINATING = auto()
+    FAILED = auto()
     UNKNOWN = auto()
     ORPHANED = auto()
     RELEASED = auto()
@@ -91,6 +93,25 @@ class Cause(StrEnum):
     DISCOVERY_FAILED = auto()
     STORAGE = auto()
     CONTENT = auto()
+    NO_CAPACITY = auto()
+    RESIZE_FAILED = auto()
+    MODIFY_FAILED = auto()
+    RESIZE_STALLED = auto()
+    CLAIM_MISSING = auto()
+    CLAIM_DELETED = auto()
+    CLAIM_TAKEN = auto()
+    NO_NODE_FOR_VOLUME = auto()
+    ATTACH_LIMIT = auto()
+    NODE_DOWN = auto()
+    ATTACHED_ELSEWHERE = auto()
+    ATTACH_FAILED = auto()
+    DRIVER_MISSING = auto()
+    MOUNT_FAILED = auto()
+    ATTACH_PENDING = auto()
+    CLAIM_REFUSED = auto()
+
+
+FAILED_CHANGES = (Cause.RESIZE_FAILED, Cause.MODIFY_FAILED, Cause.RESIZE_STALLED)  # of a claim in use
 
 
 class Clock(StrEnum):
@@ -114,6 +135,38 @@ class Blocker(NamedTuple):
     cause: Cause
 
 
+class Fix(NamedTuple):
+    """A kubectl command on one object."""
+
+    purpose: str  # with what to confirm first, if it risks data
+    verb: str
+    target: Ref
+    arguments: tuple[str, ...] = ()
+    retain: tuple[str, ...] = ()  # volumes whose policy must be Retain before it runs
+
+
+class Remedy(NamedTuple):
+    """Advice about one object, in place of that for its verdict."""
+
+    advice: str
+    fixes: tuple[Fix, ...] = ()
+
+
+class Blockage(NamedTuple):
+    """Where a blocked pod's trouble lies."""
+
+    claim: str
+    storage_class: str = ""
+    node: str = ""
+
+
+class Team(NamedTuple):
+    """Whose a volume was."""
+
+    namespace: str
+    owner: str
+
+
 class Verdict(Struct, frozen=True, gc=False):
     state: State
     cause: Cause | None
@@ -122,6 +175,8 @@ class Verdict(Struct, frozen=True, gc=False):
     platform: str | None = None
     related: tuple[Ref, ...] = ()  # the objects that the evidence names, for `explain` to follow
     blockers: tuple[Blocker, ...] = ()
+    remedy: Remedy | None = None
+    blockage: Blockage | None = None
 
 
 class WorkspaceFacts(Struct, frozen=True, gc=False):
@@ -149,6 +204,9 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     only_stale_workspaces: bool = False  # claims: it has workspaces, and every one is stale
     idle: bool = False  # claims: it is parked, and is waste all the same
     workspace: WorkspaceFacts | None = None
+    remedy: Remedy | None = None
+    blockage: Blockage | None = None
+    team: Team | None = None  # volumes that are released or deleted
 
     @property
     def kind(self) -> str:
@@ -161,6 +219,28 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     @property
     def name(self) -> str:
         return self.ref.name
+
+    @property
+    def home(self) -> str:
+        """Its namespace, or that in which a released or deleted volume's claim was."""
+        return self.team.namespace if self.team else self.ref.namespace
+
+    @property
+    def owner(self) -> str:
+        """Only a volume carries one. Anything else has its namespace's."""
+        return self.team.owner if self.team else ""
+
+    @property
+    def severity(self) -> int:
+        return SEVERITY[State.FAILED if self.cause in FAILED_CHANGES else self.state]
+
+    @property
+    def is_broken(self) -> bool:
+        return self.severity <= SEVERITY[State.FAILED]
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.idle or (self.severity <= SEVERITY[State.STALE] and self.cause is not Cause.QUARANTINED)
 
     @property
     def verdict(self) -> str:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from msgspec import field
 
+from claimwatch.model.affinity import Affinity, NodeAffinity
 from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
 from claimwatch.model.disks import Csi, DiskSource, Folder, Handle, HostPath, folder
 from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
+from claimwatch.model.notices import REMOVED
 from claimwatch.model.records import Deletable, Index, Link, Marked
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared
@@ -17,7 +19,6 @@ from claimwatch.model.units import seconds
 
 QUARANTINED = "claimwatch.io/quarantined"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
-_NODE_NAMES = ("kubernetes.io/hostname", "metadata.name")
 
 
 class Reservation(NamedTuple):
@@ -43,6 +44,14 @@ class Volume(Marked, frozen=True, gc=False, kw_only=True):
     driver: str
     handle_name: str
     folder: Folder | None
+    affinity: Affinity | None
+    attributes_class: str
+
+    def links(self) -> Iterable[Link]:
+        if self.claim and self.phase == "Released":
+            yield RELEASED_VOLUMES, self.claim.namespace, self.claim.name
+            if removed := self.annotations.get(REMOVED):
+                yield KEPT_VOLUMES, self.claim.namespace, removed
 
     @property
     def handle(self) -> Handle | None:
@@ -58,7 +67,12 @@ class Attachment(Deletable, frozen=True, gc=False, kw_only=True):
     volume: str
     node: str
     attacher: str
+    attached: bool
+    attach_error: str | None
     detach_error: str | None
+
+    def describe(self) -> str:
+        return f"{'attached' if self.attached else 'not attached'} to node {self.node}"
 
     def links(self) -> Iterable[Link]:
         yield ATTACHMENTS_BY_VOLUME, "", self.volume
@@ -74,32 +88,6 @@ class _Csi(Csi):
     volume_handle: str = ""
 
 
-class _Requirement(Part):
-    key: str = ""
-    operator: str = ""
-    values: tuple[str, ...] = ()
-
-
-class _Term(Part):
-    match_expressions: tuple[_Requirement, ...] = ()
-    match_fields: tuple[_Requirement, ...] = ()
-
-
-class _NodeSelector(Part):
-    node_selector_terms: tuple[_Term, ...] = ()
-
-
-class _Affinity(Part):
-    required: _NodeSelector = field(default_factory=_NodeSelector)
-
-    def only_node(self) -> str:
-        """Empty unless it is pinned to one node by name."""
-        terms = self.required.node_selector_terms
-        requirements = terms[0].match_expressions + terms[0].match_fields if len(terms) == 1 else ()
-        named = (each.values for each in requirements if each.key in _NODE_NAMES and each.operator == "In")
-        return next((values[0] for values in named if len(values) == 1), "")
-
-
 class _VolumeSpec(DiskSource):
     storage_class_name: str = ""
     persistent_volume_reclaim_policy: str = "Retain"
@@ -109,14 +97,15 @@ class _VolumeSpec(DiskSource):
     claim_ref: _ClaimRef | None = None
     csi: _Csi | None = None
     local: HostPath | None = None
-    node_affinity: _Affinity | None = None
+    node_affinity: NodeAffinity | None = None
+    volume_attributes_class_name: str = ""
 
     def handle(self) -> tuple[str, str]:
         return (self.csi.driver, self.csi.volume_handle) if self.csi else self.in_tree_handle() or ("", "")
 
-    def folder(self) -> Folder | None:
+    def folder(self, affinity: Affinity | None) -> Folder | None:
         if on_node := self.local or self.host_path:
-            return folder(self.node_affinity.only_node() if self.node_affinity else "", on_node.path)
+            return folder(affinity.only_node if affinity else "", on_node.path)
         return self.share()
 
 
@@ -159,6 +148,7 @@ class VolumeShape(Shape):
     def record(self) -> Volume:
         spec, status, claim = self.spec, self.status, self.spec.claim_ref
         driver, handle = spec.handle()
+        affinity = spec.node_affinity.affinity() if spec.node_affinity else None
         return Volume(
             **self.metadata.marks(),
             phase=shared(status.phase),
@@ -172,7 +162,9 @@ class VolumeShape(Shape):
             claim=Reservation(shared(claim.namespace), claim.name, claim.uid) if claim else None,
             driver=shared(driver),
             handle_name=handle,
-            folder=spec.folder(),
+            folder=spec.folder(affinity),
+            affinity=affinity,
+            attributes_class=shared(spec.volume_attributes_class_name),
         )
 
 
@@ -187,6 +179,8 @@ class _AttachmentSpec(Part):
 
 
 class _AttachmentStatus(Part):
+    attached: bool = False
+    attach_error: Problem | None = None
     detach_error: Problem | None = None
 
 
@@ -195,13 +189,15 @@ class AttachmentShape(Shape):
     status: _AttachmentStatus = field(default_factory=_AttachmentStatus)
 
     def record(self) -> Attachment:
-        error = self.status.detach_error
+        status = self.status
         return Attachment(
             **self.metadata.lifecycle(),
             volume=self.spec.source.persistent_volume_name,
             node=shared(self.spec.node_name),
             attacher=shared(self.spec.attacher),
-            detach_error=excerpt(error.message) if error else None,
+            attached=status.attached,
+            attach_error=excerpt(status.attach_error.message) if status.attach_error else None,
+            detach_error=excerpt(status.detach_error.message) if status.detach_error else None,
         )
 
 
@@ -216,6 +212,8 @@ VOLUMES: Resource[Volume] = Resource(
     annotations=HOLD_ANNOTATIONS | {BETA_CLASS, PROVISIONED_BY},
     flags=frozenset({LAST_APPLIED}),
 )
+RELEASED_VOLUMES: Index[Volume] = Index(VOLUMES.key)  # by the claim that they had
+KEPT_VOLUMES: Index[Volume] = Index(VOLUMES.key)  # by what the remediator removed, as Kind/namespace/name
 ATTACHMENTS: Resource[Attachment] = Resource(
     plural="volumeattachments",
     kind="VolumeAttachment",

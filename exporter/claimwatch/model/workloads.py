@@ -132,7 +132,13 @@ def _resource(group: str, kind: str, shape: type[_WorkloadShape]) -> Resource[Wo
 
 
 DEPLOYMENTS = _resource("apps", "Deployment", DeploymentShape)
-STATEFULSETS = _resource("apps", "StatefulSet", StatefulSetShape)
+STATEFULSETS: Resource[Workload] = Resource(
+    plural=StatefulSetShape.resource,
+    kind="StatefulSet",
+    group="apps",
+    short_name="sts",
+    shape=StatefulSetShape,
+)
 REPLICATION_CONTROLLERS: Resource[Workload] = Resource(
     plural=ReplicationControllerShape.resource,
     kind="ReplicationController",

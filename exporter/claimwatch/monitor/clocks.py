@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claimwatch.model.verdicts import Clock, Finding, Ref, State
+from claimwatch.model.verdicts import FAILED_CHANGES, Cause, Clock, Finding, Ref, State
 
 _IDLE = (State.UNUSED, State.ORPHANED, State.PARKED)
 
@@ -13,15 +13,20 @@ _IDLE = (State.UNUSED, State.ORPHANED, State.PARKED)
 class _Dates(Struct, frozen=True, gc=False):
     """All that is kept of a finding while it is `unknown`, as most are during a relist."""
 
-    state: State
+    spell: State | Cause
     since: float | None
     clock: Clock | None
     last_start: float | None
 
 
+def _spell(finding: Finding) -> State | Cause:
+    """A failed resize does not date from when the claim came into use."""
+    return finding.cause if finding.cause and finding.cause in FAILED_CHANGES else finding.state
+
+
 def _dates(finding: Finding) -> _Dates:
     facts = finding.workspace
-    return _Dates(finding.state, finding.since, finding.clock, facts.last_start if facts else None)
+    return _Dates(_spell(finding), finding.since, finding.clock, facts.last_start if facts else None)
 
 
 class Clocks:
@@ -35,7 +40,7 @@ class Clocks:
     def date(self, new: Finding, old: Finding | None, now: float, *, is_new: bool) -> Finding:
         """`old` is the same object's last finding. `is_new` says that it was made while we watched."""
         earlier = _dates(old) if old else None
-        if earlier and earlier.state is not State.UNKNOWN and new.state is State.UNKNOWN:
+        if earlier and earlier.spell is not State.UNKNOWN and new.state is State.UNKNOWN:
             self._before_unknown[new.ref] = earlier
         if old and old.state is State.UNKNOWN and new.state is not State.UNKNOWN:
             # Losing sight of an object is no change in it.
@@ -44,7 +49,7 @@ class Clocks:
 
         if new.since is not None:
             since, clock = new.since, new.clock
-        elif earlier and earlier.state is new.state and earlier.since is not None:
+        elif earlier and earlier.spell == _spell(new) and earlier.since is not None:
             since, clock = earlier.since, earlier.clock
         else:
             since, clock = now, Clock.OBSERVED if earlier or is_new else Clock.STARTUP

@@ -26,6 +26,7 @@ _UNCONFIRMED = {
     "cause": Cause.SOURCE_DOWN,
     "since": None,
     "clock": None,
+    "remedy": None,
     "evidence": ("nothing seems to use it, and the watches are being renewed to make sure",),
 }
 
@@ -69,7 +70,7 @@ class Monitor:
 
     def _mark_all(self) -> None:
         self._had_declared = self.store.has_declared
-        self._mark(self.store.refs(self.diagnoser.subjects))
+        self._mark(self.diagnoser.candidates(self.store, self.store.refs(self.diagnoser.subjects)))
 
     def work(self, seconds: float = float("inf")) -> bool:
         """Diagnose what is out of date, for so long at most. True if nothing is left."""
@@ -81,7 +82,7 @@ class Monitor:
             self._mark(self._dependencies.relying_on(self._visibility))
             self._visibility = {}
         while self._dirty and time.monotonic() < deadline:
-            self.finding(self._dirty.popitem()[0])
+            self._update(self._dirty.popitem()[0])
         self.ready |= not self._dirty
         if self.ready:
             for listener in self.on_settled:
@@ -105,6 +106,10 @@ class Monitor:
 
     def finding(self, subject: Ref) -> Finding | None:
         """The object's finding as of now, with its evidence."""
+        found = self._update(subject)
+        return found and self.diagnoser.elaborate(self.store, found, self.now)
+
+    def _update(self, subject: Ref) -> Finding | None:
         now, old = self.now, self.findings.get(subject)
         subject = old.ref if old else subject
         view = self.diagnoser.view(self.store, subject, now)
@@ -122,7 +127,7 @@ class Monitor:
             is_new = self.ready and self.last_use.is_new(self.store.get(*subject))
             whole = self.clocks.date(whole, same_object, now, is_new=is_new)
             whole = with_idleness(whole, view, self.diagnoser.context.stale_after)
-            new = self.findings[subject] = replace(whole, evidence=(), related=())
+            new = self.findings[subject] = replace(whole, evidence=(), related=(), remedy=None)
         # An object out of scope has no finding, but what it read can bring it in.
         if whole or self.store.get(*subject):
             self._dependencies.learn(subject, view)

@@ -38,8 +38,10 @@ class Survey:
     def finding(self, subject: Ref) -> Finding | None:
         view = self.diagnoser.view(self.store, subject, self.now)
         found = self.diagnoser.diagnose(self.store, subject, view)
-        return found and with_idleness(found, view, self.diagnoser.context.stale_after)
+        found = found and with_idleness(found, view, self.diagnoser.context.stale_after)
+        return found and self.diagnoser.elaborate(self.store, found, self.now)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return list(filter(None, map(self.finding, self.store.refs(self.diagnoser.subjects))))
+        candidates = self.diagnoser.candidates(self.store, self.store.refs(self.diagnoser.subjects))
+        return list(filter(None, map(self.finding, candidates)))

@@ -14,9 +14,6 @@ RESTORED_FROM = "claimwatch.io/restored-from"
 # On volumes, beside the marks that diagnosis reads.
 ORIGINAL_POLICY = "claimwatch.io/original-policy"
 ORIGINAL_PROVISIONER = "claimwatch.io/original-provisioner"
-REMOVED = "claimwatch.io/removed"  # Kind/namespace/name, of the claim or workspace that it is kept for
-RECLAIM = "claimwatch.io/reclaim"  # in its place, on a volume that was already Released: how to object
-CONTACT = "claimwatch.io/contact"  # words that can follow "ask"
 # In place of the provisioner's name. None answers to it, so none deletes the disk under any policy.
 NO_PROVISIONER = "claimwatch.io/quarantine"
 

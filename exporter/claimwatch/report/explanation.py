@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 import click
 
+from claimwatch.diagnose.sharing import shared_with
 from claimwatch.diagnose.subjects import advice, subject_of
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.mentions import Mentions, gaps
+from claimwatch.model.pods import PODS
 from claimwatch.model.records import Owner
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State
+from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Findings
 from claimwatch.report.steps import Step, Steps
 from claimwatch.report.table import age, tone
@@ -77,22 +80,25 @@ def title(kind: str, subject: Ref) -> str:
 def _owner_link(owner: Owner, namespace: str, source: Findings, path: tuple[Ref, ...]) -> ChainLink:
     for resource in source.store.resources.values():
         subject = Ref(resource.key, namespace, owner.name)
-        record = source.store.get(*subject)
-        if record and (resource.group, resource.kind, record.uid) == (owner.group, owner.kind, owner.uid):
-            return _chain(subject, source, path)
+        record = source.store.get(*subject) if (resource.group, resource.kind) == owner[:2] else None
+        if record and record.uid == owner.uid:
+            return chain_of(subject, source, path)
     return ChainLink(title(owner.kind, Ref("", namespace, owner.name)), "is its owner")
 
 
-def _chain(subject: Ref, source: Findings, path: tuple[Ref, ...] = ()) -> ChainLink:
+def chain_of(subject: Ref, source: Findings, path: tuple[Ref, ...] = ()) -> ChainLink:
     store, path = source.store, (*path, subject)
     link = ChainLink(title(store.resources[subject.resource].kind, subject), "", source.finding(subject))
     record = store.get(*subject)
     if link.finding:
         link.summary = link.finding.verdict
         # What is healthy explains nothing further, and would only lead back.
-        onward = len(path) == 1 or (link.finding.state is not State.PARKED and len(path) < _DEEPEST)
+        healthy = not link.finding.needs_attention and path[0].resource in (PODS.key, STATEFULSETS.key)
+        onward = len(path) == 1 or not (
+            healthy or link.finding.state is State.PARKED or len(path) >= _DEEPEST
+        )
         link.children = [
-            _chain(each, source, path) for each in link.finding.related if onward and each not in path
+            chain_of(each, source, path) for each in link.finding.related if onward and each not in path
         ]
     elif record:
         link.summary = record.describe()
@@ -104,37 +110,50 @@ def _chain(subject: Ref, source: Findings, path: tuple[Ref, ...] = ()) -> ChainL
 
 
 def _root(link: ChainLink, finding: Finding) -> Finding:
-    """A namespace cannot be fixed in itself, and neither can a volume that something attaches."""
-    if finding.cause in (Cause.STORAGE, Cause.ATTACHED):
-        for child in link.children:
-            if child.finding:
-                return _root(child, child.finding)
+    """The object to act on, where this one cannot be fixed in itself or has nothing wrong with it."""
+    waits = finding.cause in (Cause.STORAGE, Cause.ATTACHED, Cause.CLAIM_DELETED, Cause.CLAIM_MISSING)
+    for child in link.children:
+        if (found := child.finding) and (
+            found.needs_attention if waits else found.is_broken and not finding.needs_attention
+        ):
+            return _root(child, found)
     return finding
 
 
-def destroys(subject: Ref, source: Findings) -> str:
-    record, resource = source.store.get(*subject), source.store.resources[subject.resource]
+def destroys(subject: Ref, source: Findings, *, compare_disks: bool = True) -> str:
+    """Comparing its disk with all others takes every volume, claim and pod."""
+    store = source.store
+    record, resource = store.get(*subject), store.resources[subject.resource]
     if record is None:
         return "That is not known, since the object cannot be read."
-    return subject_of(resource).destroys(resource, record, source.store, source.now, source.diagnoser.context)
+    kind = subject_of(resource)
+    lost = kind.destroys(resource, record, store, source.now, source.diagnoser.context)
+    if (volume := kind.disk(record, store)) is None:
+        return lost
+    if compare_disks:
+        return f"{lost} {shared_with(volume, store)}".rstrip()
+    return f"{lost} `claimwatch explain pv/{volume.name}` says whether anything else reaches that disk."
 
 
-def explain(finding: Finding, source: Findings, cluster_flags: tuple[str, ...] = ()) -> Explanation:
-    chain = _chain(finding.ref, source)
+def explain(
+    finding: Finding, source: Findings, cluster_flags: tuple[str, ...] = (), *, compare_disks: bool = True
+) -> Explanation:
+    chain = chain_of(finding.ref, source)
     root = _root(chain, finding)
     since = "not known: the cluster does not record it, and an object's age is not its idle time"
     if finding.since is not None and finding.clock:
         since = f"{format_time(finding.since)} ({age(finding, source.now)}), {_CLOCKS[finding.clock]}"
     steps = list(Steps(source, cluster_flags).of(root))
-    return Explanation(finding, since, chain, destroys(finding.ref, source), root, advice(root), steps)
+    lost = destroys(finding.ref, source, compare_disks=compare_disks)
+    return Explanation(finding, since, chain, lost, root, advice(root), steps)
 
 
-def _chain_lines(link: ChainLink, indent: str) -> Iterator[str]:
+def chain_lines(link: ChainLink, indent: str) -> Iterator[str]:
     for line in link.finding.evidence if link.finding else ():
         yield printable(f"{indent}{line}")
     for child in link.children:
         yield printable(f"{indent}└─ {child.title}: {child.summary}")
-        yield from _chain_lines(child, indent + "   ")
+        yield from chain_lines(child, indent + "   ")
 
 
 def explanation_lines(explanation: Explanation) -> Iterator[str]:
@@ -143,7 +162,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
     yield f"{click.style(printable(explanation.chain.title), bold=True)}: {verdict}"
     yield f"Since: {explanation.since}"
     yield click.style("\nWhy", bold=True)
-    yield from _chain_lines(explanation.chain, "  ")
+    yield from chain_lines(explanation.chain, "  ")
     if explanation.searched:
         yield click.style("\nCustom objects in its namespace", bold=True)
         yield from (printable(f"  {line}") for line in explanation.searched)
@@ -153,7 +172,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
         "\nNext step" + ("" if root is finding else printable(f", on {title(root.kind, root.ref)}")),
         bold=True,
     )
-    yield f"  {explanation.advice}"
+    yield printable(f"  {explanation.advice}")
     for step in explanation.steps:
-        yield click.style(f"\n  # {step.purpose}", dim=True)
+        yield click.style(f"\n  # {printable(step.purpose)}", dim=True)
         yield printable(f"  {step.command}")

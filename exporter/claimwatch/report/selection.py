@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from claimwatch.model.verdicts import NEEDS_ATTENTION, SEVERITY, Cause, Finding, State
+from claimwatch.model.verdicts import Finding, State
 
 
 def needs_attention(finding: Finding) -> bool:
-    return finding.idle or (finding.state in NEEDS_ATTENTION and finding.cause is not Cause.QUARANTINED)
+    return finding.needs_attention
 
 
 def _since(finding: Finding) -> float:
@@ -17,7 +17,7 @@ def _since(finding: Finding) -> float:
 
 
 def worst_first(finding: Finding) -> tuple[Any, ...]:
-    return SEVERITY[finding.state], finding.cause or "", _since(finding), finding.ref
+    return finding.severity, finding.cause or "", _since(finding), finding.ref
 
 
 ORDERS: dict[str, Callable[[Finding], tuple[Any, ...]]] = {

@@ -11,14 +11,14 @@ from claimwatch.model.verdicts import NEEDS_ATTENTION, Clock, Finding, State
 from claimwatch.report.selection import Total, needs_attention, totals
 
 _HEADINGS = ("VERDICT", "NAMESPACE", "OBJECT", "FOR", "SIZE")
-_BROKEN = (State.LOST, State.PENDING, State.TERMINATING)
+_BROKEN = (State.LOST, State.BLOCKED, State.PENDING, State.TERMINATING, State.FAILED)
 
 
 def tone(shown: Finding | Total) -> str:
     state = shown.state
     if isinstance(shown, Finding) and shown.idle:
         return "yellow"
-    if state in _BROKEN:
+    if state in _BROKEN or (isinstance(shown, Finding) and shown.is_broken):
         return "red"
     return "magenta" if state is State.UNKNOWN else "yellow" if state in NEEDS_ATTENTION else "green"
 

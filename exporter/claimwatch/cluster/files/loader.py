@@ -211,7 +211,8 @@ class FileLoader:
             unread = Health(Status.UNLISTED, f"{name} was made without it")
             if entry is None and resource.newer_than_dumps:
                 unread = Health(Status.ABSENT)
-                self.predated.add(source)
+                if resource.namespaced:  # only such an object can keep a claim
+                    self.predated.add(source)
             self._healths[key].append(Health(entry.status, entry.detail) if entry else unread)
             for record in header.odd.get(source, ()):
                 self._put(resource, Decoded(record.namespace, record.name, "", record, None))

@@ -22,6 +22,7 @@ from claimwatch.model.resources import Health, Resource, Status
 _ITEMS_A_TURN = 50
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
+BY_NAME = "metadata.name="
 Names = dict[str, dict[str, None]]  # by namespace. A small dict is a quarter of a small set's size
 
 
@@ -111,6 +112,8 @@ class Lister:
             namespaces = [stream.namespace] if stream.namespace else store.namespaces(stream.resource)
             for count, namespace in enumerate(namespaces):
                 names = store.names(stream.resource, namespace)
+                if stream.selector.startswith(BY_NAME):
+                    names &= {stream.selector.removeprefix(BY_NAME)}
                 if selects:
                     records = store.every(stream.resource, namespace)
                     names -= {record.name for record in records if not selects(record)}

@@ -1,7 +1,16 @@
 """One file for each kind of object that gets verdicts."""
 
 from claimwatch.diagnose.subject import SOURCE_DOWN, Subject
-from claimwatch.diagnose.subjects import attachments, claims, namespaces, snapshots, volumes, workspaces
+from claimwatch.diagnose.subjects import (
+    attachments,
+    claims,
+    namespaces,
+    pods,
+    snapshots,
+    statefulsets,
+    volumes,
+    workspaces,
+)
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding
@@ -11,6 +20,8 @@ SUBJECTS: tuple[Subject, ...] = (
     claims.Claims(),
     volumes.Volumes(),
     _WORKSPACES,
+    pods.Pods(),
+    statefulsets.StatefulSets(),
     attachments.Attachments(),
     snapshots.Snapshots(),
     namespaces.Namespaces(),

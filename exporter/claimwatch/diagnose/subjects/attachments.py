@@ -3,11 +3,12 @@
 from typing import Any
 
 from claimwatch.diagnose.finalizers import held_up_by
-from claimwatch.diagnose.subject import Context, Entry, Subject
+from claimwatch.diagnose.nodes import outage_of
+from claimwatch.diagnose.subject import Context, Entry, Subject, adding
 from claimwatch.diagnose.view import View
 from claimwatch.model.nodes import NODES
 from claimwatch.model.resources import Resource
-from claimwatch.model.verdicts import Cause, Ref, Verdict
+from claimwatch.model.verdicts import Cause, Finding, Ref, Remedy, Verdict
 from claimwatch.model.volumes import ATTACHMENTS, VOLUMES, Attachment
 
 _VERDICTS = {
@@ -35,6 +36,16 @@ class Attachments(Subject):
             evidence = f"{record.attacher} fails to detach {task}: {record.detach_error}"
             return held_up_by(record, Cause.DETACH_FAILED, [evidence], node)
         return held_up_by(record, Cause.ATTACHER, [f"{record.attacher} has not yet detached {task}"], node)
+
+    def elaborate(self, finding: Finding, record: Attachment, view: View, context: Context) -> Finding:
+        outage = outage_of(record.node, view)
+        if outage is None:
+            return finding
+        remedy = Remedy(
+            "The node is gone, and some drivers cannot detach from a machine that is missing. Confirm at"
+            " the storage provider that the disk is detached, and only then remove the attacher's finalizer."
+        )
+        return adding(finding, f"that is {outage}", remedy=None if outage.node else remedy)
 
     def namespace_of(self, record: Attachment, view: View) -> str | None:
         volume = view.get(VOLUMES, "", record.volume)

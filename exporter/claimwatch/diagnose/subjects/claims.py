@@ -4,12 +4,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from claimwatch.diagnose.changes import CHANGE_VERDICTS, with_failed_change
 from claimwatch.diagnose.deleted_claims import DELETED_VERDICTS, deleted_claim
 from claimwatch.diagnose.idle import ALWAYS_IDLE
+from claimwatch.diagnose.neighbours import with_blocked_pods, with_deleted_volume, with_pruner
+from claimwatch.diagnose.parked import parked
 from claimwatch.diagnose.pending import PENDING_VERDICTS, pending_claim
 from claimwatch.diagnose.subject import ASK_OWNER, NOTHING, Context, Entry, Subject, without_phase
-from claimwatch.diagnose.subjects.volumes import disk_of, shared_with, volume_of
+from claimwatch.diagnose.subjects.volumes import disk_of, volume_of, will_leak
 from claimwatch.diagnose.subjects.workspaces import only_stale_workspaces
+from claimwatch.diagnose.undo import with_notice
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import Records, View, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
@@ -18,8 +22,8 @@ from claimwatch.model.operators import operator_mark
 from claimwatch.model.pods import FINISHED_PODS, PODS
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed
-from claimwatch.model.verdicts import Cause, Finding, State, Verdict
-from claimwatch.model.volumes import VOLUMES
+from claimwatch.model.verdicts import Cause, Finding, Ref, State, Verdict
+from claimwatch.model.volumes import VOLUMES, Volume
 
 _VERDICTS = {
     **DELETED_VERDICTS,
@@ -48,6 +52,7 @@ _VERDICTS = {
         "Delete the claim and keep the snapshot, which is the user's workspace.",
     ),
     **PENDING_VERDICTS,
+    **CHANGE_VERDICTS,
     "in_use/pod": Entry("A live pod names it, whether or not the pod is scheduled", NOTHING),
     "parked/held": Entry("It has a [hold](#holds)", "Nothing to do: someone asked to keep it."),
     "parked/run_active": Entry(
@@ -73,7 +78,7 @@ _VERDICTS = {
     ),
     "parked/owner": Entry(
         "Its owner is of a declared kind, or one that claimwatch does not watch; or a declared label or mark"
-        " gives it to an operator",
+        " gives it to an operator; or it is a populator's helper, which is Lost by design",
         "Manage it through its owner.",
     ),
     "parked/surplus_replica": Entry(
@@ -125,6 +130,11 @@ def _lost(claim: Claim, view: View) -> Verdict:
     if volume is None:
         evidence = f"it is Lost: volume {claim.volume or '(none named)'} does not exist"
         return view.unless_blind(Verdict(State.LOST, Cause.VOLUME_MISSING, (evidence,)), VOLUMES)
+    if volume.claim and volume.claim.uid and claim.name.endswith(f"prime-{volume.claim.uid}"):
+        evidence = (
+            f"it is a populator's helper, and is Lost by design: claim {volume.claim.name} now has its volume"
+        )
+        return parked(Cause.OWNER, evidence, Ref(CLAIMS.key, *volume.claim[:2]))
     holder = f"claim {volume.claim.namespace}/{volume.claim.name}" if volume.claim else "no claim"
     evidence = f"it is Lost: volume {volume.name} is reserved for {holder}"
     return Verdict(State.LOST, Cause.MISBOUND, (evidence,), related=(ref(VOLUMES, volume),))
@@ -168,7 +178,8 @@ def _verdict(claim: Claim, view: View, context: Context) -> Verdict:
     if claim.phase == "Pending":
         return pending_claim(claim, view)
     if wanted:
-        return wanted if wanted.state is State.IN_USE else _idle_clock(wanted, claim)
+        in_use = wanted.state is State.IN_USE
+        return with_failed_change(wanted, claim, view) if in_use else _idle_clock(wanted, claim)
     return view.unless_any_blind(_idle_clock(_unused(claim, view, left_behind), claim))
 
 
@@ -195,9 +206,18 @@ class Claims(Subject):
             and only_stale_workspaces(record, view, context),
         }
 
+    def elaborate(self, finding: Finding, record: Claim, view: View, context: Context) -> Finding:
+        for platform in context.platforms if finding.cause is Cause.HELD else ():
+            for workspace in platform.workspaces_of(record, view):
+                if pruned_from := platform.pruned_from(workspace, view):
+                    finding = with_pruner(finding, f"its workspace {workspace.name}", pruned_from)
+        finding = with_blocked_pods(with_deleted_volume(finding, record, view), [record], view)
+        return with_notice(finding, record, view)
+
     def advice(self, finding: Finding) -> str:
         usual = super().advice(finding)
-        return f"{usual} {_LONG_IDLE}" if finding.idle and finding.cause not in ALWAYS_IDLE else usual
+        long_idle = finding.idle and finding.cause not in ALWAYS_IDLE and not finding.remedy
+        return f"{usual} {_LONG_IDLE}" if long_idle else usual
 
     def destroys(
         self, resource: Resource[Any], record: Claim, records: Records, now: float, context: Context
@@ -210,11 +230,14 @@ class Claims(Subject):
         if volume is None:
             return "Assume all of its files: its volume cannot be read, and may have the policy Delete."
         disk, policy = disk_of(volume), f"volume {volume.name} has the policy {volume.policy}"
-        stays = volume.policy == "Retain"
-        lost = (
-            f"No data: {policy}, so {disk} stays." if stays else f"All files on {disk}, for good: {policy}."
-        )
-        return lost + shared_with(volume, records)
+        if volume.policy == "Retain":
+            return f"No data: {policy}, so {disk} stays."
+        if will_leak(volume):
+            return f"Your way to {disk}: volume {volume.name} goes with it, and the disk is left behind."
+        return f"All files on {disk}, for good: {policy}."
+
+    def disk(self, record: Claim, records: Records) -> Volume | None:
+        return volume_of(record, records)
 
     def totals(self, finding: Finding) -> list[Sample]:
         labels = (finding.namespace, finding.storage_class, finding.state, finding.cause or "")

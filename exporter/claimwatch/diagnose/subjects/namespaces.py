@@ -2,17 +2,21 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from claimwatch.diagnose.finalizers import held_up_by
+from claimwatch.diagnose.fixes import disk_goes_with
 from claimwatch.diagnose.subject import Context, Entry, Subject
-from claimwatch.diagnose.view import Records, View, refs
+from claimwatch.diagnose.view import Records, View, ref, refs
 from claimwatch.model.claims import CLAIMS, DELETED_CLAIMS
 from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import DELETED_SNAPSHOTS, SNAPSHOTS
 from claimwatch.model.text import counted, listed
 from claimwatch.model.units import format_bytes
-from claimwatch.model.verdicts import Cause, Verdict
+from claimwatch.model.verdicts import Cause, Finding, Verdict
 
+_MOST_LISTED = 30
 _VERDICTS = {
     "terminating/discovery_failed": Entry(
         "An API group cannot be discovered",
@@ -56,6 +60,18 @@ class Namespaces(Subject):
         verdict = held_up_by(record, Cause.CONTENT, problems or ["no claim or snapshot is left in it"])
         return view.unless_blind(verdict, CLAIMS, SNAPSHOTS)
 
+    def elaborate(self, finding: Finding, record: Namespace, view: View, context: Context) -> Finding:
+        if finding.cause is not Cause.STORAGE:
+            return finding
+        left = [ref(CLAIMS, each) for each in view.linked(DELETED_CLAIMS, record.name, "").values()]
+        left += [ref(SNAPSHOTS, each) for each in view.linked(DELETED_SNAPSHOTS, record.name, "").values()]
+        rest = (
+            (f"`claimwatch scan -n {record.name}` shows all {len(left):,}",)
+            if len(left) > _MOST_LISTED
+            else ()
+        )
+        return replace(finding, related=tuple(sorted(left)[:_MOST_LISTED]), evidence=finding.evidence + rest)
+
     def namespace_of(self, record: Namespace, view: View) -> str:
         return record.name
 
@@ -67,4 +83,7 @@ class Namespaces(Subject):
         claims = list(records.every(CLAIMS.key, record.name))
         size = format_bytes(sum(claim.bytes or 0 for claim in claims))
         storage = f"{counted(len(claims), 'claim')} ({size})"
-        return f"Everything in it, with {storage} and each disk whose policy is Delete."
+        view = View(records, now)
+        lost = sorted(claim.name for claim in claims if disk_goes_with(claim, view))
+        disks = f"The disks of {listed('claim', lost, _MOST_LISTED)} go for good" if lost else "No disk goes"
+        return f"Everything in it, with {storage}. {disks}."

@@ -2,18 +2,33 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
+from claimwatch.diagnose.events import latest_event
 from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
-from claimwatch.diagnose.pending import latest_event
-from claimwatch.diagnose.sharing import sharers
-from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject, without_phase
+from claimwatch.diagnose.fixes import drop_finalizer
+from claimwatch.diagnose.nodes import knows_nodes, nodes_fitting
+from claimwatch.diagnose.subject import (
+    FOREIGN_FINALIZER,
+    NOTHING,
+    Context,
+    Entry,
+    Subject,
+    adding,
+    without_phase,
+)
+from claimwatch.diagnose.undo import contact_for, kept_until
 from claimwatch.diagnose.view import Records, View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
+from claimwatch.model.holds import KEEP
 from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.namespaces import NAMESPACES, owner_of
+from claimwatch.model.notices import RECLAIM
 from claimwatch.model.resources import Resource
-from claimwatch.model.text import NAMES_SHOWN
+from claimwatch.model.shapes import shared
 from claimwatch.model.units import format_bytes
-from claimwatch.model.verdicts import Blocker, Cause, Finding, Ref, State, Verdict
+from claimwatch.model.verdicts import Blocker, Cause, Finding, Fix, Ref, Remedy, State, Team, Verdict
 from claimwatch.model.volumes import ATTACHMENTS, ATTACHMENTS_BY_VOLUME, QUARANTINED, VOLUMES, Volume
 
 PV_PROTECTION = "kubernetes.io/pv-protection"
@@ -49,7 +64,7 @@ _VERDICTS = {
     ),
     "released/quarantined": Entry(
         "The [remediator](remediation.md) keeps it for undo",
-        "Nothing to do: it is purged after its undo window. `claimwatch restore` brings it back.",
+        "It is purged after its undo window. Until then it can be restored.",
     ),
     "released/retained": Entry(
         "Its claim is gone, and its policy is `Retain`",
@@ -61,7 +76,7 @@ _VERDICTS = {
     ),
     "released/delete_failed": Entry(
         "Its phase is Failed, or the provisioner has reported an error",
-        "Fix what the provisioner reports. Deleting the volume object could leak the disk.",
+        "Fix what the provisioner reports, and leave the volume object in place until the disk has gone.",
     ),
     "released/delete_pending": Entry(
         "Its claim is gone, and the provisioner has said nothing",
@@ -72,9 +87,14 @@ _VERDICTS = {
 }
 _COUNT = metric("volumes", "storageclass state cause", "Number of volumes.")
 _TOTAL_BYTES = metric("volumes_bytes", "storageclass state cause", "Size of volumes.")
+_RELEASED_BYTES = metric(
+    "released_bytes",
+    "claim_namespace owner storageclass cause",
+    "Size of released volumes, by the namespace in which their claims were.",
+)
 _SINCE = metric(
     "volume_since_timestamp_seconds",
-    "persistentvolume uid storageclass state cause clock",
+    "persistentvolume uid storageclass state cause clock claim_namespace owner",
     "When the volume's state began. Healthy volumes are left out.",
 )
 
@@ -94,12 +114,20 @@ def _attached(volume: Volume, view: View) -> Wait | None:
     return None
 
 
+def _guard_of(volume: Volume) -> str | None:
+    return next((each for each in volume.finalizers if each in DISK_GUARDS), None)
+
+
+def will_leak(volume: Volume) -> bool:
+    deleted_first = volume.deleted is not None and volume.phase == "Bound"
+    return deleted_first and volume.policy == "Delete" and not _guard_of(volume)
+
+
 def _common_wait(volume: Volume, view: View) -> Wait | None:
     """What holds the volume up, whichever finalizers it has."""
     claim = _claim_of(volume, view)
     related = (ref(CLAIMS, claim),) if claim else ()
-    guarded = any(finalizer in DISK_GUARDS for finalizer in volume.finalizers)
-    if volume.phase == "Bound" and volume.policy == "Delete" and not guarded:
+    if will_leak(volume):
         reason = "no finalizer guards the disk, so once the claim goes the volume goes and the disk stays"
         return Wait(Cause.WILL_LEAK, reason, related)
     if claim:
@@ -134,6 +162,44 @@ def _deleted(volume: Volume, view: View) -> Verdict:
     return Verdict(State.TERMINATING, common.cause, evidence, volume.deleted, None, common.related, blockers)
 
 
+def _kept(volume: Volume) -> str:
+    if RECLAIM in volume.annotations:
+        return f"claimwatch will have its disk deleted, and waits {kept_until(volume)}"
+    return f"claimwatch removed its claim, and keeps the disk for undo {kept_until(volume)}"
+
+
+def _while_kept(volume: Volume) -> Remedy:
+    wish = f"annotate it with {KEEP}=true" if RECLAIM in volume.annotations else "restore it"
+    return Remedy(
+        f"If its data is wanted, ask {contact_for(volume)} to {wish} before then. Later it is gone."
+    )
+
+
+def _node_gone(finding: Finding, volume: Volume, view: View) -> Finding:
+    """A local volume's provisioner needs the node in order to clean it."""
+    node = volume.affinity.only_node if volume.affinity else ""
+    if not (volume.affinity and node and knows_nodes(view)) or nodes_fitting([volume.affinity], view):
+        return finding
+    evidence = f"it is on node {node}, which no longer exists"
+    if finding.cause not in (Cause.DELETE_FAILED, Cause.DELETE_PENDING, Cause.PROVISIONER):
+        return adding(finding, evidence)
+    confirmed = "once you have confirmed that the machine is gone for good,"
+    if volume.deleted is not None and (guard := _guard_of(volume)):
+        fix = drop_finalizer(f"{confirmed} remove that one finalizer", finding.ref, volume, guard)
+    else:
+        fix = Fix(
+            f"{confirmed} delete the record; if it stays, explain it again",
+            "delete",
+            finding.ref,
+            ("--wait=false",),
+        )
+    advice = (
+        f"The provisioner cannot clean it without node {node}. Confirm that the machine is gone for good, and"
+        " then remove the volume object. If the machine returns, the files are still on it."
+    )
+    return adding(finding, evidence, remedy=Remedy(advice, (fix,)))
+
+
 def _released(volume: Volume, view: View) -> Verdict:
     def released(cause: Cause, evidence: str, related: tuple[Ref, ...] = ()) -> Verdict:
         former = [f"its claim was {volume.claim.namespace}/{volume.claim.name}"] if volume.claim else []
@@ -141,10 +207,10 @@ def _released(volume: Volume, view: View) -> Verdict:
 
     if volume.policy == "Retain":
         if QUARANTINED in volume.annotations:
-            return released(Cause.QUARANTINED, "claimwatch removed its claim and keeps the disk for undo")
+            return replace(released(Cause.QUARANTINED, _kept(volume)), remedy=_while_kept(volume))
         return released(Cause.RETAINED, "its claim is gone and its reclaim policy is Retain")
     if attached := _attached(volume, view):
-        return released(*attached)
+        return released(attached.cause, attached.reason, attached.related)
     failure = latest_event(volume, DELETE_FAILED, view)
     if failure or volume.phase == "Failed":
         error = failure.message if failure else volume.message or "its phase is Failed"
@@ -156,6 +222,13 @@ def _released(volume: Volume, view: View) -> Verdict:
     return view.unless_blind(verdict, EVENTS, namespace=VOLUME_EVENTS_NAMESPACE)
 
 
+def _team(volume: Volume, view: View, keys: tuple[str, ...]) -> Team | None:
+    if volume.claim is None:
+        return None
+    namespace = view.get(NAMESPACES, "", volume.claim.namespace) if keys else None
+    return shared(Team(volume.claim.namespace, owner_of(namespace, keys) or owner_of(volume, keys)))
+
+
 def volume_of(claim: Claim, records: Records) -> Volume | None:
     volume: Volume | None = records.get(VOLUMES.key, "", claim.volume)
     return volume if volume and volume.claim and volume.claim.is_for(claim) else None
@@ -165,22 +238,16 @@ def disk_of(volume: Volume) -> str:
     return f"the {format_bytes(volume.bytes)} disk" if volume.bytes else "the disk"
 
 
-def shared_with(volume: Volume, records: Records) -> str:
-    """A sentence to append, if anything else reaches its disk."""
-    others = sharers(records, [volume]).get(volume.name)
-    if not others:
-        return ""
-    more = f", and {len(others) - NAMES_SHOWN:,} more" if len(others) > NAMES_SHOWN else ""
-    return f" The disk is shared: {'; '.join(others[:NAMES_SHOWN])}{more}."
-
-
 def _destroys(volume: Volume) -> str:
     disk = disk_of(volume)
     if volume.policy == "Retain":
         return f"Kubernetes' only record of {disk}, which stays and goes on costing money."
-    if any(finalizer in DISK_GUARDS for finalizer in volume.finalizers):
+    if _guard_of(volume):
         return f"All files on {disk}, for good, once no claim is bound to it."
-    return f"Either all files on {disk} or, as no finalizer guards it, the only record of it."
+    return (
+        f"Kubernetes' only record of {disk}: no finalizer guards it, so it would be left behind. To keep its"
+        " data, set the policy to Retain instead."
+    )
 
 
 class Volumes(Subject):
@@ -188,7 +255,7 @@ class Volumes(Subject):
     resources = (VOLUMES,)
     verdicts = _VERDICTS
     always_judged = True
-    total_metrics = (_COUNT, _TOTAL_BYTES)
+    total_metrics = (_COUNT, _TOTAL_BYTES, _RELEASED_BYTES)
     object_metrics = (_SINCE,)
 
     def verdict(self, resource: Resource[Any], record: Volume, view: View, context: Context) -> Verdict:
@@ -208,7 +275,16 @@ class Volumes(Subject):
     def details(
         self, resource: Resource[Any], record: Volume, verdict: Verdict, view: View, context: Context
     ) -> dict[str, Any]:
-        return {"bytes": record.bytes, "storage_class": record.storage_class}
+        healthy = verdict.state in (State.BOUND, State.AVAILABLE)
+        team = None if healthy else _team(record, view, context.owner_keys)
+        return {"bytes": record.bytes, "storage_class": record.storage_class, "team": team}
+
+    def elaborate(self, finding: Finding, record: Volume, view: View, context: Context) -> Finding:
+        if finding.state not in (State.RELEASED, State.TERMINATING):
+            return finding
+        if finding.owner:
+            finding = adding(finding, f"its owner is {finding.owner}")
+        return _node_gone(finding, record, view)
 
     def namespace_of(self, record: Volume, view: View) -> str | None:
         return record.claim.namespace if record.claim else None
@@ -216,12 +292,19 @@ class Volumes(Subject):
     def destroys(
         self, resource: Resource[Any], record: Volume, records: Records, now: float, context: Context
     ) -> str:
-        return _destroys(record) + shared_with(record, records)
+        return _destroys(record)
+
+    def disk(self, record: Volume, records: Records) -> Volume:
+        return record
 
     def totals(self, finding: Finding) -> list[Sample]:
         labels = (finding.storage_class, finding.state, finding.cause or "")
-        return [(_COUNT, labels, 1), (_TOTAL_BYTES, labels, finding.bytes or 0)]
+        size = finding.bytes or 0
+        samples: list[Sample] = [(_COUNT, labels, 1), (_TOTAL_BYTES, labels, size)]
+        if finding.state is State.RELEASED:
+            samples.append((_RELEASED_BYTES, (finding.home, finding.owner, labels[0], labels[2]), size))
+        return samples
 
     def series(self, finding: Finding) -> list[Sample]:
         labels = (finding.name, finding.uid, finding.storage_class, *finding.verdict_labels)
-        return [(_SINCE, labels, finding.since or 0)]
+        return [(_SINCE, (*labels, finding.home, finding.owner), finding.since or 0)]

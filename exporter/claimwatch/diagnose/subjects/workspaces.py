@@ -3,8 +3,10 @@
 from typing import Any
 
 from claimwatch.diagnose.finalizers import FOREIGN, Wait, terminating
+from claimwatch.diagnose.neighbours import with_blocked_pods, with_pruner
 from claimwatch.diagnose.platform import Platform
-from claimwatch.diagnose.subject import ASK_OWNER, FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject
+from claimwatch.diagnose.subject import ASK_OWNER, FOREIGN_FINALIZER, NOTHING, Context, Entry, Subject, adding
+from claimwatch.diagnose.undo import with_notice
 from claimwatch.diagnose.view import Records, View, ref
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.metrics import Sample, metric
@@ -13,7 +15,7 @@ from claimwatch.model.records import Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import NAMES_SHOWN, listed
 from claimwatch.model.units import format_duration
-from claimwatch.model.verdicts import Cause, Finding, State, Verdict, WorkspaceFacts
+from claimwatch.model.verdicts import Cause, Finding, Remedy, State, Verdict, WorkspaceFacts
 
 _VERDICTS = {
     "terminating/cleanup_failed": Entry(
@@ -156,8 +158,28 @@ class Workspaces(Subject):
             "related": tuple(ref(CLAIMS, claim) for claim in claims[:NAMES_SHOWN]),
         }
 
+    def elaborate(self, finding: Finding, record: Workspace, view: View, context: Context) -> Finding:
+        facts = finding.workspace
+        if facts is None or finding.is_broken:
+            return finding
+        if facts.held and facts.pruned_from is not None:
+            finding = with_pruner(finding, "it", facts.pruned_from)
+        claims = [claim for name in facts.claims if (claim := view.get(CLAIMS, record.namespace, name))]
+        for claim in claims if record.running else ():
+            if claim.phase in ("Pending", "Lost"):
+                remedy = Remedy(f"It cannot start without claim {claim.name}, so see to that.")
+                finding = adding(
+                    finding, f"claim {claim.name} is {claim.phase}", related=ref(CLAIMS, claim), remedy=remedy
+                )
+        return with_notice(with_blocked_pods(finding, claims if record.running else (), view), record, view)
+
     def advice(self, finding: Finding) -> str:
-        if finding.state is State.STALE and finding.workspace and finding.workspace.held:
+        if (
+            finding.state is State.STALE
+            and finding.workspace
+            and finding.workspace.held
+            and not finding.remedy
+        ):
             return "Nothing to do: a hold on it, one of its claims or its namespace asks to keep it."
         return super().advice(finding)
 

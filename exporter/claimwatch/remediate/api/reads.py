@@ -13,7 +13,7 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.search import search
 from claimwatch.cluster.store import Store, Stream
-from claimwatch.cluster.watch.listing import Lister, streams_of
+from claimwatch.cluster.watch.listing import BY_NAME, Lister, streams_of
 from claimwatch.cluster.watch.pages import accept, pages
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.sharing import Sharers, sharers
@@ -163,4 +163,4 @@ class Reader:
 
 
 def _named(resource: Resource[Record], name: str) -> Stream:
-    return Stream(resource.key, "", f"metadata.name={name}")
+    return Stream(resource.key, "", BY_NAME + name)

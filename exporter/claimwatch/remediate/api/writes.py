@@ -14,22 +14,14 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.notices import KEEP_UNTIL
+from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, REMOVED
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
-from claimwatch.remediate.annotations import (
-    CONTACT,
-    NO_PROVISIONER,
-    ORIGINAL_POLICY,
-    ORIGINAL_PROVISIONER,
-    RECLAIM,
-    REMOVED,
-    TOUCHED,
-)
+from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_POLICY, ORIGINAL_PROVISIONER, TOUCHED
 from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, reference_to, uid_of
 
 _POLICY = "persistentVolumeReclaimPolicy"

@@ -1,8 +1,7 @@
 """What keeps a Released volume. Its marking, its wait and its purge all ask here."""
 
 from claimwatch.diagnose.view import View, first, ref
-from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
-from claimwatch.model.shapes import Meta
+from claimwatch.model.claims import CLAIMS, Claim, ClaimMeta, ClaimShape
 from claimwatch.model.verdicts import Cause
 from claimwatch.model.volumes import ATTACHMENTS_BY_VOLUME, Volume
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
@@ -18,7 +17,7 @@ def former_claim(volume: Volume) -> Claim:
     if volume.phase != "Released" or volume.claim is None or not volume.claim.uid:
         raise Refusal(Reason.VOLUME_UNSAFE, f"volume {volume.name} is not Released from a claim")
     namespace, name, uid = volume.claim
-    return ClaimShape(Meta(namespace=namespace, name=name, uid=uid)).record()
+    return ClaimShape(ClaimMeta(namespace=namespace, name=name, uid=uid)).record()
 
 
 async def require_forsaken(volume: Volume, evidence: Evidence) -> None:

@@ -1,9 +1,8 @@
 """What a kept volume says of itself, for those who may not read its record."""
 
 from claimwatch.model.holds import KEEP
-from claimwatch.model.notices import KEEP_UNTIL
+from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, REMOVED
 from claimwatch.model.units import format_time
-from claimwatch.remediate.annotations import CONTACT, RECLAIM, REMOVED
 from claimwatch.remediate.undo_record import UndoRecord
 
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Change, Store
 from claimwatch.model.holds import hold_on
 from claimwatch.model.namespaces import NAMESPACES, Namespace
+from claimwatch.model.notices import CONTACT
 from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED, VOLUMES, Volume
-from claimwatch.remediate.annotations import CONTACT, NO_PROVISIONER
+from claimwatch.remediate.annotations import NO_PROVISIONER
 from claimwatch.remediate.api.writes import Conflict
 from claimwatch.remediate.state.quarantine import promise_in
 from claimwatch.remediate.state.toolkit import Toolkit

@@ -1,0 +1,1 @@
+"""Pods and StatefulSets that storage holds up."""

@@ -1,0 +1,24 @@
+"""The events about an object."""
+
+from claimwatch.diagnose.view import View
+from claimwatch.model.events import EVENTS_BY_SUBJECT, Event
+from claimwatch.model.records import Record
+
+# The volume controller reports a missing class as ProvisioningFailed, and that event outlives the fault.
+_CLASS_NOT_FOUND = "storageclass.storage.k8s.io "
+
+
+def events_of(subject: Record, view: View, *reasons: str) -> list[Event]:
+    """The latest first."""
+    matching = (
+        event
+        for event in view.linked(EVENTS_BY_SUBJECT, subject.namespace, subject.name).values()
+        if event.reason in reasons
+        and event.subject_uid == subject.uid
+        and not event.message.startswith(_CLASS_NOT_FOUND)
+    )
+    return sorted(matching, key=lambda event: (event.time, event.name), reverse=True)
+
+
+def latest_event(subject: Record, reason: str, view: View) -> Event | None:
+    return next(iter(events_of(subject, view, reason)), None)

@@ -1,0 +1,49 @@
+"""What the remediator is about to do, or has done, as an object's owner is told it."""
+
+from claimwatch.diagnose.subject import adding
+from claimwatch.diagnose.view import View
+from claimwatch.model.holds import KEEP
+from claimwatch.model.notices import CONTACT, KEEP_UNTIL, notices_on
+from claimwatch.model.records import Marked
+from claimwatch.model.text import excerpt
+from claimwatch.model.units import format_time, parse_time, seconds
+from claimwatch.model.verdicts import Clock, Finding, Remedy
+from claimwatch.model.volumes import QUARANTINED, Volume
+
+
+def with_notice(finding: Finding, record: Marked, view: View) -> Finding:
+    deadlines = [
+        deadline
+        for mark in notices_on(record)
+        if (deadline := seconds(mark.deadline))
+        # Only the cluster's own time can be compared with the one that the remediator saw.
+        and (
+            mark.stands(finding, None, view.now) if finding.clock is Clock.OBJECT else mark.is_about(finding)
+        )
+    ]
+    if not deadlines or view.hold(record) or (finding.workspace and finding.workspace.held):
+        return finding
+    due = format_time(min(deadlines))
+    evidence = f"it has had notice: claimwatch may remove it from {due}, unless it gets {KEEP}=true"
+    advice = (
+        f"If it is wanted, use it or annotate it with {KEEP}=true, or ask someone who may change it to do so."
+        f" Otherwise it can be removed from {due}."
+    )
+    return adding(finding, evidence, remedy=Remedy(advice))
+
+
+def contact_for(volume: Volume) -> str:
+    return excerpt(volume.annotations.get(CONTACT, "")) or "the cluster's administrators"
+
+
+def kept_until(volume: Volume) -> str:
+    until = parse_time(volume.annotations.get(KEEP_UNTIL, ""))
+    return f"until {format_time(until)}" if until else "until its undo window ends"
+
+
+def fate_of(volume: Volume) -> str:
+    """Of a Released one."""
+    if volume.policy != "Retain":
+        return f"its disk, volume {volume.name}, is being deleted"
+    how_long = f" {kept_until(volume)}" if QUARANTINED in volume.annotations else ""
+    return f"its disk is kept{how_long}, as volume {volume.name}"

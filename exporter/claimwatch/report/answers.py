@@ -1,0 +1,160 @@
+"""What is said of an object that has no finding: a pod that storage does not hold up, or a removed claim."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import click
+
+from claimwatch.diagnose.blocked.pods import may_be_blocked
+from claimwatch.diagnose.events import events_of
+from claimwatch.diagnose.nodes import outage_of
+from claimwatch.diagnose.subjects import subject_of
+from claimwatch.diagnose.undo import contact_for, fate_of
+from claimwatch.diagnose.view import View, ref
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.events import ATTACH_FAILED, CREATE_FAILED, EVENTS, MOUNT_FAILED
+from claimwatch.model.nodes import NODES
+from claimwatch.model.notices import RECLAIM
+from claimwatch.model.pods import PODS, Pod
+from claimwatch.model.scheduling import Obstacle
+from claimwatch.model.text import counted, listed, printable
+from claimwatch.model.units import format_duration
+from claimwatch.model.verdicts import Cause, Finding, Ref, State
+from claimwatch.model.volumes import ATTACHMENTS, KEPT_VOLUMES, QUARANTINED, RELEASED_VOLUMES, VOLUMES
+from claimwatch.model.workloads import STATEFULSETS, Workload
+from claimwatch.monitor.survey import Findings
+from claimwatch.report.explanation import title
+
+NOT_STORAGE = "storage is not the cause"
+_NOT_YET = "no storage cause is known"
+_STORAGE_WORDS = re.compile("volume|storage|disk", re.IGNORECASE)
+
+
+@dataclass
+class Answer:
+    title: str
+    summary: str
+    details: list[str] = field(default_factory=list)
+    cause: Finding | None = None  # of another object, which is to be explained next
+
+
+def _progress(pod: Pod, view: View) -> tuple[str, list[str]]:
+    """Whether storage is cleared, and what the pod is doing."""
+    start = pod.start
+    if start is None or pod.deleted is not None:
+        down = outage_of(pod.node, view) if pod.live else None
+        return NOT_STORAGE, [f"it is {pod.describe()}", *([f"that is {down}"] if down else ())]
+    if pod.has_mounted:
+        doing = (
+            f"a container reports {start.waiting_for}" if start.waiting_for else "its containers are starting"
+        )
+        return NOT_STORAGE, [f"its volumes are mounted on node {pod.node}, and {doing}"]
+    if pod.gated:
+        return NOT_STORAGE, ["a scheduling gate holds it back"]
+    if view.is_old_dump:
+        return _NOT_YET, ["the dump is too old to show what holds up a pod; make a new one"]
+    if not pod.node:
+        said = (
+            f"the scheduler says: {start.scheduling_error}"
+            if start.scheduling_error
+            else "it has no node yet"
+        )
+        if Obstacle.VOLUME_AFFINITY in start.obstacles:
+            return "storage is only part of the cause", [
+                said,
+                "its volumes limit it to nodes that lack something else",
+            ]
+        cleared = start.obstacles in (Obstacle.NONE, Obstacle.OTHER) and not _STORAGE_WORDS.search(said)
+        return NOT_STORAGE if cleared else _NOT_YET, [said]
+    if outage := outage_of(pod.node, view):
+        return NOT_STORAGE, [f"it is on {outage}"]
+    lines = [f"it has been on node {pod.node} for {format_duration(view.now - (start.since or view.now))}"]
+    events = events_of(pod, view, ATTACH_FAILED, *MOUNT_FAILED)
+    lines += [f"its latest warning is: {event.message}" for event in events[:1]]
+    if unread := [spot for each in (VOLUMES, ATTACHMENTS, NODES) if (spot := view.blind_spot(each, ""))]:
+        return _NOT_YET, lines + unread
+    about_another = bool(events) and 'for volume "' in events[0].message and events[0].reason != ATTACH_FAILED
+    return NOT_STORAGE if about_another else _NOT_YET, lines
+
+
+def _of_pod(pod: Pod, source: Findings) -> Answer:
+    name, view = title(PODS.kind, ref(PODS, pod)), View(source.store, source.now)
+    claims = {
+        each: source.finding(Ref(CLAIMS.key, pod.namespace, each))
+        for each in pod.claims + pod.ephemeral_claims
+    }
+    if not claims:
+        return Answer(name, NOT_STORAGE, ["it names no claim"])
+    for claim in filter(None, claims.values() if may_be_blocked(pod) else ()):
+        record = source.store.get(*claim.ref)
+        if record and record.phase in ("Pending", "Lost") and claim.cause is not Cause.POD_UNSCHEDULABLE:
+            return Answer(name, f"it waits for claim {claim.name}", cause=claim)
+    summary, details = _progress(pod, view)
+    details += [f"claim {each} is {found.verdict if found else 'missing'}" for each, found in claims.items()]
+    broken = (each for each in claims.values() if each and each.is_broken and each.state is not State.PENDING)
+    return Answer(name, summary, details, next(broken, None))
+
+
+def _of_statefulset(workload: Workload, source: Findings) -> Answer:
+    name, view = title(STATEFULSETS.kind, ref(STATEFULSETS, workload)), View(source.store, source.now)
+    pods = [
+        pod for pod in view.every(PODS, workload.namespace) if pod.owner and pod.owner.uid == workload.uid
+    ]
+    waiting = {
+        pod.name: pod
+        for pod in sorted(pods, key=lambda pod: pod.name)
+        if pod.phase == "Pending" or pod.deleted
+    }
+    answers = {}
+    for pod in waiting.values():
+        finding = source.finding(ref(PODS, pod))
+        answer = answers[pod.name] = Answer("", "", cause=finding) if finding else _of_pod(pod, source)
+        if answer.cause:
+            return Answer(name, f"it waits for {listed('pod', waiting)}", cause=answer.cause)
+    details = [
+        f"it has {counted(len(pods), 'pod')} with claims; {len(waiting) or 'none'} Pending or being deleted"
+    ]
+    details += [f"pod {pod}: {'; '.join(each.details)}" for pod, each in list(answers.items())[:3]]
+    details += [
+        f"its latest warning is: {each.message}" for each in events_of(workload, view, CREATE_FAILED)[:1]
+    ]
+    unread = [spot for each in (PODS, EVENTS) if (spot := view.blind_spot(each, workload.namespace))]
+    cleared = not (unread or view.is_old_dump) and all(
+        each.summary == NOT_STORAGE for each in answers.values()
+    )
+    return Answer(name, NOT_STORAGE if cleared else _NOT_YET, details + unread)
+
+
+def _of_removed(subject: Ref, kind: str, view: View) -> Answer | None:
+    volumes = dict(view.linked(KEPT_VOLUMES, subject.namespace, f"{kind}/{subject.namespace}/{subject.name}"))
+    if subject.resource == CLAIMS.key:
+        volumes |= view.linked(RELEASED_VOLUMES, subject.namespace, subject.name)
+    if not volumes:
+        return None
+    latest = sorted(volumes.values(), key=lambda volume: -(volume.phase_changed or 0))[:3]
+    details = [fate_of(volume) for volume in latest]
+    if latest[0].policy == "Retain":
+        details.append(f"to get it back, ask {contact_for(latest[0])} to restore it")
+    by_us = QUARANTINED in latest[0].annotations and RECLAIM not in latest[0].annotations
+    return Answer(
+        title(kind, subject), "claimwatch has removed it" if by_us else "it has been deleted", details
+    )
+
+
+def answer_for(subject: Ref, source: Findings) -> Answer | None:
+    """None if there is nothing particular to say."""
+    record, resource = source.store.get(*subject), source.store.resources[subject.resource]
+    if record is None:
+        removable = resource.namespaced and subject_of(resource).always_judged
+        return _of_removed(subject, resource.kind, View(source.store, source.now)) if removable else None
+    if source.diagnoser.namespaces and subject.namespace not in source.diagnoser.namespaces:
+        return None
+    if isinstance(record, Pod):
+        return _of_pod(record, source)
+    return _of_statefulset(record, source) if isinstance(record, Workload) else None
+
+
+def answer_lines(answer: Answer) -> Iterator[str]:
+    yield f"{click.style(printable(answer.title), bold=True)}: {printable(answer.summary)}"
+    yield from (printable(f"  {line}") for line in answer.details)
