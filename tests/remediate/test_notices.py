@@ -27,7 +27,9 @@ def test_both_waits_outlast_a_restart(site):
         assert replica.alert(claim) == [outcome]
 
     deadline = parse_time(json.loads(annotation(site.api.reread(claim), NOTICE))["deadline"])
-    assert list(replica.worker.notices.deadlines.values()) == [(claim["metadata"]["uid"], deadline)]
+    assert list(replica.worker.notices.deadlines.values()) == [
+        (site.namespace, claim["metadata"]["uid"], deadline)
+    ]
     assert 3500 < deadline - site.clock() < 3602
     site.clock.advance("2h")
     site.replica(rule).remove(claim)

@@ -94,7 +94,7 @@ def test_a_dead_holders_lease_runs_out_after_it_has_stopped_writing(site):
 
     client, guarded = toolkit(site, site.kubeconfig, dead.held, None)
     with pytest.raises(NotTheWriter):
-        site.run(guarded.writer.quarantine(site.volume(site.claim()), "a-record"))
+        site.run(guarded.writer.quarantine(site.volume(site.claim()), "a-record", {}))
     assert client.writes == []
 
 
