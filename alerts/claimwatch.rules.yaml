@@ -266,7 +266,7 @@ groups:
         ) >= 300
       )
   - alert: ClaimwatchNodeStrandsPods
-    expr: max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5
+    expr: claimwatch:stranded_pods_by_node:count >= 5
     for: 5m
     keep_firing_for: 15m
     labels:
@@ -277,7 +277,7 @@ groups:
       runbook_url: docs/runbooks/ClaimwatchNodeStrandsPods.md
       page_url: http://localhost:9753/?state=blocked
   - alert: ClaimwatchDriverStrandsPods
-    expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+    expr: sum by (cluster) (claimwatch:stranded_pods_by_class:count >= 5)
     for: 5m
     keep_firing_for: 15m
     labels:
@@ -301,12 +301,12 @@ groups:
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
           ) >= 300
-        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+        ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= 5)
         unless on (cluster, uid) ((
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= 300
-        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+        ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= 5)
       ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
@@ -321,12 +321,12 @@ groups:
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
           ) >= 300
-        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+        ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= 5)
         unless on (cluster, uid) ((
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= 300
-        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+        ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= 5)
       )
     labels:
       severity: warning

@@ -52,6 +52,6 @@ thresholds:
 windows:
   scrapeGap: 5m # failed scrapes that change nothing
   restartGap: 15m # the longest blind spell across which states and idle times are kept
-  outageLull: 5m # dips below outageClaims or outagePods that do not end an outage
+  outageLull: 5m # dips below outageClaims that do not end an outage
   remediationEvents: 1h # how long a failure or a lost race keeps its alert firing
   forgetAfter: 1d # how long a cluster that stopped reporting is missed

@@ -13,7 +13,8 @@ def _stranded(matchers: tuple[str, ...]) -> str:
 
 
 def _outage(count: str) -> str:
-    return f"max_over_time({count}[@windows.outageLull@]) >= @outagePods@"
+    # No `outageLull`: it would outlast `stranded`, and so page for a node that has already come back.
+    return f"{count} >= @outagePods@"
 
 
 def _paged_for(matchers: tuple[str, ...], group: str, count: str) -> str:

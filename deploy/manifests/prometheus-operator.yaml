@@ -303,7 +303,7 @@ spec:
           runbook_url: docs/runbooks/ClaimwatchNodeStrandsPods.md
           summary: Many pods cannot start, because their volumes are tied to a node that
             cannot be used.
-        expr: max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5
+        expr: claimwatch:stranded_pods_by_node:count >= 5
         for: 5m
         keep_firing_for: 15m
         labels:
@@ -316,8 +316,7 @@ spec:
           runbook_url: docs/runbooks/ClaimwatchDriverStrandsPods.md
           summary: Many pods cannot start, because a driver does not attach or mount their
             volumes.
-        expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[5m])
-          >= 5)
+        expr: sum by (cluster) (claimwatch:stranded_pods_by_class:count >= 5)
         for: 5m
         keep_firing_for: 15m
         labels:
@@ -345,12 +344,12 @@ spec:
               time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
                 claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
               ) >= 300
-            ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+            ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= 5)
             unless on (cluster, uid) ((
               time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
                 claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
               ) >= 300
-            ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+            ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= 5)
           ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
           or ignoring (owner)
           (
@@ -365,12 +364,12 @@ spec:
               time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
                 claimwatch:blocked_since_timestamp_seconds{cause="claim_taken", node!=""}
               ) >= 300
-            ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[5m]) >= 5)
+            ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= 5)
             unless on (cluster, uid) ((
               time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
                 claimwatch:blocked_since_timestamp_seconds{cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
               ) >= 300
-            ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[5m]) >= 5)
+            ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= 5)
           )
         labels:
           severity: warning

@@ -7,6 +7,8 @@ from tests.alerts.scenario import DAY, HOUR, MINUTE, between, identity, outside,
 CASES = [
     (ticket("ClaimPending"), "claim", "pending/class_missing", 15 * MINUTE),
     (page("ClaimLost"), "claim", "lost/volume_missing", 5 * MINUTE),
+    (ticket("ClaimChangeFailed"), "claim", "in_use/resize_failed", 15 * MINUTE),
+    (ticket("SnapshotFailed"), "VolumeSnapshot", "failed", HOUR),
     (ticket("ClaimOrphaned"), "claim", "orphaned/run_finished", HOUR),
     (ticket("ClaimUnused"), "claim", "unused/unreferenced", 7 * DAY),
     (ticket("ClaimIdle"), "claim", "parked/surplus_replica", 7 * DAY),
@@ -83,6 +85,29 @@ def test_replicas_that_disagree_on_the_owner_raise_one_alert(scenario):
         exporter.add("namespace_owner_info", 1, namespace="team-a", owner=pod)
     scenario.expect(5, "count(ALERTS)", ({}, 1))
     scenario.expect(5, 'count(ALERTS{owner=~"a|b"})', ({}, 1))
+    scenario.check()
+
+
+def test_a_released_volume_has_its_former_namespace_and_owner_and_never_the_exporters(scenario):
+    team = {"claim_namespace": "team-a", "owner": "data"}
+    for pod in "ab":
+        exporter = scenario.exporter(pod).add("namespace_owner_info", 1, namespace="monitoring", owner="ops")
+        exporter.reports("volume", "released/retained", -8 * DAY, **team)
+        exporter.reports("volume", "released/retained", -8 * DAY, name="nobodys")
+    released = ticket("VolumeReleased", cause="retained")
+    scenario.fires(
+        5,
+        released | identity("volume") | team | {"namespace": "team-a"},
+        released | identity("volume", "nobodys"),
+    )
+    scenario.check()
+
+
+def test_a_change_or_snapshot_that_recovers_in_time_raises_nothing(scenario):
+    exporter = scenario.exporter().reports("claim", "in_use/resize_failed", 0, between(0, 14))
+    exporter.reports("claim", "in_use/pod", -DAY, between(15))
+    exporter.reports("VolumeSnapshot", "failed", 0, between(0, 59), name="backup")
+    scenario.stays_quiet(0, 70)
     scenario.check()
 
 

@@ -5,13 +5,15 @@ import stat
 from pathlib import Path
 
 import pytest
+import yaml
 
+from deploy.generate import SOURCES
 from tests.deploy import chart, pods
 from tests.deploy.image import PROJECT, confined, run
 from tests.lab import objects
 from tests.lab.claimwatch import finding_of
 from tests.lab.process import Process, Server, free_port
-from tests.lab.wait import eventually
+from tests.lab.wait import eventually_equal
 
 OPENSHIFT_UID = 1000770000
 
@@ -107,7 +109,12 @@ def test_the_charts_pod_works_read_only_under_any_uid_with_in_cluster_credential
 
     for path in pods.probe_paths(release.container()):
         exporter.wait_for_path(path)
-    eventually(lambda: set(exporter.get("/api/v1/findings").json()["sources"].values()) == {"ok", "absent"})
+    # Only a kind that has a declaration, and so no definition in the lab, may be absent.
+    declared = tuple(f".{group}" for group in yaml.safe_load(SOURCES.read_text())["declaredGroups"])
+    sources = exporter.get("/api/v1/findings").json()["sources"]
+    assert {"persistentvolumeclaims", "events", "nodes", "csinodes", "devworkspaces"} < sources.keys()
+    wanted = {name: "absent" if name.endswith(declared) else "ok" for name in sources}
+    eventually_equal(lambda: exporter.get("/api/v1/findings").json()["sources"], wanted)
     assert finding_of(exporter.get("/api/v1/findings?all=true").json(), claim)["cause"] == "class_missing"
     assert exporter.get("/").ok
     assert exporter.stop() == 0

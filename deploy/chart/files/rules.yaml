@@ -324,7 +324,7 @@ groups:
         ) >= @thresholds.strandedPodAge.seconds@
       )
   - alert: ClaimwatchNodeStrandsPods
-    expr: max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@
+    expr: claimwatch:stranded_pods_by_node:count >= @outagePods@
     for: '@thresholds.stranded@'
     keep_firing_for: '@thresholds.outage@'
     labels:
@@ -335,7 +335,7 @@ groups:
       runbook_url: '@runbookUrl@/ClaimwatchNodeStrandsPods.md'
       page_url: '@pageUrl@/?state=blocked'
   - alert: ClaimwatchDriverStrandsPods
-    expr: sum by (cluster) (max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+    expr: sum by (cluster) (claimwatch:stranded_pods_by_class:count >= @outagePods@)
     for: '@thresholds.stranded@'
     keep_firing_for: '@thresholds.outage@'
     labels:
@@ -359,12 +359,12 @@ groups:
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
           ) >= @thresholds.strandedPodAge.seconds@
-        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@)
+        ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= @outagePods@)
         unless on (cluster, uid) ((
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= @thresholds.strandedPodAge.seconds@
-        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+        ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= @outagePods@)
       ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
@@ -379,12 +379,12 @@ groups:
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
           ) >= @thresholds.strandedPodAge.seconds@
-        ) and on (cluster, node) max_over_time(claimwatch:stranded_pods_by_node:count[@windows.outageLull@]) >= @outagePods@)
+        ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= @outagePods@)
         unless on (cluster, uid) ((
           time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= @thresholds.strandedPodAge.seconds@
-        ) and on (cluster, storageclass) max_over_time(claimwatch:stranded_pods_by_class:count[@windows.outageLull@]) >= @outagePods@)
+        ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= @outagePods@)
       )
     labels:
       severity: warning
