@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -95,3 +98,18 @@ def start_claimwatch(stack, tmp_path):
         return stack.enter_context(process)
 
     return start
+
+
+@pytest.fixture
+def shell(cluster, namespace, tmp_path):
+    """Runs a script as the administrator would, with kubectl and claimwatch on the path."""
+
+    def run(script, **variables):
+        path = os.pathsep.join(
+            [*(str(Path(p).parent) for p in (tools.require("kubectl"), sys.executable)), os.defpath]
+        )
+        env = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig), "NS": namespace}
+        command = ["sh", "-ec", script]
+        return subprocess.run(command, env=env | variables, cwd=tmp_path, capture_output=True, text=True)
+
+    return run

@@ -1,14 +1,10 @@
-import os
 import re
-import subprocess
-import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
 from tests.alerts.shipped import ALERTS, ROOT, RUNBOOKS, causes_of
-from tests.lab import objects, tools
+from tests.lab import objects
 from tests.lab.api import unique
 from tests.lab.wait import eventually
 
@@ -60,19 +56,6 @@ def test_every_variable_is_explained_and_no_command_forces_a_deletion():
         assigned = set(re.findall(r"^([A-Z_]+)=", commands, re.M))
         assert set(re.findall(r"\$([A-Z_]+)", commands)) <= explained | assigned, page.name
         assert not re.search(r'finalizers"\s*:|/finalizers"|/finalize\b|--force|--all\s', commands), page.name
-
-
-@pytest.fixture
-def shell(cluster, namespace, tmp_path):
-    def run(script, **variables):
-        path = os.pathsep.join(
-            [*(str(Path(p).parent) for p in (tools.require("kubectl"), sys.executable)), os.defpath]
-        )
-        env = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig), "NS": namespace}
-        command = ["sh", "-ec", script]
-        return subprocess.run(command, env=env | variables, cwd=tmp_path, capture_output=True, text=True)
-
-    return run
 
 
 def test_one_finalizer_is_removed_and_only_if_it_is_the_one_named(api, namespace, shell):

@@ -10,9 +10,8 @@ import pytest
 from tests.cluster.support import bound_claim, run_claim_name
 from tests.lab import objects, tools
 from tests.lab.api import unique
-from tests.lab.claimwatch import Claimwatch, verdict_of
+from tests.lab.claimwatch import verdict_of
 from tests.lab.devworkspace_operator import DevWorkspaceOperator
-from tests.lab.monitoring import Prometheus
 from tests.lab.wait import eventually, eventually_equal
 
 SINCE_METRICS = {
@@ -20,22 +19,6 @@ SINCE_METRICS = {
     "PersistentVolume": "claimwatch_volume_since_timestamp_seconds",
     "DevWorkspace": "claimwatch_workspace_since_timestamp_seconds",
 }
-
-
-@pytest.fixture(scope="module")
-def exporter(cluster, tmp_path_factory):
-    with Claimwatch(
-        tmp_path_factory.mktemp("exporter"), "serve", "--kubeconfig", cluster.kubeconfig
-    ) as process:
-        yield process
-
-
-@pytest.fixture(scope="module")
-def prometheus(exporter, tmp_path_factory):
-    with Prometheus(
-        tmp_path_factory.mktemp("prometheus"), {"claimwatch": [exporter.address]}, interval="500ms"
-    ) as server:
-        yield server
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The official Kubernetes client, with objects as plain dicts."""
 
 import json
+import re
 import secrets
 
 import urllib3
@@ -15,13 +16,13 @@ BUILT_IN_KINDS = {
     "ReplicationController Service ServiceAccount",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "batch/v1": "CronJob Job",
-    "storage.k8s.io/v1": "StorageClass VolumeAttachment CSINode",
+    "storage.k8s.io/v1": "StorageClass VolumeAttachment CSINode CSIDriver CSIStorageCapacity",
     "coordination.k8s.io/v1": "Lease",
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     RBAC: "ClusterRole ClusterRoleBinding Role RoleBinding",
 }
 KINDS = CUSTOM_KINDS | {
-    kind: (api_version, kind.lower() + ("es" if kind.endswith("s") else "s"))
+    kind: (api_version, re.sub("ys$", "ies", kind.lower() + ("es" if kind.endswith("s") else "s")))
     for api_version, kinds in BUILT_IN_KINDS.items()
     for kind in kinds.split()
 }

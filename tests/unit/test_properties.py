@@ -9,6 +9,7 @@ import pytest
 from claimwatch.demo.builder import mounts
 from claimwatch.demo.cluster import demo_objects
 from claimwatch.model.verdicts import Clock, State
+from tests.unit.held_up import HeldUp
 from tests.unit.world import CASES, DAY, NOW, Watched, World, case_objects, survey_of
 
 GROUPS = [case_objects(path.stem) for path in sorted(CASES.glob("*.yaml"))]
@@ -25,6 +26,8 @@ def mixture(chance):
     groups = chance.sample(GROUPS, chance.randint(2, 8))
     if chance.random() < 0.1:
         groups.append(demo_objects(NOW))
+    if chance.random() < 0.2:
+        groups.append(HeldUp().objects)
     return copy.deepcopy([obj for group in groups for obj in group])
 
 
@@ -54,6 +57,7 @@ def essence(finding):
         finding.verdict,
         finding.bytes,
         finding.blockers,
+        finding.blockage,
         finding.only_stale_workspaces,
         details,
     )

@@ -51,9 +51,10 @@ class Steps:
         key, namespace, name = fix.target
         resource = self._source.store.resources.get(key)
         scope = [f"--namespace={namespace}"] if namespace else []
-        # The name never stands alone, so it cannot be taken for a flag.
-        target = f"{resource.qualified if resource else key}/{name}"
-        return shlex.join(["kubectl", *self._flags, fix.verb, target, *scope, *fix.arguments])
+        # In either form, the name cannot be taken for a flag.
+        kind = resource.qualified if resource else key
+        target = ["--", kind, name] if fix.verb == "taint" else [f"{kind}/{name}"]  # it takes no slash
+        return shlex.join(["kubectl", *self._flags, fix.verb, *target, *scope, *fix.arguments])
 
     def step(self, fix: Fix) -> Step:
         """One command, so that nothing happens if a disk cannot be protected first."""
