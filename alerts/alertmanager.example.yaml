@@ -1,12 +1,13 @@
 # Put the first route below above your own, and add the inhibit rules and receivers.
 # Use Alertmanager's main configuration: by default an AlertmanagerConfig sees only its own namespace's alerts.
 # Replace each example.com receiver with your pager, chat or ticket system.
+# Where `namespace` is enforced, an object's own is in `exported_namespace`. This file works with either.
 route:
   receiver: platform-tickets
   routes:
     - matchers: ['alertname =~ "Claimwatch.+"']
       receiver: platform-tickets
-      group_by: [alertname, cluster, namespace]
+      group_by: [alertname, cluster, namespace, exported_namespace]
       group_wait: 5m
       group_interval: 1h
       repeat_interval: 1d
@@ -36,7 +37,11 @@ route:
           receiver: team-data
           group_by: [alertname, cluster, owner]
 
+        # Keep the one of these two that names your namespaceLabel.
         - matchers: ['namespace =~ "ci-.+"']
+          receiver: team-ci
+          group_by: [alertname, cluster]
+        - matchers: ['exported_namespace =~ "ci-.+"']
           receiver: team-ci
           group_by: [alertname, cluster]
 
@@ -51,7 +56,7 @@ inhibit_rules:
     equal: [cluster, storageclass]
   - source_matchers: ['alertname = "ClaimwatchClaimDeletionBlocked"']
     target_matchers: ['alertname = "ClaimwatchNamespaceDeletionBlocked"', 'cause = "storage"']
-    equal: [cluster, namespace]
+    equal: [cluster, namespace, exported_namespace]
   - source_matchers: ['alertname =~ "ClaimwatchExporterAbsent|ClaimwatchExporterStale"']
     target_matchers: ['alertname = "ClaimwatchSourceDown"']
     equal: [cluster]

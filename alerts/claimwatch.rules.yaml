@@ -32,8 +32,8 @@ groups:
         unless on (cluster) claimwatch_build_info{}
         and on (cluster) last_over_time(claimwatch_build_info{}[15m])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:claim_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_claim_since_timestamp_seconds{state="unknown"}
@@ -62,8 +62,8 @@ groups:
         unless on (cluster) claimwatch_build_info{}
         and on (cluster) last_over_time(claimwatch_build_info{}[15m])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:volume_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_volume_since_timestamp_seconds{state="unknown"}
@@ -92,8 +92,8 @@ groups:
         unless on (cluster) claimwatch_build_info{}
         and on (cluster) last_over_time(claimwatch_build_info{}[15m])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, namespace, workspace, uid, platform, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:workspace_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_workspace_since_timestamp_seconds{state="unknown"}
@@ -655,6 +655,6 @@ groups:
     labels:
       severity: warning
     annotations:
-      summary: Prometheus overwrites claimwatch's namespace label.
-      description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} name the exporter's namespace instead of the object's. Scrape it with honor_labels.
+      summary: The rules look for each object's namespace in the wrong label.
+      description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} do not name the object's namespace. Change the scrape's honor_labels, or the setting namespaceLabel.
       runbook_url: docs/runbooks/ClaimwatchLabelsOverwritten.md

@@ -12,6 +12,7 @@ DEFAULTS_FILE = Path(__file__).with_name("config.yaml")
 UNIT_SECONDS = {"y": 365 * 86400, "w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 DURATION = re.compile("".join(rf"(?:(\d+){unit})?" for unit in UNIT_SECONDS))
 COUNTS = ("outageClaims", "outagePods")
+NAMESPACE_LABELS = ("namespace", "exported_namespace")
 LABEL_NAME = r"[a-zA-Z_][a-zA-Z0-9_]*"
 MATCHER = rf"""\s*{LABEL_NAME}\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*"""
 SELECTOR = re.compile(rf"(?:{MATCHER}(?:,{MATCHER})*)?")
@@ -20,6 +21,7 @@ RESERVED_LABELS = [
     "action",
     "alertname",
     "cause",
+    "exported_namespace",
     "name",
     "namespace",
     "persistentvolume",
@@ -81,6 +83,8 @@ def load(overrides: Config | None = None) -> Config:
     for key in ("runbookUrl", "pageUrl"):
         if not isinstance(config[key], str) or not config[key]:
             raise ConfigError(f"{key}: must be a URL")
+    if config["namespaceLabel"] not in NAMESPACE_LABELS:
+        raise ConfigError(f"namespaceLabel: must be {' or '.join(NAMESPACE_LABELS)}")
     for name, value in config["labels"].items():
         if not re.fullmatch(LABEL_NAME, str(name)) or name in RESERVED_LABELS:
             raise ConfigError(f"labels.{name}: not a label name that is free to use")

@@ -7,6 +7,8 @@ runbookUrl: docs/runbooks
 pageUrl: http://localhost:9753
 # Added to every alert.
 labels: {}
+# The label that holds an object's namespace: exported_namespace where the scrape overwrites `namespace`.
+namespaceLabel: namespace
 
 # PromQL matchers without the braces, such as job="claimwatch".
 selectors:

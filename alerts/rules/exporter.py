@@ -59,12 +59,12 @@ GROUP = {
         ),
         alert(
             "ClaimwatchLabelsOverwritten",
-            "group by (cluster) (" + bridged(exported("claims", 'exported_namespace!=""')) + ")",
+            "group by (cluster) (" + bridged(exported("claims", "@otherScrape@")) + ")",
             wait="exporterDegraded",
             severity=TICKET,
-            summary="Prometheus overwrites claimwatch's namespace label.",
-            description=f"Alerts{IN_CLUSTER} name the exporter's namespace instead of the object's. "
-            "Scrape it with honor_labels.",
+            summary="The rules look for each object's namespace in the wrong label.",
+            description=f"Alerts{IN_CLUSTER} do not name the object's namespace. "
+            "Change the scrape's honor_labels, or the setting namespaceLabel.",
         ),
     ],
 }

@@ -55,8 +55,8 @@ min by ({labels}) (
 or
 # The last result stands for a short while if no replica answers...
 {_kept_while_unscraped(recorded)}
-or
-# ...or if a source has just gone down.
+or on ({labels})
+# ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
 (
   {recorded} and on (cluster, uid) (
     {unknown}

@@ -34,6 +34,13 @@ page:
   # The findings page and its JSON. They have no login: whoever can reach /metrics can read them.
   enabled: true
 
+# Added to the exporter's pod as they stand, such as a proxy that asks for a login. See docs/install.md.
+extraContainers: []
+extraVolumes: []
+# Ports of those containers for the Service, each with the NetworkPolicy peers that may connect. For example:
+#   - {name: login, port: 4180, from: [{podSelector: {}}]}
+extraPorts: []
+
 # From the figures in docs/performance.md.
 resources:
   requests:
@@ -83,6 +90,9 @@ networkPolicy:
 
 # Of the ServiceMonitors and the PrometheusRule. OpenShift's Cluster Observability Operator reads monitoring.rhobs/v1.
 monitoringApiVersion: monitoring.coreos.com/v1
+# The label that holds an object's namespace, in the scrape, the rules and the dashboards. Set exported_namespace if
+# the monitoring forces `namespace` to be the release's, as OpenShift's user workload monitoring does.
+namespaceLabel: namespace
 
 serviceMonitor:
   enabled: false

@@ -2,8 +2,7 @@
 runAsUser: null
 
 # For a MonitoringStack of the Cluster Observability Operator, in the release's namespace, whose
-# resourceSelector matches this label. User workload monitoring will not do: it overwrites each
-# claim's namespace with the exporter's. Without that operator, set both `enabled` to false.
+# resourceSelector matches this label. For the built-in monitoring, use openshift-user-workload.yaml instead.
 monitoringApiVersion: monitoring.rhobs/v1
 serviceMonitor:
   enabled: true

@@ -19,13 +19,13 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - from:
-        - podSelector: {}
-        - namespaceSelector:
-            matchLabels:
-              kubernetes.io/metadata.name: monitoring
+      - podSelector: {}
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: monitoring
       ports:
-        - protocol: TCP
-          port: 9753
+      - port: 9753
+        protocol: TCP
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

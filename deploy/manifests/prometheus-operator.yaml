@@ -44,8 +44,8 @@ spec:
             unless on (cluster) claimwatch_build_info{}
             and on (cluster) last_over_time(claimwatch_build_info{}[15m])
           )
-          or
-          # ...or if a source has just gone down.
+          or on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
+          # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
           (
             claimwatch:claim_since_timestamp_seconds and on (cluster, uid) (
               claimwatch_claim_since_timestamp_seconds{state="unknown"}
@@ -74,8 +74,8 @@ spec:
             unless on (cluster) claimwatch_build_info{}
             and on (cluster) last_over_time(claimwatch_build_info{}[15m])
           )
-          or
-          # ...or if a source has just gone down.
+          or on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
+          # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
           (
             claimwatch:volume_since_timestamp_seconds and on (cluster, uid) (
               claimwatch_volume_since_timestamp_seconds{state="unknown"}
@@ -104,8 +104,8 @@ spec:
             unless on (cluster) claimwatch_build_info{}
             and on (cluster) last_over_time(claimwatch_build_info{}[15m])
           )
-          or
-          # ...or if a source has just gone down.
+          or on (cluster, namespace, workspace, uid, platform, state, cause)
+          # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
           (
             claimwatch:workspace_since_timestamp_seconds and on (cluster, uid) (
               claimwatch_workspace_since_timestamp_seconds{state="unknown"}
@@ -746,10 +746,11 @@ spec:
           severity: warning
       - alert: ClaimwatchLabelsOverwritten
         annotations:
-          description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} name
-            the exporter's namespace instead of the object's. Scrape it with honor_labels.
+          description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} do
+            not name the object's namespace. Change the scrape's honor_labels, or the
+            setting namespaceLabel.
           runbook_url: docs/runbooks/ClaimwatchLabelsOverwritten.md
-          summary: Prometheus overwrites claimwatch's namespace label.
+          summary: The rules look for each object's namespace in the wrong label.
         expr: group by (cluster) (last_over_time(claimwatch_claims{exported_namespace!=""}[5m]))
         for: 30m
         labels:

@@ -69,7 +69,7 @@ class Target:
         ]
         series = selector(
             metric if metric.startswith(("process_", "scrape_")) else f"claimwatch_{metric}",
-            self.labels | labels,
+            self.scenario.scraped(self.labels, labels),
         )
         self.scenario.series.append({"series": series, "values": " ".join(values)})
         return self
@@ -99,6 +99,15 @@ class Scenario:
         self.folder, self.settings = folder, settings
         self.series, self.queries, self.messages = [], [], []
 
+    def scraped(self, target, labels):
+        return target | labels
+
+    def alert_labels(self, alert):
+        return dict(alert)
+
+    def rule_files(self):
+        return write_rules(self.folder, self.settings)
+
     def exporter(self, pod="a", up=ALWAYS, cluster="", job="claimwatch"):
         target = Target(self, job, pod, up, cluster).add("build_info", 1, version="1.0.0")
         return target.add("stale_after_seconds", 30 * DAY)
@@ -113,13 +122,12 @@ class Scenario:
 
     def fires(self, minute, *alerts):
         """These alerts fire at that minute, and no other."""
-        self.expect(
-            minute, 'sum without (alertstate) (ALERTS{alertstate="firing"})', *((a, 1) for a in alerts)
-        )
+        samples = ((self.alert_labels(alert), 1) for alert in alerts)
+        self.expect(minute, 'sum without (alertstate) (ALERTS{alertstate="firing"})', *samples)
 
     def fires_throughout(self, first, last, *alerts):
         """These alerts fire at every evaluation from `first` to `last`, and no other at any."""
-        self._count_firing(first, last, *((alert, last - first + 1) for alert in alerts))
+        self._count_firing(first, last, *((self.alert_labels(alert), last - first + 1) for alert in alerts))
 
     def stays_quiet(self, first=0, last=60):
         self._count_firing(first, last)
@@ -130,7 +138,7 @@ class Scenario:
         self.expect(last, f"sum without (alertstate) (count_over_time({firing}))", *samples)
 
     def says(self, minute, alert, **annotations):
-        labels = dict(alert)
+        labels = self.alert_labels(alert)
         expected = [{"exp_labels": labels, "exp_annotations": annotations}]
         self.messages.append(
             {"alertname": labels.pop("alertname"), "eval_time": f"{minute}m", "exp_alerts": expected}
@@ -138,7 +146,7 @@ class Scenario:
 
     def check(self):
         assert self.queries or self.messages, "the scenario expects nothing"
-        files = [path.name for path in write_rules(self.folder, self.settings)]
+        files = [path.name for path in self.rule_files()]
         test = {
             "interval": "1m",
             "input_series": self.series,

@@ -6,6 +6,7 @@ import yaml
 from click.testing import CliRunner
 
 from alerts import config, generate
+from tests.alerts.enforcing import EXPORTED
 from tests.alerts.shipped import ALERTS, ROOT, RULE_FILES
 from tests.deploy import chart
 from tests.lab import tools
@@ -54,6 +55,16 @@ def test_the_chart_gives_the_same_rules(settings, remediator):
     assert rule["spec"]["groups"] == generate.render(groups, config.load(settings))
 
 
+def test_the_chart_gives_the_same_rules_for_the_other_namespace_label():
+    alerts = {"selectors": {"namespaces": 'namespace!="namespace" , namespace =~ "a.+"'}}
+    values = EXPORTED | {"prometheusRule": {"enabled": True}, "remediator": chart.REMEDIATOR}
+    (rule,) = chart.render(alerts=alerts, **values).all("PrometheusRule")
+    groups = generate.EXPORTER_GROUPS + generate.REMEDIATOR_GROUPS
+    assert rule["spec"]["groups"] == generate.render(groups, config.load(alerts | EXPORTED))
+    assert 'exported_namespace!="namespace" , exported_namespace =~ "a.+"' in str(rule)
+    assert "$labels.namespace" not in str(rule)
+
+
 @pytest.mark.parametrize("section", ["selectors", "thresholds", "windows"])
 def test_every_setting_has_an_effect_and_is_documented(section):
     manual, defaults = (ROOT / "docs/alerts.md").read_text(), config.load()
@@ -91,7 +102,9 @@ def test_a_file_from_any_editor_gives_the_same_rules(tmp_path, encoding):
         ("selectors: {exporter: job=a}", "selectors.exporter"),
         ("outageClaims: true", "outageClaims: must be a whole number"),
         ("pageUrl: ''", "pageUrl: must be a URL"),
+        ("namespaceLabel: project", "namespaceLabel: must be namespace or exported_namespace"),
         ("labels: {uid: x}", "labels.uid"),
+        ("labels: {exported_namespace: x}", "labels.exported_namespace"),
         ("labels: {my-team: x}", "labels.my-team"),
         ("labels: {tier: 1}", "in quotes"),
         ("- a list", "must be a mapping"),

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.alerts.routing import EXAMPLE, delivered, start_example
+from tests.alerts.routing import EXAMPLE, delivered, groups_sent, start_example
 from tests.alerts.shipped import ALERTS
 from tests.lab import tools
 from tests.lab.wait import eventually, eventually_equal
@@ -87,23 +87,14 @@ def test_lost_claims_in_many_namespaces_are_one_page(stack, tmp_path):
     assert len({payload["groupKey"] for payload in receiver.payloads}) == 1
 
 
-def groups_sent(stack, folder, alerts):
-    """The size of each notification, by its receiver and the values that it is grouped by."""
-    alertmanager, receiver = start_example(stack, folder)
-    assert alertmanager.post("/api/v2/alerts", json=[{"labels": labels} for labels in alerts]).ok
-    return lambda: {
-        (payload["receiver"], *sorted(payload["groupLabels"].values())[1:]): len(payload["alerts"])
-        for payload in list(receiver.payloads)
-    }
-
-
 def test_released_volumes_are_a_ticket_for_each_owner_or_else_former_namespace(stack, tmp_path):
-    teams = [("db-1", "team-data"), ("db-2", "team-data"), ("shop", ""), ("web", ""), ("", "")]
+    name = "ClaimwatchVolumeReleased"
+    teams = {"db-1": "team-data", "db-2": "team-data", "shop": "", "web": "", "": ""}
     alerts = [
-        labels_of("ClaimwatchVolumeReleased", namespace=namespace, owner=owner, uid=f"{namespace}-{number}")
-        for namespace, owner in teams
+        labels_of(name, namespace=namespace, owner=owner, uid=f"{namespace}-{number}")
+        for namespace, owner in teams.items()
         for number in range(3)
     ]
-    tickets = {("platform-tickets", "shop"): 3, ("platform-tickets", "web"): 3, ("platform-tickets",): 3}
-    feed = {(REMEDIATOR, *namespace.split()): 3 for namespace, _ in teams}
-    eventually_equal(groups_sent(stack, tmp_path, alerts), tickets | feed | {("team-data", "team-data"): 6})
+    wanted = {("platform-tickets", name, *namespace.split()): 3 for namespace in ("shop", "web", "")}
+    wanted |= {(REMEDIATOR, name, *namespace.split()): 3 for namespace in teams}
+    eventually_equal(groups_sent(stack, tmp_path, alerts), wanted | {("team-data", name, "team-data"): 6})

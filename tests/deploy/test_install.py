@@ -8,6 +8,7 @@ import re
 import pytest
 
 from deploy.generate import MANIFESTS, ChartError, helm
+from tests.alerts.enforcing import scrape_job
 from tests.deploy import chart, pods
 from tests.deploy.chart import REMEDIATOR, Release
 from tests.deploy.conftest import RESTRICTED
@@ -66,7 +67,9 @@ def secret(name, namespace, files):
     return objects.build("Secret", name, namespace, data=data)
 
 
-@pytest.mark.parametrize("example", ["kube-prometheus-stack.yaml", "openshift.yaml"])
+@pytest.mark.parametrize(
+    "example", ["kube-prometheus-stack.yaml", "openshift.yaml", "openshift-user-workload.yaml", "login.yaml"]
+)
 def test_an_example_installs_under_the_restricted_level(example, cluster, api, restricted, operator_kinds):
     values = {"replicas": 2, "remediator": REMEDIATOR, "dashboards": {"namespace": restricted}}
     release = chart.install(cluster.kubeconfig, restricted, example, **values)
@@ -178,19 +181,8 @@ def test_the_plain_manifests_apply(cluster, api, restricted, operator_kinds, tmp
 def test_the_service_monitor_keeps_each_objects_own_namespace(start_claimwatch, tmp_path, stack):
     """Scrapes with the endpoint's settings, and the target labels that the Prometheus Operator adds."""
     release = chart.render("kube-prometheus-stack.yaml", name="other", namespace="monitoring")
-    (endpoint,) = release.one("ServiceMonitor")["spec"]["endpoints"]
-    assert endpoint["honorLabels"]
     exporter = start_claimwatch("serve", "--demo")
-    job = {
-        "job_name": "other-claimwatch",
-        "honor_labels": endpoint["honorLabels"],
-        "metrics_path": endpoint["path"],
-        "scheme": endpoint["scheme"],
-        "static_configs": [{"targets": [exporter.address], "labels": {"namespace": "monitoring"}}],
-        "relabel_configs": json.loads(
-            json.dumps(endpoint["relabelings"]).replace("targetLabel", "target_label")
-        ),
-    }
+    job = scrape_job(release.one("ServiceMonitor"), exporter)
     prometheus = stack.enter_context(Prometheus(tmp_path, config={"scrape_configs": [job]}))
 
     claims = eventually(lambda: prometheus.query('claimwatch_claims{job="claimwatch"}'))

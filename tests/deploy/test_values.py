@@ -11,6 +11,9 @@ from deploy.generate import CHART, EXAMPLES, PLACEHOLDER_IMAGE, ChartError, helm
 from tests.deploy.chart import REMEDIATOR, Release, render, selects
 
 COMPONENTS = ("exporter", "remediator")
+LOGIN = {"name": "login", "image": "proxy", "ports": [{"containerPort": 4180}]}
+PORT = {"name": "login", "port": 4180, "from": []}
+SANDBOX = {"name": "sandbox", "resource": "sandboxes.example.com", "kind": "Sandbox"}
 
 
 @pytest.mark.parametrize(
@@ -50,6 +53,13 @@ COMPONENTS = ("exporter", "remediator")
         ({"alerts": {"thresholds": {"claimUnused": "1.5d"}}}, "alerts.thresholds.claimUnused is .1.5d"),
         ({"alerts": {"windows": {"scrapeGap": "0s"}}}, "alerts.windows.scrapeGap must be longer than zero"),
         ({"alerts": {"labels": {"uid": "x"}}}, "alerts.labels.uid"),
+        ({"namespaceLabel": "project"}, "namespaceLabel.*exported_namespace"),
+        ({"extraContainers": [{"name": "login"}]}, "extraContainers.*image"),
+        ({"extraContainers": [LOGIN | {"name": "exporter"}]}, "has a container named exporter already"),
+        ({"extraContainers": [LOGIN | {"ports": [{"containerPort": 9753}]}]}, "9753 .* the exporter's"),
+        ({"extraPorts": [PORT | {"port": 9753}]}, "none of extraContainers has the containerPort 9753"),
+        ({"extraContainers": [LOGIN], "extraPorts": [PORT | {"name": "http"}]}, "http .* the exporter's"),
+        ({"extraVolumes": [{"name": "platforms"}], "platforms": [SANDBOX]}, "volume named platforms already"),
     ],
 )
 def test_a_bad_value_is_named(values, message):
@@ -147,6 +157,17 @@ def test_no_peers_admits_nobody_rather_than_everybody():
     policy = render(networkPolicy={"from": []}).one("NetworkPolicy")["spec"]
     assert policy["policyTypes"] == ["Ingress"]
     assert "ingress" not in policy
+
+
+def test_nor_does_an_extra_port_with_no_peers_admit_everybody():
+    policy = render(extraContainers=[LOGIN], extraPorts=[PORT]).one("NetworkPolicy")["spec"]
+    assert policy == render().one("NetworkPolicy")["spec"]
+
+
+def test_an_upgrade_that_reuses_values_from_before_these_existed_changes_nothing():
+    unset = dict.fromkeys(["namespaceLabel", "extraContainers", "extraVolumes", "extraPorts"])
+    example = "kube-prometheus-stack.yaml"
+    assert render(example, **unset).objects == render(example).objects
 
 
 def test_egress_is_limited_once_rules_are_given():

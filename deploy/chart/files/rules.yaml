@@ -3,6 +3,7 @@ defaults:
   runbookUrl: docs/runbooks
   pageUrl: http://localhost:9753
   labels: {}
+  namespaceLabel: namespace
   selectors:
     exporter: ''
     remediator: ''
@@ -46,6 +47,7 @@ reservedLabels:
 - action
 - alertname
 - cause
+- exported_namespace
 - name
 - namespace
 - persistentvolume
@@ -62,7 +64,7 @@ groups:
   rules:
   - record: claimwatch:namespace_owner_info
     expr: |-
-      topk by (cluster, namespace) (1, max by (cluster, namespace, owner) (claimwatch_namespace_owner_info{@selectors.exporter@}))
+      topk by (cluster, @namespaceLabel@) (1, max by (cluster, @namespaceLabel@, owner) (claimwatch_namespace_owner_info{@selectors.exporter@}))
       or
       (
         claimwatch:namespace_owner_info
@@ -72,15 +74,15 @@ groups:
   - record: claimwatch:claim_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
-      max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
+      max by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
         claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
-      min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
+      min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
         claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"}
         or
-        (claimwatch:claim_since_timestamp_seconds and on (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause)
+        (claimwatch:claim_since_timestamp_seconds and on (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, state, cause)
           claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock="startup"})
       )
       or
@@ -90,8 +92,8 @@ groups:
         unless on (cluster) claimwatch_build_info{@selectors.exporter@}
         and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:claim_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_claim_since_timestamp_seconds{@selectors.exporter@state="unknown"}
@@ -120,8 +122,8 @@ groups:
         unless on (cluster) claimwatch_build_info{@selectors.exporter@}
         and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:volume_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_volume_since_timestamp_seconds{@selectors.exporter@state="unknown"}
@@ -132,15 +134,15 @@ groups:
   - record: claimwatch:workspace_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
-      max by (cluster, namespace, workspace, uid, platform, state, cause) (
+      max by (cluster, @namespaceLabel@, workspace, uid, platform, state, cause) (
         claimwatch_workspace_since_timestamp_seconds{@selectors.exporter@state=~"stale|terminating", clock!="startup"}
       )
       or
       # A restarted exporter knows only its own start, so an earlier time is carried forward.
-      min by (cluster, namespace, workspace, uid, platform, state, cause) (
+      min by (cluster, @namespaceLabel@, workspace, uid, platform, state, cause) (
         claimwatch_workspace_since_timestamp_seconds{@selectors.exporter@state=~"stale|terminating", clock="startup"}
         or
-        (claimwatch:workspace_since_timestamp_seconds and on (cluster, namespace, workspace, uid, platform, state, cause)
+        (claimwatch:workspace_since_timestamp_seconds and on (cluster, @namespaceLabel@, workspace, uid, platform, state, cause)
           claimwatch_workspace_since_timestamp_seconds{@selectors.exporter@state=~"stale|terminating", clock="startup"})
       )
       or
@@ -150,8 +152,8 @@ groups:
         unless on (cluster) claimwatch_build_info{@selectors.exporter@}
         and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
       )
-      or
-      # ...or if a source has just gone down.
+      or on (cluster, @namespaceLabel@, workspace, uid, platform, state, cause)
+      # ...or if a source has just gone down. `on` overlooks any label that is forced on the result.
       (
         claimwatch:workspace_since_timestamp_seconds and on (cluster, uid) (
           claimwatch_workspace_since_timestamp_seconds{@selectors.exporter@state="unknown"}
@@ -162,18 +164,18 @@ groups:
   - record: claimwatch:deletion_blocked_since_timestamp_seconds
     expr: |-
       (
-        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"restore_pending"})
+        min by (cluster, kind, name, uid, cause, @namespaceLabel@) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"restore_pending"})
         or on (cluster, uid)
-        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"controller"})
+        min by (cluster, kind, name, uid, cause, @namespaceLabel@) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"controller"})
         or on (cluster, uid)
-        min by (cluster, kind, name, uid, cause, namespace) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"foreign_finalizer"})
+        min by (cluster, kind, name, uid, cause, @namespaceLabel@) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeSnapshot", cause=~"foreign_finalizer"})
       )
       or
       min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="VolumeAttachment", cause=~".*"})
       or
       label_replace(
         min by (cluster, kind, name, uid, cause) (claimwatch_deletion_blocked_since_timestamp_seconds{@selectors.exporter@kind="Namespace", cause=~".*"}),
-        "namespace", "$1", "name", "(.*)"
+        "@namespaceLabel@", "$1", "name", "(.*)"
       )
       or
       (
@@ -183,7 +185,7 @@ groups:
       )
   - record: claimwatch:blocked_since_timestamp_seconds
     expr: |-
-      min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (claimwatch_blocked_since_timestamp_seconds{@selectors.exporter@})
+      min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (claimwatch_blocked_since_timestamp_seconds{@selectors.exporter@})
       or
       (
         claimwatch:blocked_since_timestamp_seconds
@@ -192,7 +194,7 @@ groups:
       )
   - record: claimwatch:snapshot_failed_since_timestamp_seconds
     expr: |-
-      min by (cluster, namespace, name, uid) (claimwatch_snapshot_failed_since_timestamp_seconds{@selectors.exporter@})
+      min by (cluster, @namespaceLabel@, name, uid) (claimwatch_snapshot_failed_since_timestamp_seconds{@selectors.exporter@})
       or
       (
         claimwatch:snapshot_failed_since_timestamp_seconds
@@ -224,14 +226,14 @@ groups:
   - alert: ClaimwatchClaimPending
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="pending"}
         ) >= @thresholds.claimPending.seconds@
         unless on (cluster, storageclass, cause) max_over_time(claimwatch:stuck_claims:count[@windows.outageLull@]) >= @outageClaims@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="pending"}
         ) >= @thresholds.claimPending.seconds@
         unless on (cluster, storageclass, cause) max_over_time(claimwatch:stuck_claims:count[@windows.outageLull@]) >= @outageClaims@
@@ -240,19 +242,19 @@ groups:
       severity: warning
     annotations:
       summary: A claim is stuck Pending.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Pending for {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Pending for {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimPending.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchClaimLost
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="lost"}
         ) >= @thresholds.claimLost.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="lost"}
         ) >= @thresholds.claimLost.seconds@
       )
@@ -260,19 +262,19 @@ groups:
       severity: critical
     annotations:
       summary: A claim has lost its volume.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Lost for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been Lost for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimLost.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchClaimChangeFailed
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@cause=~"resize_failed|modify_failed|resize_stalled"}
         ) >= @thresholds.claimChange.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@cause=~"resize_failed|modify_failed|resize_stalled"}
         ) >= @thresholds.claimChange.seconds@
       )
@@ -280,19 +282,19 @@ groups:
       severity: warning
     annotations:
       summary: A claim has not grown, or has not changed its attributes class.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting at least {{ $value | humanizeDuration }} for a change ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting at least {{ $value | humanizeDuration }} for a change ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimChangeFailed.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchSnapshotFailed
     expr: |-
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
           claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.snapshotFailed.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
           claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.snapshotFailed.seconds@
       )
@@ -300,26 +302,26 @@ groups:
       severity: warning
     annotations:
       summary: A snapshot has failed, so it is no backup.
-      description: VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has an error, and is not ready {{ $value | humanizeDuration }} after its creation.
+      description: VolumeSnapshot {{ $labels.@namespaceLabel@ }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has an error, and is not ready {{ $value | humanizeDuration }} after its creation.
       runbook_url: '@runbookUrl@/ClaimwatchSnapshotFailed.md'
-      page_url: '@pageUrl@/snapshots/{{ $labels.namespace }}/{{ $labels.name }}'
+      page_url: '@pageUrl@/snapshots/{{ $labels.@namespaceLabel@ }}/{{ $labels.name }}'
 - name: claimwatch-pods
   rules:
   - record: claimwatch:stranded_pods_by_node:count
     expr: |-
       count by (cluster, node) (
-        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+        time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
           claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
         ) >= @thresholds.strandedPodAge.seconds@
         or
-        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+        time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
           claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
         ) >= @thresholds.strandedPodAge.seconds@
       )
   - record: claimwatch:stranded_pods_by_class:count
     expr: |-
       count by (cluster, storageclass) (
-        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+        time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
           claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
         ) >= @thresholds.strandedPodAge.seconds@
       )
@@ -348,40 +350,40 @@ groups:
   - alert: ClaimwatchPodBlocked
     expr: |-
       (
-        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+        time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
           claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.podBlocked.seconds@
         unless on (cluster, uid) ((
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
           ) >= @thresholds.strandedPodAge.seconds@
           or
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
           ) >= @thresholds.strandedPodAge.seconds@
         ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= @outagePods@)
         unless on (cluster, uid) ((
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= @thresholds.strandedPodAge.seconds@
         ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= @outagePods@)
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+        time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
           claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.podBlocked.seconds@
         unless on (cluster, uid) ((
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"node_down|no_node_for_volume"}
           ) >= @thresholds.strandedPodAge.seconds@
           or
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause="claim_taken", node!=""}
           ) >= @thresholds.strandedPodAge.seconds@
         ) and on (cluster, node) claimwatch:stranded_pods_by_node:count >= @outagePods@)
         unless on (cluster, uid) ((
-          time() - min by (cluster, kind, namespace, name, uid, persistentvolumeclaim, storageclass, node, cause) (
+          time() - min by (cluster, kind, @namespaceLabel@, name, uid, persistentvolumeclaim, storageclass, node, cause) (
             claimwatch:blocked_since_timestamp_seconds{@selectors.namespaces@cause=~"attach_failed|attach_pending|driver_missing|mount_failed"}
           ) >= @thresholds.strandedPodAge.seconds@
         ) and on (cluster, storageclass) claimwatch:stranded_pods_by_class:count >= @outagePods@)
@@ -390,21 +392,21 @@ groups:
       severity: warning
     annotations:
       summary: Storage keeps a pod from starting.
-      description: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting {{ $value | humanizeDuration }} for claim {{ $labels.persistentvolumeclaim }} ({{ $labels.cause }}).'
+      description: '{{ $labels.kind }} {{ $labels.@namespaceLabel@ }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been waiting {{ $value | humanizeDuration }} for claim {{ $labels.persistentvolumeclaim }} ({{ $labels.cause }}).'
       runbook_url: '@runbookUrl@/ClaimwatchPodBlocked.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/{{ $labels.kind | toLower }}s/{{ $labels.namespace }}/{{ $labels.name }}'
+      page_url: '@pageUrl@/{{ $labels.kind | toLower }}s/{{ $labels.@namespaceLabel@ }}/{{ $labels.name }}'
 - name: claimwatch-idle
   rules:
   - alert: ClaimwatchClaimOrphaned
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="orphaned"}
         ) >= @thresholds.claimOrphaned.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="orphaned"}
         ) >= @thresholds.claimOrphaned.seconds@
       )
@@ -412,19 +414,19 @@ groups:
       severity: warning
     annotations:
       summary: A claim was left behind by a run or workspace that is over.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been orphaned for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been orphaned for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimOrphaned.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchClaimUnused
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="unused"}
         ) >= @thresholds.claimUnused.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="unused"}
         ) >= @thresholds.claimUnused.seconds@
       )
@@ -432,27 +434,27 @@ groups:
       severity: warning
     annotations:
       summary: Nothing is known to use a claim.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been unused for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been unused for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimUnused.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchClaimIdle
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked", cause=~"surplus_replica|run_ended"}
         ) >= @thresholds.claimIdle.seconds@
         or
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked"}
         ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{@selectors.exporter@}[@windows.restartGap@]))
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked", cause=~"surplus_replica|run_ended"}
         ) >= @thresholds.claimIdle.seconds@
         or
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="parked"}
         ) >= on (cluster) group_left () max by (cluster) (last_over_time(claimwatch_stale_after_seconds{@selectors.exporter@}[@windows.restartGap@]))
       )
@@ -460,20 +462,20 @@ groups:
       severity: warning
     annotations:
       summary: Something keeps a claim, but no pod has used it for a long time.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had no pod for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has had no pod for at least {{ $value | humanizeDuration }} ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimIdle.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchWorkspaceStale
     expr: |-
       (
-        time() - min by (cluster, namespace, workspace, uid, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, workspace, uid, platform, cause) (
           claimwatch:workspace_since_timestamp_seconds{@selectors.namespaces@state="stale"}
         ) >= @thresholds.workspaceStale.seconds@
         unless on (cluster, uid) last_over_time(claimwatch_workspace_hold_info{@selectors.exporter@}[@windows.restartGap@])
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, workspace, uid, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, workspace, uid, platform, cause) (
           claimwatch:workspace_since_timestamp_seconds{@selectors.namespaces@state="stale"}
         ) >= @thresholds.workspaceStale.seconds@
         unless on (cluster, uid) last_over_time(claimwatch_workspace_hold_info{@selectors.exporter@}[@windows.restartGap@])
@@ -482,19 +484,19 @@ groups:
       severity: warning
     annotations:
       summary: A workspace has been stopped for a long time.
-      description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been stopped for {{ $value | humanizeDuration }}.
+      description: Workspace {{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has been stopped for {{ $value | humanizeDuration }}.
       runbook_url: '@runbookUrl@/ClaimwatchWorkspaceStale.md'
-      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
+      page_url: '@pageUrl@/workspaces/{{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
   - alert: ClaimwatchHeldWorkspaceAtRisk
     expr: |-
       (
-        min by (cluster, namespace, workspace, uid, platform) (
+        min by (cluster, @namespaceLabel@, workspace, uid, platform) (
           last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
         ) <= time() + @thresholds.pruneWarning.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        min by (cluster, namespace, workspace, uid, platform) (
+        min by (cluster, @namespaceLabel@, workspace, uid, platform) (
           last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
         ) <= time() + @thresholds.pruneWarning.seconds@
       )
@@ -502,16 +504,16 @@ groups:
       severity: warning
     annotations:
       summary: The DevWorkspace Operator's pruner is about to delete a workspace that is held.
-      description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} is held, but the operator's pruner ignores holds and may delete it from {{ $value | humanizeTimestamp }}.
+      description: Workspace {{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} is held, but the operator's pruner ignores holds and may delete it from {{ $value | humanizeTimestamp }}.
       runbook_url: '@runbookUrl@/ClaimwatchHeldWorkspaceAtRisk.md'
-      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
+      page_url: '@pageUrl@/workspaces/{{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
   - alert: ClaimwatchVolumeReleased
     expr: |-
       label_replace((
         time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
           claimwatch:volume_since_timestamp_seconds{state="released", cause="retained"}
         ) >= @thresholds.volumeReleased.seconds@
-      ), "namespace", "$1", "claim_namespace", "(.+)")
+      ), "@namespaceLabel@", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -524,13 +526,13 @@ groups:
   - alert: ClaimwatchClaimDeletionBlocked
     expr: |-
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="terminating"}
         ) >= @thresholds.deletionBlocked.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid, storageclass, platform, cause) (
           claimwatch:claim_since_timestamp_seconds{@selectors.namespaces@state="terminating"}
         ) >= @thresholds.deletionBlocked.seconds@
       )
@@ -538,16 +540,16 @@ groups:
       severity: warning
     annotations:
       summary: A deleted claim does not go away.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchClaimDeletionBlocked.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchVolumeDeletionBlocked
     expr: |-
       label_replace((
         time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
           claimwatch:volume_since_timestamp_seconds{state="terminating", cause!="will_leak"}
         ) >= @thresholds.deletionBlocked.seconds@
-      ), "namespace", "$1", "claim_namespace", "(.+)")
+      ), "@namespaceLabel@", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -558,13 +560,13 @@ groups:
   - alert: ClaimwatchWorkspaceDeletionBlocked
     expr: |-
       (
-        time() - min by (cluster, namespace, workspace, uid, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, workspace, uid, platform, cause) (
           claimwatch:workspace_since_timestamp_seconds{@selectors.namespaces@state="terminating"}
         ) >= @thresholds.deletionBlocked.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, workspace, uid, platform, cause) (
+        time() - min by (cluster, @namespaceLabel@, workspace, uid, platform, cause) (
           claimwatch:workspace_since_timestamp_seconds{@selectors.namespaces@state="terminating"}
         ) >= @thresholds.deletionBlocked.seconds@
       )
@@ -572,9 +574,9 @@ groups:
       severity: warning
     annotations:
       summary: A deleted workspace does not go away.
-      description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
+      description: Workspace {{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchWorkspaceDeletionBlocked.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
+      page_url: '@pageUrl@/workspaces/{{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.platform }}?platform={{ . }}{{ end }}'
   - alert: ClaimwatchAttachmentDeletionBlocked
     expr: |-
       time() - min by (cluster, name, uid, cause) (
@@ -590,13 +592,13 @@ groups:
   - alert: ClaimwatchSnapshotDeletionBlocked
     expr: |-
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
           claimwatch:deletion_blocked_since_timestamp_seconds{@selectors.namespaces@kind="VolumeSnapshot"}
         ) >= @thresholds.deletionBlocked.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
           claimwatch:deletion_blocked_since_timestamp_seconds{@selectors.namespaces@kind="VolumeSnapshot"}
         ) >= @thresholds.deletionBlocked.seconds@
       )
@@ -604,19 +606,19 @@ groups:
       severity: warning
     annotations:
       summary: A deleted snapshot does not go away.
-      description: VolumeSnapshot {{ $labels.namespace }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
+      description: VolumeSnapshot {{ $labels.@namespaceLabel@ }}/{{ $labels.name }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchSnapshotDeletionBlocked.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/snapshots/{{ $labels.namespace }}/{{ $labels.name }}'
+      page_url: '@pageUrl@/snapshots/{{ $labels.@namespaceLabel@ }}/{{ $labels.name }}'
   - alert: ClaimwatchNamespaceDeletionBlocked
     expr: |-
       (
-        time() - min by (cluster, namespace, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, uid, cause) (
           claimwatch:deletion_blocked_since_timestamp_seconds{@selectors.namespaces@kind="Namespace"}
         ) >= @thresholds.deletionBlocked.seconds@
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, uid, cause) (
           claimwatch:deletion_blocked_since_timestamp_seconds{@selectors.namespaces@kind="Namespace"}
         ) >= @thresholds.deletionBlocked.seconds@
       )
@@ -624,16 +626,16 @@ groups:
       severity: warning
     annotations:
       summary: A deleted namespace does not go away.
-      description: Namespace {{ $labels.namespace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
+      description: Namespace {{ $labels.@namespaceLabel@ }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} was deleted {{ $value | humanizeDuration }} ago and still exists ({{ $labels.cause }}).
       runbook_url: '@runbookUrl@/ClaimwatchNamespaceDeletionBlocked.md#{{ $labels.cause }}'
-      page_url: '@pageUrl@/namespaces/{{ $labels.namespace }}'
+      page_url: '@pageUrl@/namespaces/{{ $labels.@namespaceLabel@ }}'
   - alert: ClaimwatchVolumeWillLeak
     expr: |-
       label_replace((
         time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
           claimwatch:volume_since_timestamp_seconds{state="terminating", cause="will_leak"}
         ) >= @thresholds.volumeWillLeak.seconds@
-      ), "namespace", "$1", "claim_namespace", "(.+)")
+      ), "@namespaceLabel@", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -647,7 +649,7 @@ groups:
         time() - min by (cluster, persistentvolume, uid, storageclass, claim_namespace, owner, cause) (
           claimwatch:volume_since_timestamp_seconds{state="released", cause!~"retained|quarantined"}
         ) >= @thresholds.volumeReclaim.seconds@
-      ), "namespace", "$1", "claim_namespace", "(.+)")
+      ), "@namespaceLabel@", "$1", "claim_namespace", "(.+)")
     labels:
       severity: warning
     annotations:
@@ -708,13 +710,13 @@ groups:
       runbook_url: '@runbookUrl@/ClaimwatchOddObjects.md'
       page_url: '@pageUrl@/?state=unknown'
   - alert: ClaimwatchLabelsOverwritten
-    expr: group by (cluster) (last_over_time(claimwatch_claims{@selectors.exporter@exported_namespace!=""}[@windows.scrapeGap@]))
+    expr: group by (cluster) (last_over_time(claimwatch_claims{@selectors.exporter@@otherScrape@}[@windows.scrapeGap@]))
     for: '@thresholds.exporterDegraded@'
     labels:
       severity: warning
     annotations:
-      summary: Prometheus overwrites claimwatch's namespace label.
-      description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} name the exporter's namespace instead of the object's. Scrape it with honor_labels.
+      summary: The rules look for each object's namespace in the wrong label.
+      description: Alerts{{ with $labels.cluster }} in cluster {{ . }}{{ end }} do not name the object's namespace. Change the scrape's honor_labels, or the setting namespaceLabel.
       runbook_url: '@runbookUrl@/ClaimwatchLabelsOverwritten.md'
 remediatorGroups:
 - name: claimwatch-remediator
@@ -722,13 +724,13 @@ remediatorGroups:
   - alert: ClaimwatchClaimRemovalScheduled
     expr: |-
       (
-        min by (cluster, namespace, persistentvolumeclaim, uid) (
+        min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid) (
           last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        min by (cluster, namespace, persistentvolumeclaim, uid) (
+        min by (cluster, @namespaceLabel@, persistentvolumeclaim, uid) (
           last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
       )
@@ -736,19 +738,19 @@ remediatorGroups:
       severity: warning
     annotations:
       summary: A claim will be removed unless its owner keeps it.
-      description: Claim {{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
+      description: Claim {{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
       runbook_url: '@runbookUrl@/ClaimwatchClaimRemovalScheduled.md'
-      page_url: '@pageUrl@/claims/{{ $labels.namespace }}/{{ $labels.persistentvolumeclaim }}'
+      page_url: '@pageUrl@/claims/{{ $labels.@namespaceLabel@ }}/{{ $labels.persistentvolumeclaim }}'
   - alert: ClaimwatchWorkspaceRemovalScheduled
     expr: |-
       (
-        min by (cluster, namespace, workspace, uid) (
+        min by (cluster, @namespaceLabel@, workspace, uid) (
           last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        min by (cluster, namespace, workspace, uid) (
+        min by (cluster, @namespaceLabel@, workspace, uid) (
           last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
       )
@@ -756,19 +758,19 @@ remediatorGroups:
       severity: warning
     annotations:
       summary: A workspace will be removed unless its owner keeps it.
-      description: Workspace {{ $labels.namespace }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
+      description: Workspace {{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}{{ with $labels.cluster }} in cluster {{ . }}{{ end }} will be removed after {{ $value | humanizeTimestamp }}. To keep it, use it or annotate it with claimwatch.io/keep=true.
       runbook_url: '@runbookUrl@/ClaimwatchWorkspaceRemovalScheduled.md'
-      page_url: '@pageUrl@/workspaces/{{ $labels.namespace }}/{{ $labels.workspace }}'
+      page_url: '@pageUrl@/workspaces/{{ $labels.@namespaceLabel@ }}/{{ $labels.workspace }}'
   - alert: ClaimwatchVolumeRemovalScheduled
     expr: |-
       (
-        min by (cluster, namespace, persistentvolume, uid) (
+        min by (cluster, @namespaceLabel@, persistentvolume, uid) (
           last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
-      ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
+      ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        min by (cluster, namespace, persistentvolume, uid) (
+        min by (cluster, @namespaceLabel@, persistentvolume, uid) (
           last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@])
         )
       )

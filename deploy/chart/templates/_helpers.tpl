@@ -58,3 +58,8 @@ app.kubernetes.io/component: {{ last . }}
 {{- define "claimwatch.hasWebhook" -}}
 {{- if and .Values.remediator.enabled (not .Values.remediator.schedule) }}true{{ end -}}
 {{- end -}}
+
+{{/* `helm upgrade --reuse-values` leaves out a default that the installed chart did not have. */}}
+{{- define "claimwatch.namespaceLabel" -}}
+{{- default "namespace" .Values.namespaceLabel -}}
+{{- end -}}

@@ -21,6 +21,10 @@
 {{- range $key, $matchers := $config.selectors }}
   {{- $_ := set $markers (print "selectors." $key) (empty $matchers | ternary "" (print $matchers ", ")) }}
 {{- end }}
+{{- $label := include "claimwatch.namespaceLabel" . }}
+{{- $_ := set $markers "namespaceLabel" $label }}
+{{- $_ = set $markers "otherScrape" (ternary `exported_namespace!=""` `exported_namespace=""` (eq $label "namespace")) }}
+{{- $_ = set $markers "selectors.namespaces" (regexReplaceAll `((?:^|,)\s*)namespace(\s*[=!])` (get $markers "selectors.namespaces") (printf "${1}%s${2}" $label)) }}
 {{- range $section := list "thresholds" "windows" }}
   {{- range $key, $duration := get $config $section }}
     {{- $reader := ternary "claimwatch.positiveSeconds" "claimwatch.seconds" (eq $section "windows") }}

@@ -9,7 +9,8 @@ The objects that the exporter and the remediator both have. Each template takes 
   args            the subcommand and its own flags
   strategy        of the Deployment
   job             the Prometheus job label
-and optionally: files (directory name under /etc/claimwatch → volume source), annotations, tlsConfig.
+and optionally: files (directory name under /etc/claimwatch → volume source), annotations, tlsConfig,
+and extraContainers, extraVolumes and extraPorts as in values.yaml.
 */}}
 
 {{- define "claimwatch.workload" -}}
@@ -147,10 +148,19 @@ spec:
           mountPath: /etc/claimwatch/{{ $name }}
           readOnly: true
         {{- end }}
+  {{- end }}
+  {{- with .extraContainers }}
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- if or $files .extraVolumes }}
   volumes:
-    {{- range $name, $source := . }}
+    {{- range $name, $source := $files }}
     - name: {{ $name }}
       {{- toYaml $source | nindent 6 }}
+    {{- end }}
+    {{- range .extraVolumes }}
+    {{- if hasKey $files .name }}{{ fail (printf "extraVolumes: the chart has a volume named %s already" .name) }}{{ end }}
+    - {{ toYaml . | indent 6 | trim }}
     {{- end }}
   {{- end }}
   topologySpreadConstraints:
@@ -181,6 +191,10 @@ spec:
     - name: {{ .scheme }}
       port: {{ int .values.service.port }}
       targetPort: {{ .scheme }}
+    {{- range .extraPorts }}
+    - name: {{ quote .name }}
+      port: {{ int .port }}
+    {{- end }}
 {{- end -}}
 
 {{- define "claimwatch.disruptionBudget" -}}
@@ -203,12 +217,14 @@ spec:
     matchLabels: {{- include "claimwatch.selectorLabels" (list .root .component) | nindent 6 }}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
   {{- /* A rule with an empty `from` would admit everyone, so there is then no rule. */}}
-  {{- if and $policy.from .port }}
-  ingress:
-    - from: {{- toYaml $policy.from | nindent 8 }}
-      ports:
-        - protocol: TCP
-          port: {{ .port }}
+  {{- $ingress := list }}
+  {{- range prepend (default list .extraPorts) (dict "from" $policy.from "port" .port) }}
+  {{- if and .from .port }}
+  {{- $ingress = append $ingress (dict "from" .from "ports" (list (dict "protocol" "TCP" "port" (int .port)))) }}
+  {{- end }}
+  {{- end }}
+  {{- with $ingress }}
+  ingress: {{- toYaml . | nindent 4 }}
   {{- end }}
   {{- with $policy.egress }}
   egress: {{- toYaml . | nindent 4 }}
@@ -217,6 +233,7 @@ spec:
 
 {{- define "claimwatch.serviceMonitor" -}}
 {{- $monitor := .root.Values.serviceMonitor -}}
+{{- $honored := eq (include "claimwatch.namespaceLabel" .root) "namespace" -}}
 apiVersion: {{ .root.Values.monitoringApiVersion }}
 kind: ServiceMonitor
 metadata: {{- include "claimwatch.metadata" (merge (dict "labels" $monitor.labels) .) | nindent 2 }}
@@ -229,8 +246,11 @@ spec:
       path: /metrics
       interval: {{ quote $monitor.interval }}
       scrapeTimeout: {{ quote $monitor.scrapeTimeout }}
-      {{- /* The labels describe claims and workspaces, and must win over those of this pod. */}}
-      honorLabels: true
+      {{- /*
+      The labels describe claims and workspaces, and must win over those of this pod. Where `namespace` is enforced
+      they must lose: only then does Prometheus save it as exported_namespace before it is overwritten.
+      */}}
+      honorLabels: {{ $honored }}
       {{- with .tlsConfig }}
       tlsConfig: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -239,9 +259,11 @@ spec:
         - action: replace
           targetLabel: job
           replacement: {{ .job }}
+        {{- if $honored }}
         {{- /* A volume is in no namespace, and must not be reported in the release's. */}}
         - action: labeldrop
           regex: namespace
+        {{- end }}
         {{- with $monitor.relabelings }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

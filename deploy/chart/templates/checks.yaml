@@ -32,6 +32,29 @@
 {{- end -}}
 {{- end -}}
 
+{{- $containers := list "exporter" -}}
+{{- $listening := list -}}
+{{- range $index, $each := .Values.extraContainers -}}
+{{- if has .name $containers -}}
+{{- fail (printf "extraContainers[%d].name: the pod has a container named %s already" $index .name) -}}
+{{- end -}}
+{{- $containers = append $containers .name -}}
+{{- range .ports -}}
+{{- if or (eq (int .containerPort) 9753) (eq (toString .name) "http") -}}
+{{- fail (printf "extraContainers[%d].ports: the number 9753 and the name http are the exporter's" $index) -}}
+{{- end -}}
+{{- $listening = append $listening (int .containerPort) -}}
+{{- end -}}
+{{- end -}}
+{{- range $index, $each := .Values.extraPorts -}}
+{{- if not (has (int .port) $listening) -}}
+{{- fail (printf "extraPorts[%d].port: none of extraContainers has the containerPort %d" $index (int .port)) -}}
+{{- end -}}
+{{- if or (eq .name "http") (eq (int .port) (int $.Values.service.port)) -}}
+{{- fail (printf "extraPorts[%d]: the name http and service.port are the exporter's" $index) -}}
+{{- end -}}
+{{- end -}}
+
 {{- $declared := list -}}
 {{- range $index, $each := .Values.platforms -}}
 {{- if has .resource $declared -}}

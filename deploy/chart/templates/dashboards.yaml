@@ -13,7 +13,9 @@ metadata:
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  {{ base $path }}: | {{- $.Files.Get $path | trim | nindent 4 }}
+  {{- $json := $.Files.Get $path }}
+  {{- if ne (include "claimwatch.namespaceLabel" $) "namespace" }}{{ $json = include "claimwatch.dashboardFromExportedNamespace" $json }}{{ end }}
+  {{ base $path }}: | {{- trim $json | nindent 4 }}
 {{- end }}
 {{- end }}
 {{- end }}

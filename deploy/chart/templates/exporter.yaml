@@ -21,4 +21,7 @@
   "args" $args
   "strategy" (dict "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0))
   "job" "claimwatch"
+  "extraContainers" .Values.extraContainers
+  "extraVolumes" .Values.extraVolumes
+  "extraPorts" .Values.extraPorts
 ) }}

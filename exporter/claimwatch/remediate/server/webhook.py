@@ -36,7 +36,9 @@ class BadPayload(ValueError):
 
 
 # Only these labels are decoded, whatever else an alert has.
-_Labels = msgspec.defstruct("_Labels", [(label, str, "") for label in ("namespace", "uid", *_BY_LABEL)])
+_Labels = msgspec.defstruct(
+    "_Labels", [(label, str, "") for label in ("namespace", "exported_namespace", "uid", *_BY_LABEL)]
+)
 _Alert = msgspec.defstruct("_Alert", [("status", str), ("labels", _Labels)])
 
 
@@ -101,12 +103,15 @@ def _target(labels: Any) -> Target:
     if len(named) != 1:
         raise ValueError(f"needs exactly one of the labels {', '.join(_BY_LABEL)}")
     resource = _BY_LABEL[named[0]]
+    # Monitoring that enforces `namespace` puts its own there. If the object's was dropped on the way, the UID
+    # still keeps a namesake in that namespace safe.
+    home = "exported_namespace" if labels.exported_namespace else "namespace"
     # An alert on a volume may say where its claim was. That is read from the volume itself.
-    for label in (*(["namespace"] if resource.namespaced else []), named[0], "uid"):
+    for label in (*([home] if resource.namespaced else []), named[0], "uid"):
         value = getattr(labels, label)
         if not (_UID.fullmatch(value) if label == "uid" else is_object_name(value)):
             raise ValueError(f"label {label} is {'not valid in Kubernetes' if value else 'missing'}")
-    namespace = labels.namespace if resource.namespaced else ""
+    namespace = getattr(labels, home) if resource.namespaced else ""
     return Target(resource.kind, namespace, getattr(labels, named[0]), labels.uid)
 
 
