@@ -57,7 +57,7 @@ def test_every_alerts_link_has_the_prefix_that_the_proxy_takes_off(release):
         return ["/" + each["page_url"].split("/", 3)[3] for each in notes if "page_url" in each]
 
     assert len(links(release)) > 20
-    target = UPSTREAM["rewriteTarget"].replace("$$", "\\")
+    target = UPSTREAM["rewriteTarget"].replace("$", "\\")
     assert [re.fullmatch(UPSTREAM["path"], link).expand(target) for link in links(release)] == links(
         render(**VALUES)
     )

@@ -3,11 +3,11 @@ server:
   bindAddress: 0.0.0.0:4180
 upstreamConfig:
   upstreams:
-    # claimwatch serves from /, so the prefix is taken off. The proxy reads $$ as $.
+    # claimwatch serves from /, so the prefix is taken off.
     - id: claimwatch
       uri: http://127.0.0.1:9753
       path: ^/claimwatch/(.*)
-      rewriteTarget: /$$1
+      rewriteTarget: /$1
 providers:
   - id: company
     provider: oidc
