@@ -54,7 +54,7 @@ def test_commands_flags_and_variables():
         found.append(name)
         for option in main.get_command(context, name).params:
             flags = [each for each in option.opts + option.secondary_opts if each.startswith("-")]
-            choices = getattr(option.type, "choices", ())
+            choices = getattr(option.type, "choices", ()) if flags else ()
             found += [f"{name} {flag}" for flag in flags]
             found += [f"{name} {flags[-1]} {choice}" for choice in choices]
             found += [f"{name} ${option.envvar}"] if option.envvar else []

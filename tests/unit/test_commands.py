@@ -35,6 +35,9 @@ def test_the_json_contract():
         "bytes": 10737418240,
         "platform": None,
         "evidence": ["StorageClass fast-ssd does not exist"],
+        "storageclass": "fast-ssd",
+        "owner": None,
+        "former_namespace": None,
     }
 
 

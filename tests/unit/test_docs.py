@@ -7,6 +7,7 @@ import pytest
 
 from claimwatch.cli.dump import dump
 from claimwatch.cli.explain import explain
+from claimwatch.cli.report import report
 from claimwatch.cli.scan import scan
 from claimwatch.cli.serve import serve
 from claimwatch.diagnose.subjects import VERDICTS
@@ -38,7 +39,7 @@ def test_every_cause_has_advice_and_a_row():
     assert [verdict for verdict in VERDICTS if f"`{verdict}`" not in doc("verdicts")] == []
 
 
-@pytest.mark.parametrize("command", [serve, scan, explain, dump])
+@pytest.mark.parametrize("command", [serve, scan, explain, report, dump])
 def test_every_flag_is_documented_and_has_a_variable(command):
     for option in (each for each in command.params if each.param_type_name == "option"):
         assert f"`{option.opts[-1]}`" in doc("configuration")

@@ -129,7 +129,7 @@ def test_one_line_names_the_cause(form):
 
 def test_paths_that_cannot_be_read(tmp_path):
     assert "No such file" in cli("scan", "-f", tmp_path / "missing").stderr
-    assert "Is a directory" in cli("scan", "-f", tmp_path).stderr
+    assert "no Kubernetes object is in" in cli("scan", "-f", tmp_path).stderr
     with (tmp_path / "huge").open("wb") as huge:
         huge.truncate(documents.MAX_FILE_BYTES + 1)
     assert "larger than the limit of 1 GiB" in cli("scan", "-f", tmp_path / "huge").stderr

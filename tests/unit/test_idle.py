@@ -3,7 +3,6 @@
 import pytest
 
 from claimwatch.demo.builder import mounts, owner
-from claimwatch.report.selection import needs_attention
 from tests.unit.world import DAY, Watched, previewed
 
 TEMPLATE = {"spec": {"replicas": 0, "template": {"spec": mounts("data")}}}
@@ -56,7 +55,7 @@ def test_a_replica_outside_the_range_is_surplus(world, tmp_path, spec, surplus):
     assert [each.cause for each in findings] == [
         "surplus_replica" if n in surplus else "template" for n in range(4)
     ]
-    assert [n for n, each in enumerate(findings) if needs_attention(each)] == surplus
+    assert [n for n, each in enumerate(findings) if each.needs_attention] == surplus
     assert previewed(world, tmp_path) == {}
 
 
@@ -82,16 +81,16 @@ def test_any_other_reason_outranks_a_surplus(world):
 def test_a_parked_claim_needs_attention_past_stale_after(world, tmp_path, marks, idle, waste):
     world.claim("a/data", idle=idle, **marks)
     finding = world.finding()
-    assert (finding.state, needs_attention(finding)) == ("parked", waste)
+    assert (finding.state, finding.needs_attention) == ("parked", waste)
     assert ("no pod has used it for more than 30d" in finding.evidence) == waste
-    assert not needs_attention(world.finding(down=["pods"]))
+    assert not world.finding(down=["pods"]).needs_attention
     assert None not in previewed(world, tmp_path).values()
 
 
 def test_a_workspaces_claim_is_left_to_its_workspace(world):
     world.devworkspace("a/ide", "Stopped", "90d")
     claim = world.claim("a/claim-devworkspace", idle="90d")
-    assert (world.verdict(claim), needs_attention(world.finding(claim))) == ("parked/workspace", False)
+    assert (world.verdict(claim), world.finding(claim).needs_attention) == ("parked/workspace", False)
 
 
 def test_the_exporter_counts_from_what_it_has_seen(world):

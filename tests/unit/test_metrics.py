@@ -62,7 +62,8 @@ def test_deleted_objects_leave_nothing_behind():
     watched, empty = demo(), Watched()
     for obj in demo_objects(NOW):
         watched.put(obj, deleted=True)
-    assert [line for line in watched.after().lines() if "diagnoses" not in line] == [
+    watched.after().exposition.storage.count_now()
+    assert [line for line in watched.lines() if "diagnoses" not in line] == [
         line for line in empty.lines() if "diagnoses" not in line
     ]
 

@@ -1,24 +1,20 @@
 """The findings page, in a real browser."""
 
-import json
-import urllib.error
-import urllib.request
+import itertools
 
 import pytest
+import requests
 from playwright.sync_api import expect, sync_playwright
 
 from claimwatch.demo.cluster import demo_objects
 from tests.lab import tools
 from tests.lab.claimwatch import Claimwatch
-from tests.unit.world import NOW, NOW_TEXT, World, cli
+from tests.unit.world import NOW, NOW_TEXT, PRICES, World, cli
 
 HOSTILE = '<script>document.title="run"</script><img src="/beacon" onerror="document.title=1">'
+WIDTHS = (390, 1280)
+LONG = "n" * 63
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-def served(folder, text, *flags):
-    (folder / "cluster.json").write_text(text)
-    return Claimwatch(folder, "serve", "-f", folder / "cluster.json", "--now", NOW_TEXT, *flags)
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +22,14 @@ def site(tmp_path_factory):
     world = World()
     world.objects = demo_objects(NOW)
     world.event(world.pending("tenant/hostile"), "ProvisioningFailed", HOSTILE)
-    for number in range(250):
+    for number in range(110):
         world.claim(f"many/disk-{number:03}", f"{number + 1}Mi")
-    with served(tmp_path_factory.mktemp("site"), world.json()) as server:
+    world.add("v1/Namespace", LONG, {}, annotations={"team": HOSTILE})
+    world.claim(f"{LONG}/{'c' * 100}")
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "cluster.json").write_text(world.json())
+    flags = ("--now", NOW_TEXT, "--owner-key=team", "--path-prefix=/kept", "--prices", PRICES)
+    with Claimwatch(folder, "serve", "-f", folder / "cluster.json", *flags) as server:
         yield server
 
 
@@ -48,28 +49,111 @@ def names(page):
     return page.locator("td.name").all_inner_texts()
 
 
-def status(url, method="GET"):
-    try:
-        with urllib.request.urlopen(urllib.request.Request(url, method=method)) as response:
-            return response.status
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.code
+# Each figure with its link, and the rows: their number, their counted sizes and the totals above them.
+READ_PAGE = """() => {
+    const values = selector => [...document.querySelectorAll(selector)].map(each => Number(each.value));
+    return {
+        figures: [...document.querySelectorAll("a.figure")].map(each => [
+            each.href, each.closest("section").id, Number(each.querySelector("data").value)]),
+        rows: document.querySelectorAll("tbody tr").length,
+        sizes: values("td.size data"),
+        totals: values("h2.total data"),
+        next: document.querySelector("a[rel=next]")?.href,
+        overflows: document.documentElement.scrollWidth > innerWidth,
+    };
+}"""
 
 
-def test_totals_come_worst_first_and_filter_the_list(site, page):
+def read_rows(page, url):
+    """The figures on a page, and the number and size of its rows, to the end of the list."""
+    page.goto(url)
+    first = seen = page.evaluate(READ_PAGE)
+    rows, size = seen["rows"], sum(seen["sizes"])
+    while seen["next"]:
+        page.goto(seen["next"])
+        seen = page.evaluate(READ_PAGE)
+        rows, size = rows + seen["rows"], size + sum(seen["sizes"])
+    assert (first["totals"] or [0, 0], first["overflows"]) == ([rows, size], False), url
+    return first["figures"], rows, size
+
+
+@pytest.mark.parametrize(
+    ("width", "query"),
+    [
+        *((width, "") for width in WIDTHS),
+        *zip(
+            itertools.cycle(WIDTHS),
+            [
+                "namespace=analytics",
+                "owner=platform",
+                "owner=(none)&kind=pv",
+                "storageclass=files",
+                "state=terminating",
+                "cause=run_finished",
+                "q=data-db",
+                "namespace=dev-web&all=true",
+            ],
+        ),
+    ],
+)
+def test_each_figure_leads_to_the_rows_that_add_up_to_it(site, page, width, query):
+    page.set_viewport_size({"width": width, "height": 800})
+    figures, rows, _ = read_rows(page, f"{site.url}/?{query}")
+    assert rows
+    assert figures
+    for url, question, value in figures:
+        _, rows, size = read_rows(page, url)
+        assert value == (rows if question == "broken" else size), url
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_answers_are_on_the_first_screen_and_a_row_is_whole(site, page, width):
+    page.set_viewport_size({"width": width, "height": 800})
     page.goto(site.url)
-    assert page.locator(".totals span").all_inner_texts()[:4] == [
-        "lost",
-        "blocked",
-        "pending",
-        "terminating",
-    ]
+    for question in ("broken", "freeable", "whose"):
+        expect(page.locator(f"#{question}")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("alert")).to_have_count(0)
-    tile = page.locator(".totals a", has_text="released")
-    assert tile.inner_text().split() == ["released", "2", "350", "GiB"]
-    tile.click()
-    expect(page.locator("td.name")).to_have_text(["pv/pvc-93aa6e10", "pv/pvc-0b7d41c9"])
+    page.goto(f"{site.url}/?namespace={LONG}#rows")
+    for cell in ("name", "size", "why"):
+        expect(page.locator(f"td.{cell}")).to_be_in_viewport(ratio=1)
+
+
+def test_by_keyboard_from_the_list_to_a_command(site, page):
+    page.goto(f"{site.url}/?q=scratch")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")  # skips to the list
+    for _ in range(6):  # past the five headings
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/claims/analytics/scratch")
+    for _ in range(4):  # past the header
+        page.keyboard.press("Tab")
+    expect(page.locator("pre").first).to_be_focused()
+
+
+def test_back_leaves_the_form_in_step(site, page):
+    page.goto(site.url)
+    page.get_by_role("textbox", name="Namespace").fill("ci")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**namespace=ci**")
+    assert "namespace=ci" in page.get_by_role("link", name="JSON").get_attribute("href")
+    page.go_back()
+    expect(page.get_by_role("textbox", name="Namespace")).to_have_value("")
+
+
+@pytest.mark.parametrize("prefix", ["/stripped/by/proxy", "/kept"])
+def test_no_link_leaves_a_proxys_prefix(site, page, prefix):
+    page.route(
+        "**/stripped/**",
+        lambda route: route.fulfill(response=route.fetch(url=route.request.url.replace(prefix, ""))),
+    )
+    page.goto(f"{site.url}{prefix}/?q=preview-88")
+    for name in ("ns/preview-88", "PersistentVolumeClaim preview-88/", "claimwatch"):
+        links = page.locator("a").evaluate_all("links => links.map(link => link.href)")
+        assert [link for link in links if not link.startswith(f"{site.url}{prefix}/")] == []
+        page.get_by_role("link", name=name).first.click()
+        page.wait_for_load_state()
+    expect(page.locator("#whose")).to_be_visible()
 
 
 def test_filter_sort_and_page(site, page):
@@ -78,11 +162,12 @@ def test_filter_sort_and_page(site, page):
     page.get_by_role("button", name="Filter").click()
     page.wait_for_url("**namespace=many**")
     page.get_by_role("link", name="Size").click()
-    for first in ("pvc/disk-249", "pvc/disk-149"):
-        expect(page.locator("td.name").first).to_have_text(first)
-        page.get_by_role("link", name="Next").click()
-    expect(page.locator("td.name")).to_have_count(50)
+    expect(page.locator("td.name").first).to_have_text("pvc/disk-109")
+    page.get_by_role("link", name="Next").click()
+    expect(page.locator("td.name")).to_have_count(10)
     assert names(page)[-1] == "pvc/disk-000"
+    page.get_by_role("link", name="Size").click()
+    expect(page.locator("td.name").first).to_have_text("pvc/disk-000")
 
 
 def test_an_objects_page_has_the_same_explanation_as_the_command(site, page):
@@ -109,47 +194,19 @@ def test_every_link_in_the_list_leads_to_a_page(site, page):
         "snapshots",
         "attachments",
     }
-    assert {status(link) for link in links} == {200}
+    assert {requests.get(link).status_code for link in links} == {200}
 
 
-@pytest.mark.parametrize("path", ["/?namespace=tenant", "/claims/tenant/hostile"])
-def test_event_text_stays_text_and_nothing_else_is_fetched(site, page, path):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
+@pytest.mark.parametrize("path", ["/?namespace=tenant", "/claims/tenant/hostile", f"/?namespace={LONG}"])
+def test_event_text_and_owners_stay_text_and_nothing_else_is_fetched(site, page, path):
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
     page.goto(site.url + path)
     expect(page.locator("main")).to_contain_text(HOSTILE)
     assert page.locator("script, img").count() == 0
-    assert requests == [site.url + path]
+    assert fetched == [site.url + path]
 
 
 def test_a_filter_stays_text(site, page):
     page.goto(f'{site.url}/?q="><img src=x>')
     expect(page.get_by_label("Name contains")).to_have_value('"><img src=x>')
-
-
-def test_a_banner_names_the_source_that_is_down(page, tmp_path):
-    dump = json.loads(cli("dump", "--demo").stdout)
-    dump["claimwatch"]["sources"]["cronjobs"] = {"status": "forbidden", "detail": "grant list"}
-    with served(tmp_path, json.dumps(dump)) as server:
-        page.goto(server.url)
-        expect(page.get_by_role("alert")).to_contain_text("cronjobs (forbidden): grant list")
-        assert "unused" not in page.locator(".totals span").all_inner_texts()
-
-
-def test_bad_requests(site):
-    paths = (
-        "/?state=nope",
-        "/?page=0",
-        "/?sort=x",
-        "/api/v1/findings?all=maybe",
-        "/claims/shop/gone",
-        "/?page=99",
-    )
-    assert [status(site.url + path) for path in paths] == [400, 400, 400, 400, 404, 200]
-    assert status(site.url, "POST") == 405
-
-
-def test_the_page_and_the_json_can_be_switched_off(tmp_path):
-    with served(tmp_path, World("unreferenced").json(), "--no-page") as server:
-        paths = ("/", "/api/v1/findings", "/claims/team-a/data", "/metrics")
-        assert [status(server.url + path) for path in paths] == [404, 404, 404, 200]

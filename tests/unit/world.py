@@ -22,6 +22,7 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import Survey, new_store
 
 CASES = Path(__file__).parents[1] / "cases"
+PRICES = Path(__file__).parents[2] / "docs" / "prices.example.yaml"
 NOW_TEXT = "2026-06-01T12:00:00Z"
 NOW = parse_time(NOW_TEXT)
 DAY = 86400

@@ -6,14 +6,13 @@ from typing import Any
 import click
 
 from claimwatch.cli.logs import set_up_logging
-from claimwatch.cli.options import owner_key_option, source_options
+from claimwatch.cli.options import source_options
 from claimwatch.cli.source import Source
 from claimwatch.cluster.files.dumps import DumpWriter
 
 
 @click.command()
 @source_options
-@owner_key_option
 def dump(log_level: str, **source: Any) -> None:
     """Print a snapshot that -f can read: only the fields that diagnosis needs."""
     set_up_logging(log_level)

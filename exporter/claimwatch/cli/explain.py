@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from claimwatch.cli.options import source_options
 from claimwatch.cli.source import Source
 from claimwatch.cli.spelling import parse_object
 from claimwatch.cluster.decode import Decoded
+from claimwatch.costs.owners import Owners
 from claimwatch.diagnose.subjects import subject_of
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
@@ -21,12 +23,15 @@ from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed, printable
+from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Ref
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Survey
 from claimwatch.report import explanation
-from claimwatch.report.answers import NOT_STORAGE, Answer, answer_for, answer_lines
+from claimwatch.report.answers import NOT_STORAGE, Answer, answer_for
+from claimwatch.report.formats import as_yaml
+from claimwatch.report.reply import Reply
 from claimwatch.report.selection import Filter, worst_first
 from claimwatch.report.table import summary, table
 
@@ -72,19 +77,7 @@ class _Sought:
         return ClaimwatchError(f"there is no {resource.kind} {name}; {hint}")
 
 
-@dataclass
-class _Reply:
-    answer: Answer | None = None
-    explained: explanation.Explanation | None = None
-    other_lines: list[str] = field(default_factory=list)
-
-    def lines(self) -> list[str]:
-        first = list(answer_lines(self.answer)) if self.answer else self.other_lines
-        second = list(explanation.explanation_lines(self.explained)) if self.explained else []
-        return [*first, *([""] if first and second else []), *second]
-
-
-def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
+def _without_verdict(subject: Ref, kind: str, survey: Survey) -> Reply:
     record = survey.store.get(*subject)
     name = printable(explanation.title(kind, subject))
     scope = survey.diagnoser.namespaces
@@ -96,30 +89,33 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> list[str]:
         or subject_of(survey.store.resources[subject.resource]).always_judged
     ):
         raise ClaimwatchError(f"{name} cannot be read, or lies outside the namespaces given with -n")
-    lines = [f"{name} is not being deleted, so nothing is blocked."]
+    lines, counts = [f"{name} is not being deleted, so nothing is blocked."], []
     if subject.resource == NAMESPACES.key:
         inside = [each for each in survey.findings if each.namespace == subject.name]
         if shown := sorted(Filter().apply(inside), key=worst_first):
             lines += ["", *table(shown, survey.now, None), ""]
-        lines += summary(inside)
-    return [*lines, printable(f"Deleting it destroys: {explanation.destroys(subject, survey)}")]
+        counts = list(summary(inside))
+    destroys = f"Deleting it destroys: {explanation.destroys(subject, survey)}"
+    answer = Answer(explanation.title(kind, subject), "it is not being deleted", [*counts, destroys])
+    return Reply(answer, other_lines=[*lines, *counts, printable(destroys)])
 
 
-def _reply(subject: Ref, survey: Survey, flags: tuple[str, ...], *, compare_disks: bool = True) -> _Reply:
+def _reply(subject: Ref, survey: Survey, flags: tuple[str, ...], *, compare_disks: bool = True) -> Reply:
     store, finding, answer = survey.store, survey.finding(subject), None
     kind = store.resources[subject.resource].kind
     if finding is None and (answer := answer_for(subject, survey)):
         finding = answer.cause
     elif finding is None and store.get(*subject) is None and store.get_odd(*subject) is None:
-        return _Reply(Answer(explanation.title(kind, subject), NOT_STORAGE, ["it names no claim"]))
+        return Reply(Answer(explanation.title(kind, subject), NOT_STORAGE, ["it names no claim"]))
     elif finding is None:
-        return _Reply(other_lines=_without_verdict(subject, kind, survey))
+        return _without_verdict(subject, kind, survey)
     if finding is None:
-        return _Reply(answer)
-    return _Reply(answer, explanation.explain(finding, survey, flags, compare_disks=compare_disks))
+        return Reply(answer)
+    explained = explanation.explain(finding, survey, flags, compare_disks=compare_disks)
+    return Reply(answer, explained, owner=Owners(store, survey.diagnoser).owner_of(finding))
 
 
-async def _reply_from_a_few_lists(sought: _Sought, source: Source, flags: tuple[str, ...]) -> _Reply | None:
+async def _reply_from_a_few_lists(sought: _Sought, source: Source, flags: tuple[str, ...]) -> Reply | None:
     """None if there is no such object, which takes a wider look to say why."""
     async with source.client() as client:
         inquiry = Inquiry(source, client, sought)
@@ -136,7 +132,7 @@ async def _reply_from_a_few_lists(sought: _Sought, source: Source, flags: tuple[
     return reply
 
 
-def _reply_from_everything(sought: _Sought, source: Source, flags: tuple[str, ...]) -> _Reply:
+def _reply_from_everything(sought: _Sought, source: Source, flags: tuple[str, ...]) -> Reply:
     survey = source.survey(sought)
     if not (subject := sought.within(sought.namespaces) or sought.removed(survey)):
         raise sought.not_found(survey)
@@ -145,8 +141,16 @@ def _reply_from_everything(sought: _Sought, source: Source, flags: tuple[str, ..
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="KIND/NAME")
+# CLAIMWATCH_OUTPUT was released as scan's alone, and may say csv.
+@click.option(
+    "-o",
+    "--output",
+    type=click.Choice(["table", "json", "yaml"]),
+    default="table",
+    envvar="CLAIMWATCH_EXPLAIN_OUTPUT",
+)
 @source_options
-def explain(words: tuple[str, ...], log_level: str, **options: Any) -> None:
+def explain(words: tuple[str, ...], output: str, log_level: str, **options: Any) -> None:
     """Show one object's verdict, the chain of evidence and the safe next step.
 
     KIND is spelt as for kubectl: pod/web-0, pvc/data, pvc data, sts, pv, dw, ns, notebook, volumesnapshot,
@@ -162,4 +166,8 @@ def explain(words: tuple[str, ...], log_level: str, **options: Any) -> None:
     reply = reply or _reply_from_everything(sought, source, flags)
     if reply.explained and (claims := explanation.claims_to_search(reply.explained.finding)):
         reply.explained.add_search(claims, asyncio.run(source.search(claims)))
-    click.echo("\n".join(reply.lines()))
+    if output == "table":
+        click.echo("\n".join(reply.lines()))
+    else:
+        text = json.dumps({"now": format_time(source.clock()), **reply.fields()}, indent=2) + "\n"
+        click.echo(text if output == "json" else as_yaml(text), nl=False)

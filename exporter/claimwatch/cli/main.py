@@ -9,8 +9,20 @@ import click
 
 from claimwatch import __version__
 from claimwatch.cli.failure import failing_in_one_line, replace_closed_streams
+from claimwatch.cli.file_lists import join_lists
 
-COMMANDS = ("serve", "scan", "explain", "dump", "clean", "remediate", "restore", "history")
+COMMANDS = (
+    "serve",
+    "scan",
+    "explain",
+    "report",
+    "dump",
+    "clean",
+    "remediate",
+    "restore",
+    "history",
+    "completion",
+)
 
 
 class _Commands(click.Group):
@@ -24,6 +36,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(importlib.import_module(f"claimwatch.cli.{cmd_name}"), cmd_name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        return name, command, join_lists(command, words) if command else words
 
     # Click has its own ways with what the other two raise, so each of the three is guarded.
     def main(self, *args: Any, **kwargs: Any) -> Any:

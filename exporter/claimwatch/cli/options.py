@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from claimwatch.cli.file_lists import FileList
 from claimwatch.cli.logs import LEVELS
 from claimwatch.model.units import parse_duration, parse_time
 
@@ -56,6 +57,13 @@ def _address(text: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def _prefix(text: str) -> str:
+    path = "/".join(["", *filter(None, text.split("/"))])
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", path, re.ASCII):
+        raise ValueError(f"{text!r} is not a path such as /storage")
+    return path
+
+
 def _positive_duration(text: str) -> float:
     if not (seconds := parse_duration(text)):
         raise ValueError("it must be longer than zero")
@@ -65,6 +73,7 @@ def _positive_duration(text: str) -> float:
 DURATION = Parsed("duration", _positive_duration)
 TIME = Parsed("time", _time)
 NAMESPACE = Parsed("namespace", _namespace)
+PREFIX = Parsed("path", _prefix)
 ADDRESS = Parsed("host:port", _address)
 WORD = Parsed("key", str)
 
@@ -106,21 +115,34 @@ owner_key_option = option(
     multiple=True,
     help="A label or annotation of namespaces that names their owner. Repeatable; the first found wins.",
 )
+prices_option = option(
+    "--prices", "prices_file", type=click.Path(), metavar="FILE", help="Prices for a GiB-month."
+)
+selector_option = option(
+    "-l", "--selector", metavar="LABELS", help="Only objects with these labels, such as app=shop,tier!=db."
+)
 source_options = together(
     option(
         "-f",
         "--file",
         "files",
-        type=click.Path(),
-        metavar="FILE",
+        type=FileList(),
+        metavar="PATH…",
         multiple=True,
-        help="Read JSON or YAML in place of a cluster. Repeatable; - is standard input.",
+        help="Read JSON or YAML files, or folders, in place of a cluster. Repeatable; - is standard input.",
     ),
     option("--demo", is_flag=True, help="Use the built-in sample cluster."),
     option(
         "-n", "--namespace", "namespaces", type=NAMESPACE, multiple=True, help="Only this one. Repeatable."
     ),
+    option(
+        "-A",
+        "--all-namespaces",
+        is_flag=True,
+        help="Every namespace, whatever -n says, even if the account may list only its own.",
+    ),
     option("--now", type=TIME, help="Fix the clock, for files and the demo."),
     stale_after_option,
+    owner_key_option,
     cluster_options,
 )

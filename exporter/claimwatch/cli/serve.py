@@ -9,11 +9,12 @@ from typing import Any
 import click
 
 from claimwatch.cli.logs import set_up_logging
-from claimwatch.cli.options import ADDRESS, DURATION, option, owner_key_option, source_options
+from claimwatch.cli.options import ADDRESS, DURATION, PREFIX, option, prices_option, source_options
 from claimwatch.cli.progress import progress
 from claimwatch.cli.source import Source
 from claimwatch.cluster.watch.listing import Lister
 from claimwatch.cluster.watch.watcher import Watcher
+from claimwatch.costs.prices import Prices, load_prices
 from claimwatch.metrics.exposition import DEFAULT_MAX_SERIES, Exposition
 from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.monitor import Monitor
@@ -31,7 +32,9 @@ async def _announce_sync(watcher: Watcher, lister: Lister) -> None:
     log.info("first sync with %s finished", lister.client.server)
 
 
-async def _serve(source: Source, listen: Address, page: bool, max_series: int, watch_timeout: float) -> None:
+async def _serve(
+    source: Source, listen: Address, max_series: int, watch_timeout: float, prices: Prices | None, **web: Any
+) -> None:
     async with contextlib.AsyncExitStack() as stack:
         if source.is_live:
             lister = Lister(await stack.enter_async_context(source.client()), source.store)
@@ -48,9 +51,15 @@ async def _serve(source: Source, listen: Address, page: bool, max_series: int, w
         else:
             monitor = Monitor(source.store, source.diagnoser, source.clock)
             reflectors, work = [], [monitor.run]
-        exposition = Exposition(monitor, reflectors, max_series=max_series, owner_keys=source.owner_keys)
+        exposition = Exposition(
+            monitor, reflectors, max_series=max_series, owner_keys=source.owner_keys, prices=prices
+        )
         await run_until_stopped(
-            exporter_app(monitor, exposition, page=page), listen, exposition.keep_compressed, *work
+            exporter_app(monitor, exposition, prices=prices, **web),
+            listen,
+            exposition.keep_compressed,
+            exposition.storage.keep_current,
+            *work,
         )
 
 
@@ -68,14 +77,30 @@ async def _serve(source: Source, listen: Address, page: bool, max_series: int, w
 @option(
     "--watch-timeout", type=DURATION, default="5m", help="The longest that a watch runs before it is renewed."
 )
-@owner_key_option
+@option(
+    "--path-prefix",
+    type=PREFIX,
+    default="",
+    help="Also serve the page here, for a proxy that keeps its prefix.",
+)
+@prices_option
 @source_options
 def serve(
-    listen: tuple[str, int], page: bool, max_series: int, watch_timeout: float, log_level: str, **options: Any
+    listen: tuple[str, int],
+    page: bool,
+    max_series: int,
+    watch_timeout: float,
+    path_prefix: str,
+    prices_file: str | None,
+    log_level: str,
+    **options: Any,
 ) -> None:
     """Run the exporter. It only reads."""
     set_up_logging(log_level, timed=True)
     source = Source(**options)
+    prices = load_prices(prices_file) if prices_file else None
     if not source.is_live:
         source.read_files()
-    asyncio.run(_serve(source, Address(*listen), page, max_series, watch_timeout))
+    asyncio.run(
+        _serve(source, Address(*listen), max_series, watch_timeout, prices, page=page, prefix=path_prefix)
+    )

@@ -1,17 +1,18 @@
 """Where a command's objects come from: a cluster, files or the demo."""
 
 import asyncio
+import contextlib
 import logging
-import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 import msgspec
 
 from claimwatch.cli.progress import progress
-from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.api.discovery import status_of
 from claimwatch.cluster.decode import Sink
@@ -26,19 +27,22 @@ from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS
-from claimwatch.model.resources import Status
-from claimwatch.model.text import listed
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource, Status
+from claimwatch.model.text import counted, listed
 from claimwatch.model.verdicts import Ref
 from claimwatch.monitor.survey import Survey, new_store
 
 log = logging.getLogger(__name__)
+_DEMO_OWNER_KEY = "team"
+_COMPLETE_FILE = "`claimwatch dump > cluster.json` makes a complete file"
 
 
 @dataclass
 class Source:
     """Takes the values of `source_options`."""
 
-    files: tuple[str, ...]
+    files: tuple[tuple[str, ...], ...]  # the paths of each -f
     demo: bool
     namespaces: tuple[str, ...]
     now: float | None  # once files are read, the time of a dump stands in for it
@@ -47,12 +51,17 @@ class Source:
     context: str | None
     platform_files: tuple[str, ...] = ()
     owner_keys: tuple[str, ...] = ()
+    all_namespaces: bool = False
 
     def __post_init__(self) -> None:
         if self.files and self.demo:
             raise click.UsageError("-f and --demo cannot be used together")
         if self.now is not None and self.is_live:
             raise click.UsageError("--now is for -f and --demo; a live cluster has the real time")
+        if self.all_namespaces:
+            self.namespaces = ()
+        if self.demo and not self.owner_keys:
+            self.owner_keys = (_DEMO_OWNER_KEY,)
         self.diagnoser = Diagnoser(
             all_platforms(self.platform_files),
             stale_after=self.stale_after,
@@ -74,15 +83,17 @@ class Source:
         return ApiClient(Credentials(self.kubeconfig, self.context))
 
     def read_files(self, sink: Sink | None = None) -> FileLoader:
+        paths = [Path(path) for listed_paths in self.files for path in listed_paths]
         # A pipe may have kubectl at its other end.
-        with progress("Reading", may_prompt=not all(map(os.path.isfile, self.files))) as report:
+        with progress(
+            "Reading", may_prompt=not all(each.is_file() or each.is_dir() for each in paths)
+        ) as report:
             loader = FileLoader(self.store, namespaces=self.namespaces, sink=sink, progress=report)
             if self.demo:
                 from claimwatch.demo.cluster import demo_objects
 
                 loader.add(msgspec.Raw(msgspec.json.encode(demo_objects(self.clock()))), "the demo")
-            for path in self.files:
-                loader.load(path)
+            self._load(loader)
         loader.finish()
         self._warn_if_incomplete(loader)
         self.now = loader.taken if self.now is None else self.now
@@ -96,15 +107,50 @@ class Source:
         ]
         return loader
 
-    def _warn_if_incomplete(self, loader: FileLoader) -> None:
-        missing = [PODS.plural] if loader.lacks(PODS.key) and not loader.lacks(CLAIMS.key) else []
-        if len(loader.reach.with_pods) == 1 and self.store.health(PODS.key).up and loader.taken is None:
-            elsewhere = sorted(self.store.namespaces(CLAIMS.key) - loader.reach.with_pods)
-            missing += [f"pods in {listed('namespace', elsewhere)}"] if elsewhere else []
+    def _load(self, loader: FileLoader) -> None:
+        gathered = [paths for paths in self.files if len(paths) > 1 or Path(paths[0]).is_dir()]
+        for paths in self.files:
+            if paths not in gathered:
+                loader.load(paths[0])
+        if not gathered:
+            return
+        from claimwatch.cluster.files.folders import Gathering
+
+        gathering = Gathering(loader, self.store.resources.values())
+        gathering.load(path for paths in gathered for path in paths)
+        skipped = gathering.skipped
+        if not gathering.files_read:
+            where = listed("path", [path for paths in gathered for path in paths])
+            raise ClaimwatchError(
+                f"no Kubernetes object is in {where}; unpack any archive, and name its folder"
+            )
+        if skipped:
+            read = counted(gathering.files_read, "file")
+            log.info(
+                "read %s, and skipped %s with no objects, such as %s", read, f"{len(skipped):,}", skipped[0]
+            )
+        # Nobody chose what a bundle holds, so a kind that it lacks may well exist.
+        for resource in self._lacking(loader):
+            loader.doubt(resource.key, f"the files hold claims but no {resource.plural}; {_COMPLETE_FILE}")
+
+    def _lacking(self, loader: FileLoader) -> Iterator[Resource[Record]]:
+        """The kinds without which the claims in the files cannot be judged."""
+        if loader.lacks(PODS.key) and not loader.lacks(CLAIMS.key):
+            yield PODS
         for platform in self.diagnoser.platforms:
             unseen = platform.resources and all(loader.lacks(each.key) for each in platform.resources)
             if unseen and any(map(platform.recognises, self.store.every(CLAIMS.key))):
-                missing.append(platform.resources[0].plural)
+                yield platform.resources[0]
+
+    def _warn_if_incomplete(self, loader: FileLoader) -> None:
+        missing = [each.plural for each in self._lacking(loader) if self.store.health(each.key).up]
+        if len(loader.reach.with_pods) == 1 and self.store.health(PODS.key).up and loader.taken is None:
+            elsewhere = sorted(self.store.namespaces(CLAIMS.key) - loader.reach.with_pods)
+            missing += [f"pods in {listed('namespace', elsewhere)}"] if elsewhere else []
+        if loader.lacks(CLAIMS.key) and any(pod.claims for pod in self.store.every(PODS.key)):
+            log.warning(
+                "the files hold pods but no claims, so their claims may look missing; %s", _COMPLETE_FILE
+            )
         if loader.predated:
             sources = listed("source", sorted(loader.predated))
             log.warning(
@@ -113,13 +159,15 @@ class Source:
             )
         if missing:
             log.warning(
-                "the files hold claims but no %s, so claims in use may look unused;"
-                " `claimwatch dump > cluster.json` makes a complete file",
+                "the files hold claims but no %s, so claims in use may look unused; %s",
                 " or ".join(missing),
+                _COMPLETE_FILE,
             )
 
     async def _read_cluster(self, sink: Sink | None) -> None:
         async with self.client() as client:
+            if not (self.namespaces or self.all_namespaces):
+                await self._narrow_to_own_namespace(client)
             with progress("Listing", may_prompt=True) as report:
                 await Lister(client, self.store, sink, report).read(
                     streams_of(self.store.resources.values(), self.namespaces)
@@ -129,6 +177,17 @@ class Source:
                 other_way = "" if self.namespaces else ", or name your namespaces with -n"
                 raise ClaimwatchError(f"listing claims is forbidden; {claims.detail}{other_way}")
             self.doubts = [doubt for name in self.namespaces if (doubt := await self._doubt(client, name))]
+
+    async def _narrow_to_own_namespace(self, client: ApiClient) -> None:
+        own = client.namespace or "default"
+        with contextlib.suppress(ApiError):  # the listing tries again, and says what is wrong
+            if (
+                await status_of(client, *CLAIMS.path()) == 403
+                and await status_of(client, *CLAIMS.path(own)) == 200
+            ):
+                log.warning("this account may not list claims in all namespaces, so only %s is shown", own)
+                self.namespaces = (own,)
+                self.diagnoser.namespaces = frozenset(self.namespaces)
 
     async def _doubt(self, client: ApiClient, name: str) -> str | None:
         """Listing in a namespace that does not exist succeeds, and finds nothing."""

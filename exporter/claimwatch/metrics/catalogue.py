@@ -9,7 +9,12 @@ DELETION_BLOCKED = metric(
     "kind namespace name uid finalizer cause",
     "When the object was deleted, once for each finalizer that remains.",
 )
-TOTALS = (*(each for subject in SUBJECTS for each in subject.total_metrics), NAMESPACE_OWNER)
+STORAGE_BYTES = metric(
+    "storage_bytes",
+    "namespace owner storageclass use state",
+    "Size of disks and snapshots, each counted once. Only idle storage has a state.",
+)
+TOTALS = (*(each for subject in SUBJECTS for each in subject.total_metrics), STORAGE_BYTES, NAMESPACE_OWNER)
 PER_OBJECT = (*(each for subject in SUBJECTS for each in subject.object_metrics), DELETION_BLOCKED)
 
 SOURCE_UP = metric("source_up", "resource", "1 if this kind is up to date or not installed, else 0.")
@@ -25,6 +30,7 @@ ODD_OBJECTS = metric("odd_objects", "resource", "Unreadable objects. The log nam
 DIAGNOSES = metric("diagnoses_total", "", "Times that a verdict was worked out.")
 SERIES_DROPPED = metric("series_dropped", "", "Per-object series left out because of --max-series.")
 STALE_AFTER = metric("stale_after_seconds", "", "The value of --stale-after.")
+PRICE = metric("price_per_gib_month", "of storageclass currency", "A price from --prices.")
 BUILD_INFO = metric("build_info", "version", "The running version.")
 HEALTH = (
     SOURCE_UP,
@@ -36,6 +42,7 @@ HEALTH = (
     DIAGNOSES,
     SERIES_DROPPED,
     STALE_AFTER,
+    PRICE,
     BUILD_INFO,
 )
 

@@ -8,6 +8,7 @@ from prometheus_client.openmetrics import exposition as openmetrics
 
 from claimwatch.cluster.store import Change
 from claimwatch.cluster.watch.reflector import Reflector
+from claimwatch.costs.prices import Prices
 from claimwatch.diagnose.subjects import subject_of
 from claimwatch.diagnose.subjects.workspaces import WORKSPACE_CLAIM
 from claimwatch.metrics.blocks import Page
@@ -15,6 +16,7 @@ from claimwatch.metrics.cap import Cap
 from claimwatch.metrics.catalogue import NAMESPACE_OWNER, PER_OBJECT, TOTALS
 from claimwatch.metrics.health import OwnHealth
 from claimwatch.metrics.series import own_samples
+from claimwatch.metrics.storage import StorageSeries
 from claimwatch.model.metrics import Metric, Sample
 from claimwatch.model.namespaces import NAMESPACES, Namespace, owner_of
 from claimwatch.model.shapes import shared
@@ -35,6 +37,7 @@ class Exposition:
         *,
         max_series: int = DEFAULT_MAX_SERIES,
         owner_keys: Sequence[str] = (),
+        prices: Prices | None = None,
     ) -> None:
         self._monitor = monitor
         self._owner_keys = owner_keys
@@ -45,10 +48,11 @@ class Exposition:
         self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
         self._claim_users: dict[tuple[str, ...], frozenset[str]] = {}
         self._registry = prometheus_client.CollectorRegistry()
-        self._registry.register(OwnHealth(monitor, reflectors, self._cap))
+        self._registry.register(OwnHealth(monitor, reflectors, self._cap, prices))
         prometheus_client.ProcessCollector(registry=self._registry)
         monitor.on_finding.append(self._finding_changed)
         monitor.on_settled.append(self._settle)
+        self.storage = StorageSeries(monitor, self._page)
         if owner_keys:
             monitor.store.on_change.append(self._record_changed)
             for namespace in monitor.store.every(NAMESPACES.key):

@@ -8,17 +8,31 @@ from prometheus_client.registry import Collector
 
 from claimwatch import __version__
 from claimwatch.cluster.watch.reflector import Reflector
+from claimwatch.costs.prices import Prices
 from claimwatch.metrics import catalogue
 from claimwatch.metrics.cap import Cap
 from claimwatch.metrics.families import family
 from claimwatch.monitor.monitor import Monitor
 
 
+def _price_samples(prices: Prices | None) -> dict[tuple[str, str, str], float]:
+    if prices is None:
+        return {}
+    own = {("class", name, prices.currency): price for name, price in prices.classes.items()}
+    return own | {
+        ("default", "", prices.currency): prices.default,
+        ("snapshots", "", prices.currency): prices.snapshots,
+    }
+
+
 class OwnHealth(Collector):
-    def __init__(self, monitor: Monitor, reflectors: Sequence[Reflector], cap: Cap) -> None:
+    def __init__(
+        self, monitor: Monitor, reflectors: Sequence[Reflector], cap: Cap, prices: Prices | None
+    ) -> None:
         self._monitor = monitor
         self._reflectors = reflectors
         self._cap = cap
+        self._prices = _price_samples(prices)
 
     def collect(self) -> Iterator[Metric]:
         store = self._monitor.store
@@ -47,4 +61,5 @@ class OwnHealth(Collector):
         yield family(catalogue.DIAGNOSES, self._monitor.diagnoses)
         yield family(catalogue.SERIES_DROPPED, self._cap.dropped)
         yield family(catalogue.STALE_AFTER, self._monitor.diagnoser.context.stale_after)
+        yield family(catalogue.PRICE, self._prices)
         yield family(catalogue.BUILD_INFO, {(__version__,): 1})

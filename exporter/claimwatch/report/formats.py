@@ -1,9 +1,12 @@
-"""Findings as JSON and CSV."""
+"""Findings for other programs: JSON, YAML, CSV and kubectl's names."""
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO
+
+import yaml
+from yaml.cyaml import CSafeDumper
 
 from claimwatch.diagnose.subjects import advice
 from claimwatch.model.resources import Health
@@ -11,10 +14,16 @@ from claimwatch.model.text import printable
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Finding
 
-FIELDS = tuple("kind namespace name uid state cause since clock bytes platform evidence advice".split())  # noqa: SIM905
+_RELEASED_FIELDS = "kind namespace name uid state cause since clock bytes platform evidence advice"
+FIELDS = (*_RELEASED_FIELDS.split(), "storageclass", "owner", "former_namespace")
+OwnerOf = Callable[[Finding], str]
 
 
-def public_fields(finding: Finding) -> dict[str, Any]:
+def _own_owner(finding: Finding) -> str:
+    return finding.owner
+
+
+def public_fields(finding: Finding, owner_of: OwnerOf = _own_owner) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "namespace": finding.namespace or None,
@@ -28,22 +37,37 @@ def public_fields(finding: Finding) -> dict[str, Any]:
         "platform": finding.platform,
         "evidence": finding.evidence,
         "advice": advice(finding),
+        "storageclass": finding.storage_class or None,
+        "owner": owner_of(finding) or None,
+        "former_namespace": (finding.team and finding.team.namespace) or None,
     }
+
+
+def heading(sources: Mapping[str, Health], now: float) -> dict[str, Any]:
+    return {"now": format_time(now), "sources": {name: health.status for name, health in sources.items()}}
 
 
 def json_report(
-    findings: Iterable[Finding], sources: Mapping[str, Health], now: float, **extra: Any
+    findings: Iterable[Finding],
+    sources: Mapping[str, Health],
+    now: float,
+    owner_of: OwnerOf = _own_owner,
+    **extra: Any,
 ) -> Iterator[str]:
     """In pieces, one finding a line, and all ASCII so that it is inert in a terminal."""
-    head = {
-        "now": format_time(now),
-        "sources": {name: health.status for name, health in sources.items()},
-        **extra,
-    }
-    yield json.dumps(head)[:-1] + ',\n"findings": ['
+    yield json.dumps(heading(sources, now) | extra)[:-1] + ',\n"findings": ['
     for position, finding in enumerate(findings):
-        yield (",\n" if position else "\n") + json.dumps(public_fields(finding))
+        yield (",\n" if position else "\n") + json.dumps(public_fields(finding, owner_of))
     yield "\n]}\n"
+
+
+def as_yaml(json_text: str) -> str:
+    return yaml.dump(json.loads(json_text), Dumper=CSafeDumper, sort_keys=False)
+
+
+def kubectl_name(finding: Finding) -> str:
+    group = finding.resource.group
+    return printable(f"{finding.kind.lower()}{f'.{group}' if group else ''}/{finding.name}")
 
 
 def _cell(value: Any) -> str:
@@ -52,8 +76,13 @@ def _cell(value: Any) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def write_csv(findings: Iterable[Finding], stream: TextIO) -> None:
+def write_rows(columns: Sequence[str], rows: Iterable[Iterable[Any]], stream: TextIO) -> None:
     # Quoted throughout, so that a spreadsheet which also splits on ';' cannot start a new cell inside one.
     writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    stream.write(",".join(FIELDS) + "\n")
-    writer.writerows(map(_cell, public_fields(finding).values()) for finding in findings)
+    stream.write(",".join(columns) + "\n")
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_csv(findings: Iterable[Finding], stream: TextIO, owner_of: OwnerOf = _own_owner) -> None:
+    rows = (public_fields(finding, owner_of) for finding in findings)
+    write_rows(FIELDS, ([row[name] for name in FIELDS] for row in rows), stream)

@@ -1,27 +1,41 @@
 """The findings page and the page of each object: read-only HTML with no script and no outside asset."""
 
-import heapq
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from claimwatch.cluster.store import complaints
+from claimwatch.costs.ledger import NOBODY, Ledger
+from claimwatch.costs.owners import Owners
+from claimwatch.costs.prices import Prices, money
 from claimwatch.diagnose.subjects import subject_of
-from claimwatch.model.text import counted, printable
+from claimwatch.model.text import counted, listed, printable
 from claimwatch.model.units import format_bytes, format_time
 from claimwatch.model.verdicts import Cause, Finding, State
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import table
+from claimwatch.report.answers import Answer
 from claimwatch.report.explanation import explain, title
-from claimwatch.report.selection import ORDERS, Filter, totals
+from claimwatch.report.overview import near_miss, overview, row, total_of
+from claimwatch.report.selection import Filter, ordered
 
 if TYPE_CHECKING:
     import jinja2
 
 PAGE_ROWS = 100
+_FIRST_BARS, _MOST_BARS = 5, 50
+_TITLES = {
+    "broken": "Broken",
+    "freeable": "Could be freed",
+    "idle": "Idle",
+    "retained": "Retained",
+    "in_use": "In use",
+    "snapshots": "Snapshots",
+}
 
 
 def address(finding: Finding) -> str:
@@ -52,6 +66,8 @@ def _templates() -> "jinja2.Environment":
         bytes=format_bytes,
         time=format_time,
         printable=printable,
+        counted=counted,
+        money=money,
     )
     return environment
 
@@ -78,40 +94,71 @@ def _render(template: str, monitor: Monitor, root: str, **values: Any) -> str:
     )
 
 
-def findings_page(monitor: Monitor, wanted: Filter, order: str, number: int) -> str:
-    matching = list(wanted.apply(monitor.findings.values()))
-    pages = max(1, math.ceil(len(matching) / PAGE_ROWS))
+def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, prices: Prices | None) -> str:
+    ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+    matching = list(wanted.matching(ledger.with_snapshots(monitor.findings.values()), ledger))
+    shown = list(wanted.shown(matching, ledger))
+    pages = max(1, math.ceil(len(shown) / PAGE_ROWS))
     number = min(number, pages)
-    chosen = heapq.nsmallest(number * PAGE_ROWS, matching, key=ORDERS[order])[(number - 1) * PAGE_ROWS :]
-    query: Mapping[str, Any] = {**asdict(wanted), "all": "true" if wanted.all else "", "sort": order}
+    chosen = ordered(shown, sort, number * PAGE_ROWS)[(number - 1) * PAGE_ROWS :]
+    query: Mapping[str, Any] = {**asdict(wanted), "all": "true" if wanted.all else "", "sort": sort}
+    filters = {key: value for key, value in query.items() if value and key not in ("show", "all", "sort")}
 
     def link(**changes: Any) -> str:
         return "?" + urlencode({key: value for key, value in {**query, **changes}.items() if value})
 
+    answers = overview(monitor, ledger, matching, prices)
+    shares = list(islice(answers.shares.items(), _MOST_BARS))
+    scope = sorted(monitor.diagnoser.namespaces)
     return _render(
         "findings.html",
         monitor,
         "./",
-        totals=totals(wanted.in_scope(monitor.findings.values())),
-        rows=[finding for each in chosen if (finding := monitor.finding(each.ref))],
-        matching=len(matching),
-        number=number,
+        overview=answers,
+        shares=shares,
+        first_bars=_FIRST_BARS,
+        longest_bar=max((line.freeable.bytes for _, line in shares), default=1),
+        title=_TITLES.get(wanted.show)
+        or ("Matching" if wanted.all or wanted.state or wanted.cause else "Needing attention"),
+        count=len(shown),
+        total=total_of(shown, ledger, prices),
+        rows=[row(each, monitor, ledger) for each in chosen],
+        near_miss={} if matching else near_miss(wanted, monitor),
+        watched=scope and listed("namespace", scope),
+        page=number,
         pages=pages,
         wanted=wanted,
-        order=order,
+        filters=filters,
+        sort=sort,
         link=link,
+        prices=prices,
+        nobody=NOBODY,
         states=list(State),
         causes=sorted(Cause),
-        kinds=sorted(resource.kind for resource in monitor.diagnoser.subjects.values()),
+        kinds=sorted({resource.kind for resource in monitor.diagnoser.subjects.values()}),
     )
 
 
-def object_page(monitor: Monitor, finding: Finding, root: str) -> str:
-    explanation = explain(finding, monitor)
-    root_title = title(explanation.root.kind, explanation.root.ref)
+def problem_page(monitor: Monitor, title: str, detail: str, root: str) -> str:
+    return _render("problem.html", monitor, root, title=title, detail=detail, waiting=False)
+
+
+def waiting_page(monitor: Monitor, root: str) -> str:
+    unread = [name for name, health in monitor.store.sources().items() if not health.up]
+    task = f"has not yet read {listed('source', unread)}" if unread else "is working out the verdicts"
+    detail = f"claimwatch {task}. It shows nothing until it has finished, and this page reloads by itself."
     return _render(
-        "object.html", monitor, root, explanation=explanation, finding=finding, root_title=root_title
+        "problem.html", monitor, root, title="The first sync has not finished", detail=detail, waiting=True
     )
+
+
+def object_page(monitor: Monitor, finding: Finding | None, answer: Answer | None, root: str) -> str:
+    """With an answer, `finding` is the one that it leads to."""
+    explanation = finding and explain(finding, monitor)
+    root_title = explanation and title(explanation.root.kind, explanation.root.ref)
+    values = {"answer": answer, "finding": finding, "explanation": explanation, "root_title": root_title}
+    owner = finding and Owners(monitor.store, monitor.diagnoser).owner_of(finding)
+    return _render("object.html", monitor, root, owner=owner, **values)
 
 
 def missing_page(monitor: Monitor, name: str, root: str) -> str:

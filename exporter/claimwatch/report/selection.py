@@ -1,15 +1,19 @@
 """Choosing, ordering and totalling findings."""
 
+import heapq
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from claimwatch.costs.ledger import FREEABLE, NOBODY, Ledger, Use
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, State
 
-
-def needs_attention(finding: Finding) -> bool:
-    return finding.needs_attention
+BROKEN = "broken"
+SHOWN_USES: dict[str, tuple[Use, ...]] = {"freeable": FREEABLE, **{use: (use,) for use in Use}}
+SHOWS = (BROKEN, *SHOWN_USES)
 
 
 def _since(finding: Finding) -> float:
@@ -24,42 +28,76 @@ ORDERS: dict[str, Callable[[Finding], tuple[Any, ...]]] = {
     "state": worst_first,
     "age": lambda finding: (_since(finding), finding.ref),
     "size": lambda finding: (-(finding.bytes or 0), finding.ref),
-    "namespace": lambda finding: (finding.ref.namespace, finding.ref.name, finding.kind),
+    "namespace": lambda finding: (finding.home, finding.ref.name, finding.kind),
     "name": lambda finding: (finding.ref.name, finding.ref),
 }
+SORTS = (*ORDERS, *(f"-{order}" for order in ORDERS))  # with a minus, reversed
+
+
+def ordered(findings: Sequence[Finding], sort: str, most: int | None = None) -> list[Finding]:
+    first = heapq.nlargest if sort.startswith("-") else heapq.nsmallest
+    return first(most or len(findings), findings, key=ORDERS[sort.removeprefix("-")])
+
+
+def resource_named(word: str, resources: Iterable[Resource[Record]]) -> Resource[Record] | None:
+    """As people spell kinds to kubectl."""
+    for resource in resources:
+        names = (resource.shown_as, *resource.aliases, resource.kind.lower(), resource.plural)
+        suffixes = ("", f".{resource.group}", f".{resource.version}.{resource.group}")
+        if word.lower() in (name + suffix for name in names for suffix in suffixes):
+            return resource
+    return None
 
 
 @dataclass(frozen=True)
 class Filter:
-    """An empty field matches everything."""
+    """An empty field matches everything, and NOBODY what has no owner, namespace or class."""
 
     state: str = ""
     cause: str = ""
     namespace: str = ""
+    owner: str = ""
     kind: str = ""
     storageclass: str = ""
     q: str = ""  # a part of the name
+    show: str = ""  # one of SHOWS
     all: bool = False
 
-    def in_scope(self, findings: Iterable[Finding]) -> Iterable[Finding]:
-        """The findings that match in all but their verdict."""
-        if self.namespace:
-            findings = (each for each in findings if each.ref.namespace == self.namespace)
+    def matching(self, findings: Iterable[Finding], ledger: Ledger) -> Iterable[Finding]:
+        """By every field but `show` and `all`, which choose among these."""
         if self.kind:
-            findings = (each for each in findings if each.kind == self.kind)
-        if self.storageclass:
-            findings = (each for each in findings if each.storage_class == self.storageclass)
+            findings = (each for each in findings if each.resource.kind == self.kind)
         if part := self.q.lower():
             findings = (each for each in findings if part in each.ref.name.lower())
+        findings = self._with_verdict(findings)
+        if self.namespace:
+            findings = (each for each in findings if (ledger.home_of(each) or NOBODY) == self.namespace)
+        if self.storageclass:
+            findings = (each for each in findings if self.storageclass in ledger.classes_of(each))
+        if self.owner:
+            findings = (each for each in findings if (ledger.owner_of(each) or NOBODY) == self.owner)
         return findings
 
-    def apply(self, findings: Iterable[Finding]) -> Iterable[Finding]:
-        findings = self.in_scope(findings)
+    def _with_verdict(self, findings: Iterable[Finding]) -> Iterable[Finding]:
         if self.state:
             findings = (each for each in findings if each.state == self.state)
         if self.cause:
             findings = (each for each in findings if each.cause == self.cause)
-        return findings if self.all or self.state or self.cause else filter(needs_attention, findings)
+        return findings
+
+    def apply(self, findings: Iterable[Finding]) -> Iterable[Finding]:
+        """By the verdict alone."""
+        findings = self._with_verdict(findings)
+        if self.all or self.state or self.cause:
+            return findings
+        return (each for each in findings if each.needs_attention)
+
+    def shown(self, matching: Iterable[Finding], ledger: Ledger) -> Iterable[Finding]:
+        if self.show == BROKEN:
+            return (each for each in matching if each.is_broken)
+        if uses := SHOWN_USES.get(self.show):
+            return (each for each in matching if ledger.use_of(each) in uses)
+        return self.apply(matching)
 
 
 class Total(NamedTuple):

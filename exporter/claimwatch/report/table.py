@@ -1,26 +1,27 @@
 """Findings as a table for a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import groupby
 
 import click
 
 from claimwatch.model.text import counted, printable
 from claimwatch.model.units import format_bytes, format_duration
-from claimwatch.model.verdicts import NEEDS_ATTENTION, Clock, Finding, State
-from claimwatch.report.selection import Total, needs_attention, totals
+from claimwatch.model.verdicts import Clock, Finding, State
+from claimwatch.report.selection import totals
 
 _HEADINGS = ("VERDICT", "NAMESPACE", "OBJECT", "FOR", "SIZE")
-_BROKEN = (State.LOST, State.BLOCKED, State.PENDING, State.TERMINATING, State.FAILED)
+_WIDE_HEADINGS = (*_HEADINGS, "CLASS", "OWNER", "PLATFORM")
+MOST_UNFOLDED = 10
+SHOWN_OF_FOLDED = 5
 
 
-def tone(shown: Finding | Total) -> str:
-    state = shown.state
-    if isinstance(shown, Finding) and shown.idle:
-        return "yellow"
-    if state in _BROKEN or (isinstance(shown, Finding) and shown.is_broken):
+def tone(finding: Finding) -> str:
+    if finding.is_broken:
         return "red"
-    return "magenta" if state is State.UNKNOWN else "yellow" if state in NEEDS_ATTENTION else "green"
+    return "magenta" if finding.state is State.UNKNOWN else "yellow" if finding.needs_attention else "green"
 
 
 def short_name(finding: Finding) -> str:
@@ -37,39 +38,77 @@ def size(finding: Finding) -> str:
     return "-" if finding.bytes is None else format_bytes(finding.bytes)
 
 
-def table(findings: Sequence[Finding], now: float, width: int | None) -> Iterator[str]:
-    """One line a finding, or with the evidence wrapped beneath it if `width` is a terminal's."""
-    rows = [
-        (
-            each.verdict,
-            printable(each.namespace or "-"),
-            printable(short_name(each)),
-            age(each, now),
-            size(each),
-        )
-        for each in findings
+def _padded(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[list[str]]:
+    texts = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    return [
+        [cell.rjust(widths[at]) if at in right else cell.ljust(widths[at]) for at, cell in enumerate(row)]
+        for row in texts
     ]
-    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
 
-    def aligned(cells: Sequence[str]) -> list[str]:
-        return [cell.ljust(room) for cell, room in zip(cells, widths, strict=True)]
 
-    yield click.style("  ".join([*aligned(_HEADINGS), "" if width else "WHY"]).rstrip(), bold=True)
-    for finding, row in zip(findings, rows, strict=True):
-        verdict, *cells = aligned(row)
-        line = "  ".join([click.style(verdict, fg=tone(finding)), *cells])
+def aligned(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:
+    """The first row is the heading. `right` has the columns of figures."""
+    heading, *lines = ("  ".join(row).rstrip() for row in _padded(rows, right))
+    return [click.style(heading, bold=True), *lines]
+
+
+def _folded(findings: Sequence[Finding]) -> tuple[list[Finding], dict[int, str]]:
+    """The findings that keep their rows, and the line for the others, by the row that it follows."""
+    kept: list[Finding] = []
+    lines = {}
+    for verdict, same in groupby(findings, key=lambda each: each.verdict):
+        by_kind = defaultdict(list)
+        for finding in same:
+            by_kind[finding.kind].append(finding)
+        for kind, group in by_kind.items():
+            rest = group[SHOWN_OF_FOLDED:] if len(group) > MOST_UNFOLDED else []
+            kept += group[: len(group) - len(rest)]
+            if rest:
+                space = sum(total.bytes for total in totals(rest))
+                more = counted(len(rest), f"more {kind}") + (f" ({format_bytes(space)})" if space else "")
+                lines[len(kept) - 1] = f"… and {more} that are {verdict}; `scan -o wide` shows them all"
+    return kept, lines
+
+
+def table(
+    findings: Sequence[Finding],
+    now: float,
+    width: int | None,
+    *,
+    fold: bool = False,
+    owner_of: Callable[[Finding], str] | None = None,
+) -> Iterator[str]:
+    """One line a finding, or with the evidence wrapped beneath it if `width` is a terminal's.
+
+    With `owner_of` it is the wide table.
+    """
+    findings, folds = _folded(findings) if fold else (findings, {})
+
+    def cells(each: Finding) -> list[str]:
+        more = (each.storage_class, owner_of(each), each.platform) if owner_of else ()
+        row = (each.verdict, each.namespace, short_name(each), age(each, now), size(each), *more)
+        return [cell or "-" for cell in row]
+
+    heading, *rows = _padded([_WIDE_HEADINGS if owner_of else _HEADINGS, *map(cells, findings)])
+    yield click.style("  ".join([*heading, "" if width else "WHY"]).rstrip(), bold=True)
+    for position, (finding, (verdict, *rest)) in enumerate(zip(findings, rows, strict=True)):
+        line = "  ".join([click.style(verdict, fg=tone(finding)), *rest])
         why = printable("; ".join(finding.evidence))
         if width:
             wrapped = textwrap.fill(why, width, initial_indent="    ", subsequent_indent="    ")
             yield f"{line.rstrip()}\n{click.style(wrapped, dim=True)}"
         else:
             yield f"{line}  {why}"
+        if position in folds:
+            yield folds[position]
 
 
-def summary(findings: Sequence[Finding]) -> Iterator[str]:
-    attention = [finding for finding in findings if needs_attention(finding)]
+def summary(findings: Sequence[Finding], *, complete: bool = True) -> Iterator[str]:
+    attention = [finding for finding in findings if finding.needs_attention]
     if not attention:
-        yield f"Nothing needs attention among {counted(len(findings), 'object')}."
+        doubt = "" if complete else ", but not every source can be read"
+        yield f"Nothing needs attention among {counted(len(findings), 'object')}{doubt}."
         return
     parts = (
         f"{total.objects:,} {total.state}" + (f" ({format_bytes(total.bytes)})" if total.bytes else "")

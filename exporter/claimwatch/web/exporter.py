@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from claimwatch.costs.prices import Prices
 from claimwatch.metrics.exposition import OPENMETRICS_TYPE, TEXT_TYPE, Exposition
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.web.findings import FindingsRoutes, require_sync
@@ -12,7 +13,14 @@ def _takes_gzip(request: web.Request) -> bool:
     return accepts(request.headers.get("Accept-Encoding", ""), "gzip")
 
 
-def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True) -> web.Application:
+def exporter_app(
+    monitor: Monitor,
+    exposition: Exposition,
+    *,
+    page: bool = True,
+    prices: Prices | None = None,
+    prefix: str = "",
+) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -43,6 +51,8 @@ def exporter_app(monitor: Monitor, exposition: Exposition, *, page: bool = True)
         return await (gzipped if _takes_gzip(request) else plain)(request)
 
     app.add_routes([web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", scrape)])
+    if prefix:  # the page links to it
+        app.add_routes([web.get(f"{prefix}/metrics", scrape)])
     if page:
-        app.add_routes(FindingsRoutes(monitor).routes(readers))
+        app.add_routes(FindingsRoutes(monitor, prices, prefix).routes(readers))
     return app

@@ -1,16 +1,22 @@
 """The routes that show findings: the page, each object's page and the JSON."""
 
-from collections.abc import Collection
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
 
+from claimwatch.costs.ledger import Ledger
+from claimwatch.costs.owners import Owners
+from claimwatch.costs.prices import Prices
 from claimwatch.diagnose.subjects import subject_of
-from claimwatch.model.verdicts import Cause, Ref, State
+from claimwatch.model.verdicts import Ref
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import page
+from claimwatch.report.answers import answer_for
 from claimwatch.report.formats import json_report
-from claimwatch.report.selection import ORDERS, Filter
+from claimwatch.report.selection import ordered
+from claimwatch.web.query import BadQuery, filter_of, page_of, refuse_unknown_keys, sort_of
 from claimwatch.web.streaming import Readers, Reply
 
 _HEADERS = {
@@ -18,30 +24,12 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_YES, _NO = ("true", "1"), ("false", "0")
+_RETRY = {"Retry-After": "5"}
 
 
 def require_sync(monitor: Monitor) -> None:
     if not monitor.ready:
-        raise web.HTTPServiceUnavailable(
-            text="the first sync has not finished\n", headers={"Retry-After": "5"}
-        )
-
-
-def _one_of(request: web.Request, name: str, allowed: Collection[str]) -> str:
-    value = request.query.get(name, "")
-    if value and value not in allowed:
-        raise web.HTTPBadRequest(text=f"{name} must be one of: {', '.join(allowed)}\n")
-    return value
-
-
-def _filter(request: web.Request) -> Filter:
-    return Filter(
-        state=_one_of(request, "state", list(State)),
-        cause=_one_of(request, "cause", list(Cause)),
-        all=_one_of(request, "all", _YES + _NO) in _YES,
-        **{name: request.query.get(name, "").strip() for name in ("namespace", "kind", "storageclass", "q")},
-    )
+        raise web.HTTPServiceUnavailable(text="the first sync has not finished\n", headers=_RETRY)
 
 
 def _html(text: str, status: int = 200) -> Reply:
@@ -51,48 +39,98 @@ def _html(text: str, status: int = 200) -> Reply:
 
 
 class FindingsRoutes:
-    def __init__(self, monitor: Monitor) -> None:
+    """Every link is relative, so a proxy may strip any prefix. `prefix` is for one that does not."""
+
+    def __init__(self, monitor: Monitor, prices: Prices | None = None, prefix: str = "") -> None:
         self._monitor = monitor
+        self._prices = prices
+        self._prefix = prefix
 
     def routes(self, readers: Readers) -> list[web.RouteDef]:
-        routes = [
-            web.get("/", readers.limit(self._list)),
-            web.get("/api/v1/findings", readers.limit(self._json)),
-        ]
+        pages: dict[str, Callable[[web.Request], Reply]] = {"/": self._list}
         paths: dict[str, list[str]] = {}
         for key, resource in self._monitor.diagnoser.subjects.items():
             scope = "/{namespace}" if resource.namespaced else ""
             paths.setdefault(f"/{subject_of(resource).route}{scope}/{{name}}", []).append(key)
-        routes += [web.get(path, readers.limit(partial(self._object, keys))) for path, keys in paths.items()]
-        return routes
+        pages |= {path: partial(self._object, keys) for path, keys in paths.items()}
+        pages = {path: partial(self._once_synced, reply) for path, reply in pages.items()}
+        pages["/api/v1/findings"] = self._json
+        routes = [
+            web.get(prefix + path, readers.limit(reply))
+            for prefix in dict.fromkeys((self._prefix, ""))
+            for path, reply in pages.items()
+        ]
+        return [*routes, web.get("/{path:.+}", readers.limit(self._elsewhere))]
+
+    def _root(self, request: web.Request) -> str:
+        path, prefix = request.rel_url.raw_path, self._prefix
+        below = path.removeprefix(prefix) if path.startswith(f"{prefix}/") else path
+        return "../" * (below.count("/") - 1) or "./"
+
+    def _once_synced(self, reply: Callable[[web.Request], Reply], request: web.Request) -> Reply:
+        if self._monitor.ready:
+            return reply(request)
+        response, body = _html(page.waiting_page(self._monitor, self._root(request)), 503)
+        response.headers.update(_RETRY)
+        return response, body
+
+    def _elsewhere(self, request: web.Request) -> Reply:
+        url = request.rel_url
+        *_, parent, last = url.raw_path.split("/")
+        query = f"?{url.raw_query_string}" if url.raw_query_string else ""
+        if url.raw_path == self._prefix:
+            raise web.HTTPFound(f"./{last}/{query}")
+        if parent and not last:
+            raise web.HTTPFound(f"../{parent}{query}")
+        detail = "An object's address is like claims/NAMESPACE/NAME or volumes/NAME."
+        return _html(page.problem_page(self._monitor, "No such page", detail, self._root(request)), 404)
 
     def _list(self, request: web.Request) -> Reply:
-        require_sync(self._monitor)
-        number = request.query.get("page", "1")
-        if not number.isdecimal() or len(number) > 9 or not int(number):
-            raise web.HTTPBadRequest(text="page must be a whole number from 1\n")
-        order = _one_of(request, "sort", ORDERS) or "state"
-        return _html(page.findings_page(self._monitor, _filter(request), order, int(number)))
+        monitor, query = self._monitor, request.query
+        try:
+            refuse_unknown_keys(query)
+            wanted = filter_of(query, monitor.diagnoser.subjects.values())
+            sort, number = sort_of(query), page_of(query)
+        except BadQuery as error:
+            return _html(page.problem_page(monitor, "That filter cannot be used", str(error), "./"), 400)
+        # Whoever searches for a name wants to hear of that object, even if it is healthy.
+        wanted = replace(wanted, all=True) if wanted.q else wanted
+        return _html(page.findings_page(monitor, wanted, sort, number, self._prices))
 
     def _json(self, request: web.Request) -> Reply:
-        require_sync(self._monitor)
-        monitor, wanted = self._monitor, _filter(request)
-        chosen = sorted(
-            wanted.apply(monitor.findings.values()), key=ORDERS[_one_of(request, "sort", ORDERS) or "state"]
-        )
+        monitor = self._monitor
+        require_sync(monitor)
+        try:
+            wanted, sort = (
+                filter_of(request.query, monitor.diagnoser.subjects.values()),
+                sort_of(request.query),
+            )
+        except BadQuery as error:
+            raise web.HTTPBadRequest(text=f"{error}\n") from error
+        ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+        matching = wanted.matching(ledger.with_snapshots(monitor.findings.values()), ledger)
+        chosen = ordered(list(wanted.shown(matching, ledger)), sort)
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
-        findings = wanted.apply(filter(None, (monitor.finding(each.ref) for each in chosen)))
-        pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now))
+        current = filter(None, (monitor.finding(each.ref) for each in chosen))
+        findings = current if wanted.show else wanted.apply(current)
+        owner_of = Owners(monitor.store, monitor.diagnoser).owner_of
+        pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now, owner_of))
         response = web.StreamResponse(headers={**_HEADERS, "Content-Type": "application/json"})
         return response, pieces
 
     def _object(self, keys: list[str], request: web.Request) -> Reply:
-        require_sync(self._monitor)
         namespace, name = request.match_info.get("namespace", ""), request.match_info["name"]
-        root = "../../" if namespace else "../"
+        root = self._root(request)
         platform, kind = request.query.get("platform"), request.query.get("kind")
-        for key in keys:
-            finding = self._monitor.finding(Ref(key, namespace, name))
-            if finding and platform in (None, "", finding.platform) and kind in (None, "", finding.kind):
-                return _html(page.object_page(self._monitor, finding, root))
+        monitor = self._monitor
+        refs = [
+            Ref(key, namespace, name) for key in keys if kind in (None, "", monitor.store.resources[key].kind)
+        ]
+        for finding in filter(None, map(monitor.finding, refs)):
+            if platform in (None, "", finding.platform):
+                return _html(page.object_page(monitor, finding, None, root))
+        for answer in filter(
+            None, (answer_for(ref, monitor) for ref in refs if not monitor.findings.get(ref))
+        ):
+            return _html(page.object_page(monitor, answer.cause, answer, root))
         return _html(page.missing_page(self._monitor, f"{namespace}/{name}".lstrip("/"), root), 404)

@@ -81,6 +81,7 @@ class ApiClient:
         self.clock = ServerClock()
         self._cluster = credentials.target.cluster
         self.server = self._cluster.url
+        self.namespace = credentials.target.namespace  # the context's
         self._proxy = proxy_for(self.server, self._cluster.proxy_url)
 
     async def __aenter__(self) -> Self:

@@ -1,5 +1,6 @@
 """Filling a store from files: kubectl's output, the API's own lists, manifests and our dumps."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -22,6 +23,7 @@ from claimwatch.model.resources import Health, Resource, Status
 from claimwatch.model.units import parse_time
 
 REMAKE = "make one with `claimwatch dump` or `kubectl get … -o json`"
+NOT_OBJECTS = ("Status", "Table", "PartialObjectMetadataList")
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
 _JSON_OBJECTS = re.compile(rb"\[\s*[]{]")
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
@@ -61,6 +63,23 @@ def _json_stream(text: str) -> Iterator[Raw]:
         yield Raw(text[start:position].encode())
 
 
+@contextlib.contextmanager
+def _naming_the_cause(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError as error:
+        raise ClaimwatchError(
+            f"{name} is nested deeper than the limit of about 900 levels; {REMAKE}"
+        ) from error
+    except (ValueError, TypeError) as error:
+        raise ClaimwatchError(f"{name} is not a valid file of objects: {error}; {REMAKE}") from error
+
+
+def documents_in(text: str, name: str) -> list[Raw]:
+    with _naming_the_cause(name):
+        return _documents(text, name)
+
+
 def _documents(text: str, name: str) -> list[Raw]:
     if _JSON_START.match(text) and "\n---" not in text:
         try:
@@ -93,6 +112,7 @@ class FileLoader:
         self._seen = dict.fromkeys(store.resources, 0)
         self._healths: dict[str, list[Health]] = {key: [] for key in store.resources}
         self._headers: list[Header] = []
+        self._listed: set[str] = set()
         self.reach = Reach()
         self.custom: list[tuple[str, Raw]] = []  # objects to search for claims' names, each with its kind
         self.predated: set[str] = set()  # sources that were not yet watched when a dump was made
@@ -110,20 +130,27 @@ class FileLoader:
 
     def load(self, path: str) -> None:
         name = display_name(path)
-        text = read_text(path)
-        try:
-            documents = _documents(text, name)
-            if not documents:
-                raise ClaimwatchError(f"{name} is empty; {REMAKE}")
-            with self.reach.export():
-                for document in documents:
-                    self.add(document, name)
-        except RecursionError as error:
-            raise ClaimwatchError(
-                f"{name} is nested deeper than the limit of about 900 levels; {REMAKE}"
-            ) from error
-        except (ValueError, TypeError) as error:
-            raise ClaimwatchError(f"{name} is not a valid file of objects: {error}; {REMAKE}") from error
+        documents = documents_in(read_text(path), name)
+        if not documents:
+            raise ClaimwatchError(f"{name} is empty; {REMAKE}")
+        self.add_all(documents, name)
+
+    def add_all(self, documents: list[Raw], name: str) -> None:
+        """Those of one file."""
+        with _naming_the_cause(name), self.reach.export():
+            for document in documents:
+                self.add(document, name)
+
+    def note_none(self, resource: Resource[Record], namespace: str) -> None:
+        """Someone looked for them there, and found none."""
+        if resource.key != PODS.key:
+            self._listed.add(resource.key)
+        elif namespace:
+            self._listed.add(resource.key)
+            self.reach.note_no_pods(namespace)
+
+    def doubt(self, resource: str, why: str) -> None:
+        self._healths[resource].append(Health(Status.UNLISTED, why))
 
     def add(self, raw: Raw, name: str, parent: _Envelope | None = None) -> None:
         start = bytes(memoryview(raw)[:1])
@@ -147,7 +174,7 @@ class FileLoader:
         group = _group(envelope.api_version)
         if envelope.kind not in self._by_kind:
             self._refuse_misspelling(envelope.kind, group, name)
-        if envelope.kind in ("Status", "Table", "PartialObjectMetadataList"):
+        if envelope.kind in NOT_OBJECTS:
             raise ClaimwatchError(f"{name} holds the API's {envelope.kind} reply and not objects; {REMAKE}")
         if envelope.kind == "List" or (
             envelope.kind.endswith("List") and envelope.kind[:-4] in self._by_kind
@@ -253,5 +280,5 @@ class FileLoader:
         return set() if self._headers else self.reach.missed_by_pods(self._store.namespaces(CLAIMS.key))
 
     def lacks(self, resource: str) -> bool:
-        """No file has such an object, and no dump says that there is none."""
-        return not self._seen[resource] and not self._headers
+        """No file has such an object, and none says that there is none."""
+        return not (self._seen[resource] or self._headers or resource in self._listed)

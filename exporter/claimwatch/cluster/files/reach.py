@@ -31,6 +31,11 @@ class Reach:
         if is_pod:
             self._export_with_pods.add(namespace)
 
+    def note_no_pods(self, namespace: str) -> None:
+        """An empty list, whose path says where it is from."""
+        with self.export():
+            self.note(namespace, is_pod=True)
+
     def missed_by_pods(self, namespaces: set[str]) -> set[str]:
         """With no pod at all there is nothing to go by, and the kind counts as empty."""
         return set() if self._searched_all or not self.with_pods else namespaces - self._searched

@@ -1,0 +1,154 @@
+"""Which findings stand for a disk that is paid for, what it is used for, and whose it is."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from claimwatch.cluster.store import Store
+from claimwatch.costs.owners import Owners
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.disks import IN_TREE
+from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
+from claimwatch.model.verdicts import Cause, Finding, Ref, State
+from claimwatch.model.volumes import VOLUMES, Volume
+
+NOBODY = "(none)"  # shown for an owner, namespace or class that is missing
+STALE_WORKSPACE = "stale_workspace"
+
+
+class Use(StrEnum):
+    """A disk that has several takes the first."""
+
+    IN_USE = auto()
+    IDLE = auto()
+    RETAINED = auto()
+    SNAPSHOTS = auto()
+
+
+FREEABLE = (Use.IDLE, Use.RETAINED)
+_IN_USE, _IDLE, _RETAINED, _SNAPSHOTS = Use  # looked up for every finding, which on the class is slow
+_WASTE = frozenset({State.UNUSED, State.ORPHANED})
+_UNCLAIMED = frozenset({"Released", "Failed", "Available"})
+
+
+class Entry(NamedTuple):
+    """What a disk is counted under."""
+
+    namespace: str
+    owner: str
+    storage_class: str
+    use: Use
+    state: str  # only of what is idle
+
+
+def _disks_with_several_volumes(volumes: Iterable[Volume]) -> Iterable[list[Volume]]:
+    first: dict[Hashable, Volume] = {}
+    groups: dict[Hashable, list[Volume]] = {}
+    for volume in volumes:
+        # A handle's name alone takes no memory, and is seldom the same under two drivers.
+        key = volume.folder or volume.handle_name
+        if volume.driver in IN_TREE and (handle := volume.handle):
+            key = handle.identity[1]
+        if key and (earlier := first.setdefault(key, volume)) is not volume:
+            groups.setdefault(key, [earlier]).append(volume)
+    for group in groups.values():
+        by_driver = defaultdict(list)
+        for volume in group:
+            by_driver["" if volume.folder else volume.driver].append(volume)
+        yield from (same for same in by_driver.values() if len(same) > 1)
+
+
+class Ledger(Owners):
+    """Of one moment. A disk is counted under its claim, or under its volume if no claim is bound to that."""
+
+    def __init__(
+        self, store: Store, diagnoser: Diagnoser, finding_of: Callable[[Ref], Finding | None]
+    ) -> None:
+        super().__init__(store, diagnoser)
+        self._finding_of = finding_of
+        self._scope = diagnoser.namespaces
+        self._claim_of: dict[str, Claim] = {}  # by its volume's name
+        self._exceptions: dict[tuple[str, str, str], Use | None] = {}
+        for claim in store.every(CLAIMS.key):
+            if claim.phase == "Bound":
+                self._claim_of[claim.volume] = claim
+            else:
+                self._exceptions[CLAIMS.key, claim.namespace, claim.name] = None
+        for volumes in _disks_with_several_volumes(store.every(VOLUMES.key)):
+            self._count_once(volumes)
+
+    def _count_once(self, volumes: list[Volume]) -> None:
+        candidates, used_out_of_sight = [], False
+        for volume in volumes:
+            claim = self._claim_of.get(volume.name)
+            ref = Ref(CLAIMS.key, claim.namespace, claim.name) if claim else Ref(VOLUMES.key, "", volume.name)
+            if (finding := self._finding_of(ref)) and (use := self.use_of(finding)):
+                candidates.append((list(Use).index(use), -(finding.bytes or 0), ref, use))
+            else:
+                used_out_of_sight |= volume.phase not in _UNCLAIMED
+        for position, (*_, ref, use) in enumerate(sorted(candidates)):
+            self._exceptions[ref] = None if position else _IN_USE if used_out_of_sight else use
+
+    def use_of(self, finding: Finding) -> Use | None:
+        """None if it has no disk, or its disk is counted under another finding."""
+        ref = finding.ref
+        if ref in self._exceptions:
+            return self._exceptions[ref]
+        if ref.resource == CLAIMS.key:
+            stale = finding.only_stale_workspaces and finding.cause is not Cause.HELD
+            return _IDLE if stale or finding.idle or finding.state in _WASTE else _IN_USE
+        if ref.resource != VOLUMES.key:
+            return _SNAPSHOTS if finding.resource is SNAPSHOTS else None
+        if ref.name in self._claim_of:
+            return None
+        volume = self._store.get(*ref)
+        return volume and (_RETAINED if volume.phase in _UNCLAIMED else _IN_USE)
+
+    def is_claimed(self, ref: Ref) -> bool:
+        """A volume that is counted under its claim, and so need not be diagnosed."""
+        return ref.resource == VOLUMES.key and ref.name in self._claim_of
+
+    def classes_of(self, finding: Finding) -> list[str]:
+        """A workspace has those of its claims."""
+        if finding.workspace is None:
+            return [finding.storage_class or (finding.blockage and finding.blockage.storage_class) or NOBODY]
+        claims = (self._store.get(CLAIMS.key, finding.namespace, name) for name in finding.workspace.claims)
+        return [claim.storage_class or NOBODY for claim in claims if claim]
+
+    def _sized(self, snapshot: Snapshot) -> Finding:
+        ref = Ref(SNAPSHOTS.key, snapshot.namespace, snapshot.name)
+        claim = self._store.get(CLAIMS.key, snapshot.namespace, snapshot.claim)
+        source = f"claim {snapshot.claim}" if snapshot.claim else "a disk"
+        finding = self._finding_of(ref) or Finding(
+            ref=ref,
+            resource=SNAPSHOTS,
+            uid=snapshot.uid,
+            state=State.AVAILABLE,
+            cause=None,
+            since=None,
+            clock=None,
+            evidence=(f"it is a snapshot of {source}, and is {snapshot.describe()}",),
+        )
+        return replace(finding, bytes=snapshot.bytes, storage_class=(claim and claim.storage_class) or "")
+
+    def with_snapshots(self, findings: Iterable[Finding]) -> list[Finding]:
+        """A healthy snapshot has no finding, but is paid for. Here each has one, with its size and class."""
+        snapshots = self._store.every(SNAPSHOTS.key)
+        return [each for each in findings if each.resource is not SNAPSHOTS] + [
+            self._sized(each) for each in snapshots if not self._scope or each.namespace in self._scope
+        ]
+
+    def add_up(self, findings: Iterable[Finding], totals: dict[Entry, int]) -> None:
+        for finding in findings:
+            if finding.bytes and (use := self.use_of(finding)):
+                state = ""
+                if use is _IDLE:
+                    state = STALE_WORKSPACE if finding.only_stale_workspaces else finding.state
+                entry = Entry(
+                    self.home_of(finding), self.owner_of(finding), finding.storage_class, use, state
+                )
+                totals[entry] = totals.get(entry, 0) + finding.bytes

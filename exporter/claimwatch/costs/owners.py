@@ -1,0 +1,36 @@
+"""The namespace and the team that a finding belongs to."""
+
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.diagnoser import Diagnoser
+from claimwatch.model.namespaces import NAMESPACES, owner_of
+from claimwatch.model.verdicts import Finding
+from claimwatch.model.volumes import VOLUMES, Volume
+
+
+class Owners:
+    """Of one moment."""
+
+    def __init__(self, store: Store, diagnoser: Diagnoser) -> None:
+        self._store = store
+        self._owner_keys = diagnoser.context.owner_keys
+        self._owners: dict[str, str] = {}
+
+    def home_of(self, finding: Finding) -> str:
+        """The namespace under whose `-n` it is shown."""
+        if home := finding.home:
+            return home
+        resource, _, name = finding.ref
+        if resource == NAMESPACES.key:
+            return name
+        if resource != VOLUMES.key:  # an attachment goes with its volume
+            name = getattr(self._store.get(*finding.ref), "volume", "")
+        volume: Volume | None = self._store.get(VOLUMES.key, "", name)
+        return volume.claim.namespace if volume and volume.claim else ""
+
+    def owner_of(self, finding: Finding) -> str:
+        if not self._owner_keys or finding.team:
+            return finding.owner
+        home = self.home_of(finding)
+        if home not in self._owners:
+            self._owners[home] = owner_of(self._store.get(NAMESPACES.key, "", home), self._owner_keys)
+        return self._owners[home]

@@ -1,0 +1,56 @@
+"""The series of what is paid for. Counting each disk once takes a pass over the cluster, so they lag."""
+
+import asyncio
+from collections.abc import Iterator
+
+from claimwatch.costs.ledger import Entry, Ledger
+from claimwatch.metrics.blocks import Page
+from claimwatch.metrics.catalogue import STORAGE_BYTES
+from claimwatch.monitor.monitor import Monitor
+
+PAUSE = 10  # seconds between two passes
+_FINDINGS_A_TURN = 1000
+
+
+class StorageSeries:
+    def __init__(self, monitor: Monitor, page: Page) -> None:
+        self._monitor = monitor
+        self._page = page
+        self._counted = False
+        self._changed = asyncio.Event()
+        monitor.on_settled.append(self._settled)
+
+    def _settled(self) -> None:
+        if self._counted:
+            self._changed.set()
+        else:  # the first scrape must have them
+            self.count_now()
+
+    def count_now(self) -> None:
+        for _ in self._count():
+            pass
+
+    async def keep_current(self) -> None:
+        while True:
+            await self._changed.wait()
+            self._changed.clear()
+            for _ in self._count():
+                await asyncio.sleep(0)
+            await asyncio.sleep(PAUSE)
+
+    def _count(self) -> Iterator[None]:
+        monitor, text = self._monitor, bytearray()
+        ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+        findings = ledger.with_snapshots(monitor.findings.values())
+        totals: dict[Entry, int] = {}
+        for start in range(0, len(findings), _FINDINGS_A_TURN):
+            yield
+            ledger.add_up(findings[start : start + _FINDINGS_A_TURN], totals)
+        del ledger, findings
+        while totals:
+            text += STORAGE_BYTES.line(*totals.popitem())
+            if len(totals) % _FINDINGS_A_TURN == 0:
+                yield
+        # As one entry, which takes a fraction of the memory of one for each line.
+        self._page.put(STORAGE_BYTES, "", bytes(text))
+        self._counted = True

@@ -1,0 +1,80 @@
+"""The first screen of the page: what is broken, what could be freed, and whose it is."""
+
+import difflib
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from claimwatch.costs.bill import Amount, Line, add_up, lines_by
+from claimwatch.costs.ledger import FREEABLE, Entry, Ledger
+from claimwatch.costs.prices import Prices
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.classes import CLASSES
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.verdicts import Finding, State
+from claimwatch.monitor.monitor import Monitor
+from claimwatch.report.selection import Filter
+
+
+class Row(NamedTuple):
+    finding: Finding
+    has_page: bool
+    namespace: str
+    owner: str
+    size: int | None
+    use: str | None  # None if the size counts towards no total
+
+
+@dataclass
+class Overview:
+    """Every figure is of the findings that match the filter."""
+
+    matching: int
+    broken: Counter[State]
+    unknown: int
+    storage: Line
+    grouping: str
+    shares: dict[str, Line]  # of what could be freed
+
+
+def overview(monitor: Monitor, ledger: Ledger, matching: list[Finding], prices: Prices | None) -> Overview:
+    attention = [each for each in matching if each.needs_attention]
+    totals: dict[Entry, int] = {}
+    ledger.add_up(matching, totals)
+    grouping = "owner" if monitor.diagnoser.context.owner_keys else "namespace"
+    freeable = {entry: size for entry, size in totals.items() if entry.use in FREEABLE}
+    return Overview(
+        matching=len(matching),
+        broken=Counter(each.state for each in attention if each.is_broken),
+        unknown=sum(each.state is State.UNKNOWN for each in attention),
+        storage=add_up(totals.items(), prices),
+        grouping=grouping,
+        shares=lines_by(grouping, freeable, prices),
+    )
+
+
+def row(listed: Finding, monitor: Monitor, ledger: Ledger) -> Row:
+    """With the evidence, which the monitor does not keep."""
+    whole = monitor.finding(listed.ref)
+    home, owner = ledger.home_of(listed), ledger.owner_of(listed)
+    return Row(whole or listed, whole is not None, home, owner, listed.bytes, ledger.use_of(listed))
+
+
+def total_of(rows: list[Finding], ledger: Ledger, prices: Prices | None) -> Amount:
+    totals: dict[Entry, int] = {}
+    ledger.add_up(rows, totals)
+    return add_up(totals.items(), prices).of()
+
+
+def near_miss(wanted: Filter, monitor: Monitor) -> dict[str, str]:
+    """A change to a filter that matches nothing, if a name in it looks mistyped."""
+    store = monitor.store
+    known = {
+        "namespace": store.namespaces(CLAIMS.key) | store.names(NAMESPACES.key, ""),
+        "storageclass": store.names(CLASSES.key, ""),
+    }
+    for field, names in known.items():
+        given = getattr(wanted, field)[:253]
+        if given and given not in names and (near := difflib.get_close_matches(given, names, n=1)):
+            return {field: near[0]}
+    return {}

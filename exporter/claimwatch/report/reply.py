@@ -1,0 +1,49 @@
+"""All that is said of one object, by `explain` and on its page."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from claimwatch.report.answers import Answer, answer_lines
+from claimwatch.report.explanation import ChainLink, Explanation, explanation_lines
+from claimwatch.report.formats import public_fields
+
+
+def _link_fields(link: ChainLink) -> dict[str, Any]:
+    return {
+        "object": link.title,
+        "summary": link.summary,
+        "evidence": link.finding.evidence if link.finding else (),
+        "related": [_link_fields(each) for each in link.children],
+    }
+
+
+@dataclass
+class Reply:
+    answer: Answer | None = None  # if the object has no finding of its own
+    explained: Explanation | None = None  # its finding, or the one that the answer leads to
+    other_lines: list[str] = field(default_factory=list)  # shown in place of the answer
+    owner: str = ""
+
+    def lines(self) -> list[str]:
+        first = self.other_lines or (list(answer_lines(self.answer)) if self.answer else [])
+        second = list(explanation_lines(self.explained)) if self.explained else []
+        return [*first, *([""] if first and second else []), *second]
+
+    def fields(self) -> dict[str, Any]:
+        answer, explained = self.answer, self.explained
+        return {
+            "answer": answer
+            and {"object": answer.title, "summary": answer.summary, "details": answer.details},
+            "finding": explained and public_fields(explained.finding, lambda _: self.owner),
+            "chain": explained and _link_fields(explained.chain),
+            "custom_objects": explained and explained.searched,
+            "destroys": explained and explained.destroys,
+            "next_step": explained
+            and {
+                "kind": explained.root.kind,
+                "namespace": explained.root.namespace or None,
+                "name": explained.root.name,
+                "advice": explained.advice,
+                "commands": [step._asdict() for step in explained.steps],
+            },
+        }

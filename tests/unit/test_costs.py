@@ -1,0 +1,194 @@
+"""`claimwatch report`: each disk once, at its class's price, under its owner."""
+
+import csv
+import json
+
+import pytest
+
+from tests.unit.world import NOW_TEXT, Watched, cli
+
+GIB = 2**30
+PRICES = "currency: eur\ndefault: 0.10\nclasses: {fast: 0.17}\nsnapshots: 0.05\n"
+
+
+@pytest.fixture
+def run(world, tmp_path):
+    def report(*flags, prices=PRICES):
+        (tmp_path / "prices.yaml").write_bytes((prices or "").encode())
+        priced = ["--prices", tmp_path / "prices.yaml"] if prices is not None else []
+        return cli("report", "-f", "-", "--now", NOW_TEXT, *priced, *flags, stdin=world.json())
+
+    return report
+
+
+@pytest.fixture
+def sizes(run):
+    """{row: {use: GiB}}, without the zeros."""
+
+    def by_row(*flags):
+        rows = json.loads(run("-o", "json", "--by", "namespace", *flags).stdout)["rows"]
+        uses = ("in_use", "idle", "retained", "snapshots")
+        return {row["name"]: {u: row[u]["bytes"] / GIB for u in uses if row[u]["bytes"]} for row in rows}
+
+    return by_row
+
+
+def released(world, name, size, namespace):
+    volume = world.volume(name, size, "Released", policy="Retain")
+    volume["spec"]["claimRef"] = {"namespace": namespace, "name": "old", "uid": "gone"}
+    return volume
+
+
+@pytest.fixture
+def teams(world):
+    world.add("v1/Namespace", "shop", {}, labels={"team": "storefront"})
+    world.claim("shop/db", "100Gi", labels={"app": "db"})["spec"]["storageClassName"] = "fast"
+    world.pod("shop/db", "db")
+    world.claim("shop/spare", "20Gi")
+    world.snapshot("shop/nightly", "db", "40Gi")
+    released(world, "old", "300Gi", "shop")
+    world.claim("lab/scratch", "10Gi")
+    world.pending("lab/wish", "5Ti")
+
+
+def test_costs_follow_the_class_and_a_retained_volume_its_team(teams, run):
+    result = json.loads(run("-o", "json", "--owner-key", "team").stdout)
+    costs = {
+        row.pop("name"): {
+            use: (each["bytes"] / GIB, each["cost"]) for use, each in row.items() if each["bytes"]
+        }
+        for row in result["rows"]
+    }
+    assert costs == {
+        "storefront": {
+            "in_use": (100, 17),
+            "idle": (20, 2),
+            "retained": (300, 30),
+            "snapshots": (40, 2),
+            "total": (460, 51),
+        },
+        None: {"idle": (10, 1), "total": (10, 1)},
+    }
+    assert list(costs) == ["storefront", None]
+    assert (result["currency"], result["total"]["total"]) == ("EUR", {"bytes": 470 * GIB, "cost": 52})
+    assert "330 GiB of 470 GiB, or 33.00 EUR of 52.00 EUR a month" in run().stdout
+
+
+def test_other_groupings_and_narrower_reports(teams, sizes):
+    assert sizes("--by", "storageclass") == {
+        "standard": {"idle": 30, "retained": 300},
+        "fast": {"in_use": 100, "snapshots": 40},
+    }
+    assert sizes("-n", "shop") == {"shop": {"in_use": 100, "idle": 20, "retained": 300, "snapshots": 40}}
+    assert sizes("-n", "lab") == {"lab": {"idle": 10}}
+    assert sizes("-l", "app=db") == {"shop": {"in_use": 100}}
+
+
+def test_without_prices_a_cost_is_unknown_and_not_zero(teams, run):
+    assert json.loads(run("-o", "json", prices=None).stdout)["total"]["idle"] == {
+        "bytes": 30 * GIB,
+        "cost": None,
+    }
+    assert {
+        row["idle_cost"] for row in csv.DictReader(run("-o", "csv", prices=None).stdout.splitlines())
+    } == {""}
+    assert "0.00" not in run(prices=None).stdout
+
+
+@pytest.mark.parametrize(
+    ("same", "expected"), [(True, {}), (False, {"b": {"idle": 10}, "c": {"retained": 10}})]
+)
+def test_a_disk_behind_several_volumes_counts_once_and_as_in_use(world, sizes, same, expected):
+    _, used = world.disk("a/data")
+    world.pod("a/app", "data")
+    _, spare = world.disk("b/data")
+    old = released(world, "old", "10Gi", "c")
+    if same:
+        spare["spec"]["csi"] = old["spec"]["csi"] = used["spec"]["csi"]
+    assert sizes() == {"a": {"in_use": 10}} | expected
+
+
+def test_one_handle_under_two_drivers_is_two_disks(world, sizes):
+    (_, first), (_, second) = world.disk("a/one"), world.disk("a/two")
+    second["spec"]["csi"] = first["spec"]["csi"] | {"driver": "other.example.com"}
+    assert sizes() == {"a": {"idle": 20}}
+
+
+@pytest.mark.parametrize(("sibling", "use"), [("60d", "idle"), ("1d", "in_use")])
+def test_a_shared_workspace_claim_counts_once_and_is_idle_only_if_all_are_stale(world, sizes, sibling, use):
+    world.devworkspace("a/one", "Stopped", "90d")
+    world.devworkspace("a/two", "Stopped", sibling)
+    world.claim("a/claim-devworkspace")
+    assert sizes() == {"a": {use: 10}}
+
+
+def test_a_held_claim_is_not_idle(world, sizes):
+    world.claim("a/kept", annotations={"claimwatch.io/keep": "true"})
+    assert sizes() == {"a": {"in_use": 10}}
+
+
+def test_what_cannot_be_seen_is_said(tmp_path):
+    dump = json.loads(cli("dump", "--demo").stdout)
+    assert "unknown" not in cli("report", "-f", "-", stdin=json.dumps(dump)).stdout
+    for source in ("pods", "persistentvolumes"):
+        dump["claimwatch"]["sources"][source] = {"status": "forbidden", "detail": "grant list"}
+    text = cli("report", "-f", "-", stdin=json.dumps(dump)).stdout
+    assert "Not all persistentvolumes can be read" in text
+    assert "whose verdict is unknown" in text
+
+
+def test_a_price_for_no_class_is_named(teams, run):
+    assert "No StorageClass matches the price fsat" in run(prices="default: 1\nclasses: {fsat: 2}").stdout
+    assert "No StorageClass" not in run().stdout
+
+
+def test_an_owner_stays_text(world, run):
+    world.add("v1/Namespace", "a", {}, annotations={"team": "=1+1\x1b[2J"})
+    world.claim("a/data")
+    (row,) = csv.DictReader(run("-o", "csv", "--owner-key", "team").stdout.splitlines())
+    assert row["owner"].startswith("'=1+1")
+    for output in ("table", "csv", "json"):
+        assert run("-o", output, "--owner-key", "team").stdout.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("prices", "complaint"),
+    [
+        ("default: 0.1\nclases: {fast: 1}", "'clases' is not a key"),
+        ("default: 0,10", "with a comma"),
+        ("default: 0.1\nclasses: {fast: 0,17}", "`fast` is 0,17, with a comma"),
+        ("default: 0.1\nclasses: {fast: -1}", "`classes.fast` is -1, and a price cannot be negative"),
+        ("default: .nan", "not a plain number"),
+        ("default: $0.10", "not a plain number"),
+        ("default: true", "not a plain number"),
+        ("currency: EUR", "`default` has no price"),
+        ("default: 1\ncurrency: €", "not a code"),
+        ("default: 1\nclasses: [fast]", "must be names with their values"),
+        ("default: 1\nclasses: {'a\"}': 1}", "no StorageClass can be named"),
+        ("", "one document"),
+    ],
+)
+def test_bad_prices_get_one_line(run, prices, complaint):
+    result = run(prices=prices)
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "prices.yaml" in line
+    assert complaint in line
+
+
+@pytest.mark.parametrize(
+    "prices", ["\ufeffdefault: 0.5\r\n", "default: '0.50 '", "default: 5e-1", '{"default": .5}']
+)
+def test_prices_as_people_save_them(world, run, prices):
+    world.claim("a/data")
+    assert "5.00 USD of 5.00 USD" in run(prices=prices).stdout
+
+
+def test_the_metric_follows_the_cluster(world):
+    world.claim("a/data")
+    watched = Watched(world.objects)
+    labels = 'claimwatch_storage_bytes{namespace="a",owner="",storageclass="standard",'
+    assert watched.lines("storage_bytes") == [f'{labels}use="idle",state="unused"}} {10 * GIB}']
+    watched.put(world.pod("a/app", "data"))
+    watched.after().exposition.storage.count_now()
+    assert watched.lines("storage_bytes") == [f'{labels}use="in_use",state=""}} {10 * GIB}']
