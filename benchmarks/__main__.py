@@ -21,14 +21,17 @@ from benchmarks.scenarios.declared import declared
 from benchmarks.scenarios.dump import dump
 from benchmarks.scenarios.first_sync import first_sync
 from benchmarks.scenarios.limit import limit, one_namespace
+from benchmarks.scenarios.pods import pods
 from benchmarks.scenarios.short_lived import short_lived
-from benchmarks.scenarios.typical import typical
+from benchmarks.scenarios.typical import many_nodes, typical
 from benchmarks.scenarios.webhook import webhook
 from tests.lab.tools import KUBERNETES_VERSION, MissingTool, find
 
 SCENARIOS = {
     "first-sync": first_sync,
     "typical": typical,
+    "many-nodes": many_nodes,
+    "pods": pods,
     "limit": limit,
     "one-namespace": one_namespace,
     "short-lived": short_lived,

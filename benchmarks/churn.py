@@ -1,10 +1,12 @@
-"""A hundred writes a second, half of which change a claim's verdict."""
+"""A hundred writes a second, half of which change a claim's verdict, and the nodes' status reports."""
 
 import asyncio
+import itertools
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from threading import Event
 from typing import Self
 
@@ -19,6 +21,7 @@ WRITES_PER_SECOND = 100
 # Each spare claim is written to this often, and keeps a verdict for twice as long.
 STEP_SECONDS = SPARE_CLAIMS / WRITES_PER_SECOND
 LONGEST_SECONDS = 1200
+NODE_REPORT_SECONDS = 300  # the kubelet's default
 CREATE_POD, START_POD, DELETE_POD, ANNOTATE_CLAIM = STEPS = range(4)
 
 
@@ -51,6 +54,17 @@ class _Writer:
             if self.stopping.is_set():
                 return
             await self._take((number + turn) % len(STEPS), number)
+
+    async def report_nodes(self, start: float) -> None:
+        for turn in itertools.count():
+            await asyncio.sleep(
+                start + turn * NODE_REPORT_SECONDS / self._population.nodes - time.monotonic()
+            )
+            if self.stopping.is_set():
+                return
+            path = f"/api/v1/nodes/{self._population.node(turn)}/status"
+            now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            await write(self._session, "PATCH", path, {"status": objects.node_report(now)})
 
     async def clean_up(self) -> None:
         for number in list(self._with_pod):
@@ -87,7 +101,8 @@ async def _churn(
         await writer.prepare()
         start = time.monotonic()
         going.set()
-        cycles = asyncio.gather(*(writer.cycle(number, start) for number in range(SPARE_CLAIMS)))
+        claims = (writer.cycle(number, start) for number in range(SPARE_CLAIMS))
+        cycles = asyncio.gather(*claims, writer.report_nodes(start))
         await asyncio.to_thread(stop.wait, LONGEST_SECONDS)
         writer.stopping.set()
         changes, rate = list(writer.changes), len(writer.write_seconds) / (time.monotonic() - start)

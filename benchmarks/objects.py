@@ -10,6 +10,7 @@ Object = dict[str, Any]
 DRIVER = "disk.csi.example.com"
 STARTED = datetime.now(UTC)
 API_VERSIONS = {
+    "CSINode": "storage.k8s.io/v1",
     "Deployment": "apps/v1",
     "DevWorkspace": "workspace.devfile.io/v1alpha2",
     "PipelineRun": "tekton.dev/v1",
@@ -76,10 +77,39 @@ def namespace(name: str) -> Object:
     return new("Namespace", None, name, {"labels": labels}, spec={"finalizers": ["kubernetes"]})
 
 
+NODE_CONDITIONS = {
+    "MemoryPressure": "False",
+    "DiskPressure": "False",
+    "PIDPressure": "False",
+    "Ready": "True",
+}
+
+
+def node_report(at: str) -> Object:
+    """What a kubelet writes when nothing has changed."""
+    conditions = [
+        condition(kind, status, LONG_AGO, lastHeartbeatTime=at, reason=f"Kubelet{kind}")
+        for kind, status in NODE_CONDITIONS.items()
+    ]
+    return {"conditions": conditions}
+
+
 def node(name: str) -> Object:
-    labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    labels = {
+        "kubernetes.io/hostname": name,
+        "topology.kubernetes.io/region": "north",
+        "topology.kubernetes.io/zone": f"north-{int(digest(name), 16) % 3}",
+        "node.kubernetes.io/instance-type": "large",
+        **{f"{prefix}kubernetes.io/os": "linux" for prefix in ("", "beta.")},
+        **{f"{prefix}kubernetes.io/arch": "amd64" for prefix in ("", "beta.")},
+    }
     images = [{"names": [f"registry.example.com/app@sha256:{digest(str(n))}"]} for n in range(30)]
-    return new("Node", None, name, {"labels": labels}, status={"images": images})
+    return new("Node", None, name, {"labels": labels}, status={"images": images, **node_report(LONG_AGO)})
+
+
+def csi_node(name: str) -> Object:
+    driver = {"name": DRIVER, "nodeID": digest(name)[:17], "allocatable": {"count": 25}}
+    return new("CSINode", None, name, spec={"drivers": [driver]})
 
 
 def storage_class(name: str, binding: str) -> Object:

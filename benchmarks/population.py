@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle, islice
 from typing import Self
 
@@ -12,7 +12,6 @@ from benchmarks.objects import Object
 
 # Unused claims that the churn works on. Their number sets its rate, so it does not scale.
 SPARE_CLAIMS = 400
-PODS_PER_NODE = 100
 # Of every 50 claims that belong to no workspace or run.
 MIX = {
     "in_use/pod": 31,
@@ -32,6 +31,7 @@ class Population:
     claims: int  # and as many volumes
     pods: int
     namespaces: int
+    nodes: int
     workspaces: int = 0
     runs: int = 0  # half are PipelineRuns with a claim each, half their TaskRuns
     one_namespace: bool = False
@@ -39,10 +39,9 @@ class Population:
     def scaled(self, factor: float) -> Self:
         workspaces, runs = round(self.workspaces * factor), round(self.runs * factor / 2) * 2
         claims = max(round(self.claims * factor), SPARE_CLAIMS + workspaces + runs // 2)
-        pods, namespaces = max(round(self.pods * factor), claims), max(round(self.namespaces * factor), 1)
-        return replace(
-            self, claims=claims, pods=pods, namespaces=namespaces, workspaces=workspaces, runs=runs
-        )
+        pods = max(round(self.pods * factor), claims)
+        namespaces, nodes = (max(round(count * factor), 1) for count in (self.namespaces, self.nodes))
+        return type(self)(claims, pods, namespaces, nodes, workspaces, runs, self.one_namespace)
 
     def __str__(self) -> str:
         counts = {
@@ -50,6 +49,7 @@ class Population:
             "volumes": self.claims,
             "pods": self.pods,
             "namespaces": self.namespaces,
+            "nodes": self.nodes,
             "DevWorkspaces": self.workspaces,
             "runs": self.runs,
         }
@@ -73,7 +73,7 @@ class Population:
             objects.storage_class("standard", "Immediate"),
             objects.storage_class("late", "WaitForFirstConsumer"),
             *(objects.namespace(f"team-{n}") for n in range(self.namespaces)),
-            *(objects.node(self._node(n)) for n in range(0, self.pods, PODS_PER_NODE)),
+            *(make(self.node(n)) for n in range(self.nodes) for make in (objects.node, objects.csi_node)),
         ]
 
     def groups(self) -> Iterator[list[Object]]:
@@ -97,6 +97,14 @@ class Population:
     def spare_claim(self, number: int) -> Object:
         return objects.bound_claim(self._namespace(number), f"spare-{number}")
 
+    def a_claim(self, verdict: str) -> tuple[str, str]:
+        """The namespace and name of one that has this verdict."""
+        number = self._plain().index(verdict)
+        return self._namespace(number), f"data-server-{number}"
+
+    def node(self, number: int) -> str:
+        return f"worker-{number % self.nodes}"
+
     def _plain(self) -> list[str]:
         count = self.claims - SPARE_CLAIMS - self.workspaces - self.runs // 2
         # A stride that shares no factor with the namespace count gives each namespace a mix.
@@ -112,11 +120,8 @@ class Population:
     def _namespace(self, number: int) -> str:
         return f"team-{0 if self.one_namespace else number % self.namespaces}"
 
-    def _node(self, number: int) -> str:
-        return f"worker-{number % self.pods // PODS_PER_NODE}"
-
     def _pod(self, number: int, name: str, claim_name: str | None, phase: str = "Running") -> Object:
-        return objects.pod(self._namespace(number), name, self._node(number), claim_name, phase)
+        return objects.pod(self._namespace(number), name, self.node(number), claim_name, phase)
 
     def _plain_group(self, number: int, verdict: str) -> list[Object]:
         namespace, name = self._namespace(number), f"data-server-{number}"
@@ -170,5 +175,7 @@ def _with_volume(claim: Object) -> list[Object]:
     return [claim, objects.volume_of(claim)]
 
 
-TYPICAL = Population(claims=10_000, pods=20_000, namespaces=1_000)
-LIMIT = Population(claims=50_000, pods=150_000, namespaces=10_000, workspaces=10_000, runs=20_000)
+TYPICAL = Population(claims=10_000, pods=20_000, namespaces=1_000, nodes=200)
+LIMIT = Population(
+    claims=50_000, pods=150_000, namespaces=10_000, nodes=5_000, workspaces=10_000, runs=20_000
+)

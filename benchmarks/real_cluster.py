@@ -67,7 +67,7 @@ def _fill_and_keep(population: Population, kept: Path, scratch: Path) -> None:
 @contextmanager
 def real_cluster(population: Population, data: Path, scratch: Path) -> Iterator[Endpoint]:
     """Runs on a copy of the database in `data`, so that every run starts from the same objects."""
-    kept = data / f"etcd-{population.claims}-{population.pods}-{population.namespaces}"
+    kept = data / f"etcd-{population.claims}-{population.pods}-{population.namespaces}-{population.nodes}"
     if not kept.exists():
         _fill_and_keep(population, kept, scratch)
     say("Starting the API server")

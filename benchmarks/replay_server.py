@@ -56,6 +56,7 @@ class Replay:
                 web.get("/replay/watches", self._watch_count),
                 web.post("/replay/expire", self._expire),
                 web.post("/replay/turnover", self._turnover),
+                web.patch("/api/v1/nodes/{name}/status", self._report),
             ]
         )
         for root in ("/api/v1", "/apis/{group}/{version}"):
@@ -147,6 +148,11 @@ class Replay:
             store.change("DELETED", item)
         else:
             store.change("MODIFIED", _merged(item, msgspec.json.decode(await request.read())))
+        return web.Response()
+
+    async def _report(self, request: web.Request) -> web.Response:
+        node = _merged(objects.node(request.match_info["name"]), msgspec.json.decode(await request.read()))
+        self._stores["nodes"].announce("MODIFIED", node)
         return web.Response()
 
     async def _watch_count(self, _: web.Request) -> web.Response:

@@ -87,11 +87,15 @@ class Store:
             self._unpaged = []
 
     def change(self, change: str, item: Object) -> None:
-        self._stamp(item)
         if change == "DELETED":
             del self.changeable[self._key(item)]
         else:
             self.changeable[self._key(item)] = item
+        self.announce(change, item)
+
+    def announce(self, change: str, item: Object) -> None:
+        """To the watches only."""
+        self._stamp(item)
         line = _line(change, item)
         if len(self._history) == HISTORY:
             self._oldest_version = self._history[0][0]

@@ -28,7 +28,7 @@ from tests.lab.wait import eventually
 KINDS, GROUPS, OBJECTS_OF_A_KIND = 200, 40, 5
 MACHINES, NAMESPACES = 10_000, 100
 SEARCHES = 9
-POPULATION = Population(claims=0, pods=0, namespaces=NAMESPACES)
+POPULATION = Population(claims=0, pods=0, namespaces=NAMESPACES, nodes=0)
 
 
 def _custom(api_version: str, kind: str, namespace: str, name: str, claim: str) -> Object:

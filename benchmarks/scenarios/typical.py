@@ -1,14 +1,14 @@
 """claimwatch and the peer, in turn against a real API server."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from statistics import median
 
 from benchmarks.churn import Churn, rate_figure
 from benchmarks.contenders import Claimwatch, Exporter, cpu_seconds, peers
 from benchmarks.endpoint import Endpoint
-from benchmarks.population import TYPICAL
+from benchmarks.population import LIMIT, TYPICAL, Population
 from benchmarks.real_cluster import real_cluster
 from benchmarks.results import MIB, Figure, Result, mebibytes, megabytes, of_a_core, percentile, say, seconds
 from benchmarks.scenarios import Options
@@ -53,7 +53,14 @@ def _under_churn(name: str, exporter: Exporter, endpoint: Endpoint, options: Opt
 
 
 def typical(options: Options) -> Result:
-    population = TYPICAL.scaled(options.scale)
+    return _measure(TYPICAL.scaled(options.scale), options)
+
+
+def many_nodes(options: Options) -> Result:
+    return _measure(replace(TYPICAL, nodes=LIMIT.nodes).scaled(options.scale), options)
+
+
+def _measure(population: Population, options: Options) -> Result:
     with real_cluster(population, options.data, options.scratch) as endpoint:
         with Claimwatch(endpoint, population, options.scratch) as exporter:
             say("Measuring claimwatch at rest")
