@@ -228,13 +228,13 @@ groups:
   - alert: ClaimwatchSnapshotFailed
     expr: |-
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, namespace, name, uid) (
           claimwatch:snapshot_failed_since_timestamp_seconds{}
         ) >= 3600
       ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, namespace, name, uid, cause) (
+        time() - min by (cluster, namespace, name, uid) (
           claimwatch:snapshot_failed_since_timestamp_seconds{}
         ) >= 3600
       )

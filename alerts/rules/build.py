@@ -26,6 +26,7 @@ class Subject:
     labels: str  # those of its alerts, besides `cause` and `owner`
     title: str
     page: str
+    has_cause: bool = True
 
     @property
     def namespaced(self) -> bool:
@@ -92,7 +93,8 @@ def age(subject: Subject, metric: str, matchers: str) -> str:
     """
     scope = "@selectors.namespaces@" if subject.namespaced else ""
     series = f"claimwatch:{metric}_since_timestamp_seconds{{{scope}{matchers}}}"
-    return f"time() - min by ({subject.labels}, cause) (\n  {series}\n)"
+    labels = f"{subject.labels}, cause" if subject.has_cause else subject.labels
+    return f"time() - min by ({labels}) (\n  {series}\n)"
 
 
 def lasting(subject: Subject, metric: str, matchers: str, threshold: str) -> str:

@@ -1,5 +1,7 @@
 """Claims that workloads cannot use, and changes and snapshots of them that fail."""
 
+from dataclasses import replace
+
 from alerts.rules.build import AGE, CLAIM, IN_CLUSTER, PAGE, SNAPSHOT, alert, lasting, object_alert, record
 from claimwatch.model.verdicts import FAILED_CHANGES
 
@@ -63,7 +65,7 @@ GROUP = {
         object_alert(
             "ClaimwatchSnapshotFailed",
             SNAPSHOT,
-            lasting(SNAPSHOT, "snapshot_failed", "", "snapshotFailed"),
+            lasting(replace(SNAPSHOT, has_cause=False), "snapshot_failed", "", "snapshotFailed"),
             summary="A snapshot has failed, so it is no backup.",
             predicate=f"has an error, and is not ready {AGE} after its creation",
             by_cause=False,

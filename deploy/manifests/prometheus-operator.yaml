@@ -262,13 +262,13 @@ spec:
           summary: A snapshot has failed, so it is no backup.
         expr: |-
           (
-            time() - min by (cluster, namespace, name, uid, cause) (
+            time() - min by (cluster, namespace, name, uid) (
               claimwatch:snapshot_failed_since_timestamp_seconds{}
             ) >= 3600
           ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
           or ignoring (owner)
           (
-            time() - min by (cluster, namespace, name, uid, cause) (
+            time() - min by (cluster, namespace, name, uid) (
               claimwatch:snapshot_failed_since_timestamp_seconds{}
             ) >= 3600
           )

@@ -3,12 +3,15 @@
 import contextlib
 import json
 import time
+import uuid
 from types import SimpleNamespace
 from urllib.parse import quote_plus
 
 import pytest
 import yaml
 
+from alerts import config, generate
+from tests.alerts.enforcing import EXPORTED, enforced_rules
 from tests.alerts.promql import exported_labels, mistakes
 from tests.alerts.routing import EXAMPLE
 from tests.alerts.shipped import RULES, write_rules
@@ -16,6 +19,7 @@ from tests.cluster.support import bound_claim
 from tests.dashboards.expected import key, moment
 from tests.dashboards.grafana import BOARDS, evaluate, queries
 from tests.lab import objects
+from tests.lab.api import unique
 from tests.lab.claimwatch import Claimwatch
 from tests.lab.monitoring import Prometheus
 from tests.lab.wait import eventually, eventually_equal
@@ -23,7 +27,7 @@ from tests.lab.wait import eventually, eventually_equal
 
 @pytest.fixture(scope="module")
 def lab(cluster, tmp_path_factory):
-    """A remediator that has given notice on one claim and one workspace."""
+    """A remediator that has given notice on one claim, one workspace and one volume."""
     api, folder = cluster.api, tmp_path_factory.mktemp("notices")
     namespace = api.namespace()
     claim = bound_claim(api, "old", namespace)
@@ -35,10 +39,17 @@ def lab(cluster, tmp_path_factory):
         "conditions": [{"type": "Started", "status": "False"} | long_ago],
     }
     workspace = api.create(objects.devworkspace("ide", namespace, storage="ephemeral", status=status))
+    former = {"namespace": namespace, "name": "gone", "uid": str(uuid.uuid4())}
+    provisioned = {"pv.kubernetes.io/provisioned-by": objects.DRIVER}
+    volume = api.create(objects.volume(unique("volume"), claimRef=former, annotations=provisioned))
+    api.wait_for_phase(volume, "Released")
+    objects_by_label = {"persistentvolumeclaim": claim, "workspace": workspace, "persistentvolume": volume}
     scope = {"namespaces": [namespace], "after": "1d", "notice": "3d"}
     rules = [
         {"name": "claims", "action": "reclaim_claim", "verdicts": ["unused/unreferenced"]} | scope,
         {"name": "workspaces", "action": "prune_workspace", "verdicts": ["stale"]} | scope,
+        scope
+        | {"name": "volumes", "action": "reclaim_volume", "verdicts": ["released/retained"], "after": "0s"},
     ]
     (folder / "policy.yaml").write_text(yaml.safe_dump({"mode": "enforce", "rules": rules}))
     (folder / "token").write_text("a-token-for-this-test-alone")
@@ -49,7 +60,7 @@ def lab(cluster, tmp_path_factory):
     ]
     subjects = {
         label: {"namespace": namespace, label: obj["metadata"]["name"], "uid": obj["metadata"]["uid"]}
-        for label, obj in {"persistentvolumeclaim": claim, "workspace": workspace}.items()
+        for label, obj in objects_by_label.items()
     }
     with contextlib.ExitStack() as stack:
         remediator = stack.enter_context(
@@ -66,8 +77,7 @@ def lab(cluster, tmp_path_factory):
 
         eventually(lambda: send(alerts).ok)
         notices = 'count({__name__=~".+_notice_deadline_timestamp_seconds"})'
-        eventually_equal(lambda: prometheus.query(notices), [({}, 2)])
-        objects_by_label = {"persistentvolumeclaim": claim, "workspace": workspace}
+        eventually_equal(lambda: prometheus.query(notices), [({}, 3)])
         deadlines = {
             label: moment(
                 json.loads(api.reread(obj)["metadata"]["annotations"]["claimwatch.io/notice"])["deadline"]
@@ -112,12 +122,12 @@ def test_a_notice_becomes_an_alert_and_a_row_with_its_deadline(lab, noun, label)
     assert shown == {row: pytest.approx(lab.deadlines[label] * 1000, abs=1000)}
 
 
-def test_the_board_shows_a_healthy_remediator_that_has_spent_two_notices(lab):
+def test_the_board_shows_a_healthy_remediator_that_has_spent_three_notices(lab):
     quiet = {
         title: {key({}): 0}
         for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Deleted under a pod"]
     }
-    budgets = {key({"rule": rule}): 19 for rule in ("claims", "workspaces")}
+    budgets = {key({"rule": rule}): 19 for rule in ("claims", "workspaces", "volumes")}
     wanted = quiet | {"Enforcing": {key({}): 1}, "Budget left": budgets, "Undo records: Undo records": {}}
     eventually_equal(
         lambda: {t: evaluate(lab.prometheus, "remediation", t, time.time()) for t in wanted}, wanted
@@ -126,13 +136,18 @@ def test_the_board_shows_a_healthy_remediator_that_has_spent_two_notices(lab):
 
 def test_the_largest_group_that_the_example_sends_is_accepted(lab):
     """Alertmanager repeats the rule's whole expression in each alert's generatorURL."""
-    (webhook,) = yaml.safe_load(EXAMPLE.read_text())["receivers"][0]["webhook_configs"]
+    example = yaml.safe_load(EXAMPLE.read_text())
+    (webhook,) = example["receivers"][0]["webhook_configs"]
+    (routed,) = example["route"]["routes"][0]["routes"][0]["matchers"]
+    # The expressions are longest where `namespace` is enforced.
+    groups = enforced_rules(generate.render(generate.EXPORTER_GROUPS, config.load(EXPORTED)), "n" * 63)
     rule = max(
-        (rule for rule in RULES if "persistentvolumeclaim" in rule["expr"] and "alert" in rule),
+        (rule for group in groups for rule in group["rules"] if "alert" in rule and rule["alert"] in routed),
         key=lambda r: len(r["expr"]),
     )
     longest = {
         "namespace": "n" * 63,
+        "exported_namespace": "n" * 63,
         "persistentvolumeclaim": "c" * 253,
         "uid": "u" * 36,
         "storageclass": "s" * 63,
@@ -142,7 +157,7 @@ def test_the_largest_group_that_the_example_sends_is_accepted(lab):
         "status": "resolved",
         "labels": longest,
         "annotations": {
-            name: text + "x" * 316 * ("$labels.namespace" in text)
+            name: text + "x" * 316 * ("$labels.exported_namespace" in text)
             for name, text in rule["annotations"].items()
         },
         "generatorURL": "https://prometheus.example.com/graph?g0.expr="

@@ -19,6 +19,22 @@ from tests.lab.wait import eventually
 CHOICES = [{}, {"namespace": "(shop|dev-web|ci)"}, {"namespace": "claimwatch"}]
 
 
+def kubelet_rules(folder):
+    """The kubelet's series are the platform's own, so nothing is enforced on them."""
+    rules = [
+        {
+            "record": f"kubelet_volume_stats_{name}_bytes",
+            "expr": f"vector({gib} * 2^30)",
+            "labels": {"namespace": "shop", "persistentvolumeclaim": claim},
+        }
+        for claim, used in {"full": 99, "empty": 1}.items()
+        for name, gib in {"capacity": 100, "used": used, "available": 100 - used}.items()
+    ]
+    path = folder / "kubelet.rules.yaml"
+    path.write_text(json.dumps({"groups": [{"name": "kubelet", "rules": rules}]}))
+    return path
+
+
 def boards_of(release):
     maps = [obj for obj in release.all("ConfigMap") if "grafana_dashboard" in obj["metadata"]["labels"]]
     boards = [json.loads(text) for obj in maps for text in obj["data"].values()]
@@ -38,6 +54,7 @@ def labs(tmp_path_factory):
         for label in ("namespace", "exported_namespace"):
             release = render("kube-prometheus-stack.yaml", namespaceLabel=label, remediator=REMEDIATOR)
             setup = as_operator(release, folder / label, servers, enforced=label != "namespace")
+            setup["rule_files"].append(kubelet_rules(folder))
             prometheus = stack.enter_context(Prometheus(**setup))
             labs.append(SimpleNamespace(prometheus=prometheus, boards=boards_of(release)))
         for lab in labs:

@@ -288,13 +288,13 @@ groups:
   - alert: ClaimwatchSnapshotFailed
     expr: |-
       (
-        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid) (
           claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.snapshotFailed.seconds@
       ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
-        time() - min by (cluster, @namespaceLabel@, name, uid, cause) (
+        time() - min by (cluster, @namespaceLabel@, name, uid) (
           claimwatch:snapshot_failed_since_timestamp_seconds{@selectors.namespaces@}
         ) >= @thresholds.snapshotFailed.seconds@
       )
