@@ -34,7 +34,9 @@ def board(name: str, title: str, description: str, panels: list[Panel]) -> model
     """Every board has every variable, so that the links between them lose no choice."""
     others = dashboard.DashboardLink("claimwatch").type(model.DashboardLinkType.DASHBOARDS).tags([TAG])
     others.build().placement = None  # the SDK's default hides the links in a menu
-    namespaced = f'{{__name__=~"claimwatch_claims|claimwatch_workspaces", {CLUSTER}}}'
+    namespaced = (
+        f'{{__name__=~"claimwatch_claims|claimwatch_workspaces|claimwatch_storage_bytes", {CLUSTER}}}'
+    )
     built = (
         dashboard.Dashboard(f"claimwatch / {title}")
         .uid(f"claimwatch-{name}")
@@ -47,7 +49,7 @@ def board(name: str, title: str, description: str, panels: list[Panel]) -> model
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
         .with_variable(_choice("cluster", "label_values(claimwatch_build_info, cluster)"))
         .with_variable(_choice("namespace", f"label_values({namespaced}, namespace)"))
-        .with_variable(_text("price", "Price per GiB-month", "0.10"))
+        .with_variable(_text("price", "Price per GiB-month, without --prices", "0.10"))
         .with_variable(_text("page_url", "Findings page", "http://localhost:9753"))
     )
     for panel_id, panel in enumerate(panels, start=1):

@@ -13,7 +13,8 @@ Panel = stat.Panel | table.Panel | timeseries.Panel
 
 COUNT = "short"
 BYTES = "bytes"
-MONEY = "currencyUSD"
+MONEY = "locale"  # a plain number, since a unit cannot follow the exporter's currency
+SHARE = "percentunit"
 DURATION = "dtdurations"
 YES_NO = "bool_yes_no"
 

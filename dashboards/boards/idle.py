@@ -1,4 +1,6 @@
+from claimwatch.costs.ledger import STALE_WORKSPACE
 from dashboards import queries as q
+from dashboards import storage as s
 from dashboards.board import board
 from dashboards.panels import (
     BYTES,
@@ -14,14 +16,9 @@ from dashboards.panels import (
 )
 
 _RETAINED = ('state="released"', 'cause="retained"')
-_RETAINED_BYTES = q.total(q.volumes(*_RETAINED, metric="volumes_bytes"))
 _RETAINED_FOR = q.age("volume", "cluster, persistentvolume, storageclass", *_RETAINED)
-_LARGEST = f"topk({q.ROWS}, {q.size_of(q.IDLE_FOR)})"
+_LARGEST = f"topk({q.ROWS}, {s.size_of(s.IDLE_FOR)})"
 _STALE_FOR = q.age("workspace", "cluster, namespace, workspace, platform", q.NAMESPACE, 'state="stale"')
-
-
-def _size_and_cost(size: str) -> tuple[Column, Column]:
-    return Column("Size", size, BYTES), Column("Cost per month", q.monthly_cost(size), MONEY)
 
 
 BOARD = board(
@@ -31,64 +28,64 @@ BOARD = board(
     [
         number(
             "Idle cost per month",
-            "The next four figures together, at the price set above.",
-            q.monthly_cost(q.total(q.IDLE_BYTES)),
+            "The next four figures together, at the price of their classes.",
+            q.total(s.cost(s.IDLE)),
             unit=MONEY,
         ),
         number(
             "Orphaned",
             "Claims made for a run or workspace that is known to be over.",
-            q.total(q.claims('state="orphaned"', metric="claims_bytes")),
+            q.total(s.disks('state="orphaned"')),
             unit=BYTES,
             width=3,
         ),
         number(
             "Unused",
             "Claims that nothing known uses. A person should look before they go.",
-            q.total(q.claims('state="unused"', metric="claims_bytes")),
+            q.total(s.disks('state="unused"')),
             unit=BYTES,
             width=3,
         ),
         number(
             "Parked but idle",
             "Claims of surplus replicas and ended runs, and other parked ones past --stale-after.",
-            q.total(q.IDLE_PARKED_BYTES),
+            q.total(s.IDLE_PARKED),
             unit=BYTES,
             width=3,
         ),
         number(
             "Stale workspaces' disks",
             "Claims whose every workspace is stale, each counted once.",
-            q.total(q.STALE_DISKS),
+            q.total(s.disks(f'state="{STALE_WORKSPACE}"')),
             unit=BYTES,
         ),
         number(
             "Retained",
-            "Released volumes with policy Retain. Having no namespace, they are not part of idle storage.",
-            _RETAINED_BYTES,
+            "Volumes with no claim: Released, Failed or Available. They are not part of idle storage.",
+            q.total(s.RETAINED),
             unit=BYTES,
             width=3,
         ),
         number(
             "Retained cost per month",
-            "Retained volumes at the price set above.",
-            q.monthly_cost(_RETAINED_BYTES),
+            "Retained volumes at the price of their classes.",
+            q.total(s.cost(s.RETAINED)),
             unit=MONEY,
         ),
         listing(
             "Idle storage by namespace",
             "Unused, orphaned and idle parked claims, and the disks of stale workspaces.",
-            *_size_and_cost(f"{q.IDLE_BY_NAMESPACE} > 0"),
+            *s.size_and_cost("cluster, namespace", s.IDLE),
         ),
         listing(
             "Idle storage by owner",
             "The same by namespace owner. Owners need the exporter's --owner-key.",
-            *_size_and_cost(q.IDLE_BY_OWNER),
+            *s.size_and_cost("owner", s.IDLE),
         ),
         graph(
             "Idle storage over time",
             "Whether clean-up keeps pace with new waste.",
-            f"sum by (state) ({q.IDLE_BYTES})",
+            s.by("state", s.IDLE),
             "{{state}}",
             unit=BYTES,
             width=24,
@@ -96,8 +93,9 @@ BOARD = board(
         listing(
             "Idle claims",
             f"The largest {q.ROWS}. Unless the cluster says when use ended, the real time may be longer.",
-            *_size_and_cost(_LARGEST),
-            Column("Idle for", f"({q.IDLE_FOR}) and {_LARGEST}", DURATION),
+            Column("Size", _LARGEST, BYTES),
+            Column("Cost per month", s.cost(_LARGEST), MONEY),
+            Column("Idle for", f"({s.IDLE_FOR}) and {_LARGEST}", DURATION),
             link=CLAIM_PAGE,
             width=24,
         ),
@@ -109,7 +107,7 @@ BOARD = board(
         ),
         listing(
             "Retained volumes",
-            f"The {q.ROWS} that have been Released longest. The namespace filter does not apply.",
+            f"The {q.ROWS} with policy Retain that have been Released longest, in all namespaces.",
             Column(
                 "Released for",
                 f"topk({q.ROWS}, {_RETAINED_FOR})",

@@ -1,4 +1,5 @@
 from dashboards import queries as q
+from dashboards import storage as s
 from dashboards.board import board
 from dashboards.panels import BYTES, COUNT, MONEY, Column, graph, listing, number
 
@@ -23,14 +24,14 @@ BOARD = board(
         ),
         number(
             "Idle storage",
-            "Unused and orphaned claims, and the disks of stale workspaces.",
-            q.total(q.IDLE_BYTES),
+            "Unused, orphaned and idle parked claims, and the disks of stale workspaces.",
+            q.total(s.IDLE),
             unit=BYTES,
         ),
         number(
             "Idle cost per month",
-            "Idle storage at the price set above.",
-            q.monthly_cost(q.total(q.IDLE_BYTES)),
+            "Idle storage at the price of its class.",
+            q.total(s.cost(s.IDLE)),
             unit=MONEY,
         ),
         number(
@@ -56,9 +57,8 @@ BOARD = board(
         ),
         listing(
             "Whose waste it is",
-            "Idle storage by namespace owner. Owners need the exporter's --owner-key.",
-            Column("Size", q.IDLE_BY_OWNER, BYTES),
-            Column("Cost per month", q.monthly_cost(q.IDLE_BY_OWNER), MONEY),
+            "Idle and retained storage by owner. Owners need the exporter's --owner-key.",
+            *s.size_and_cost("owner", s.FREEABLE),
         ),
         graph(
             "Claims by state",

@@ -19,11 +19,6 @@ def _series(metric: str, *matchers: str) -> str:
     return q.series(f"remediation_{metric}", *matchers)
 
 
-def _leaders(metric: str, labels: str = "cluster") -> str:
-    """A standby replica does no work, so its figures are left out."""
-    return f"max by ({labels}) ({_series(metric)} and on (cluster, job, instance) {_series('leader')} == 1)"
-
-
 def _total(expr: str) -> str:
     return q.total(expr, witness="remediation_leader")
 
@@ -53,25 +48,34 @@ BOARD = board(
             "No means a dry run in every chosen cluster: nothing is changed.",
             f"max({_series('enforcing')})",
             unit=YES_NO,
+            width=3,
         ),
         number(
             "Paused",
             "Whether a chosen cluster's state namespace has claimwatch.io/pause.",
-            f"max({_leaders('paused')})",
+            f"max({q.of_leader('paused')})",
             unit=YES_NO,
             alarm="orange",
+            width=3,
         ),
         number(
             "Halted rules",
             "Rules that match too much and wait for a person.",
-            _total(_leaders("halted", "cluster, rule")),
+            _total(q.of_leader("halted", "cluster, rule")),
             alarm="red",
+            width=3,
         ),
-        number("Queue", "Alerts accepted and not yet decided.", _total(_leaders("queue_length"))),
+        number("Queue", "Alerts accepted and not yet decided.", _total(q.of_leader("queue_length")), width=3),
         number(
             "In quarantine",
             "Storage kept for undo. It is paid for until it is purged.",
-            _total(_leaders("quarantined_bytes")),
+            _total(q.of_leader("quarantined_bytes")),
+            unit=BYTES,
+        ),
+        number(
+            "Freed",
+            "Disks that a purge has really deleted, in the last 30 days.",
+            _total(q.of_leader("freed_bytes")),
             unit=BYTES,
         ),
         number(
@@ -97,7 +101,7 @@ BOARD = board(
         graph(
             "Budget left",
             "Actions and notices that each rule may still make this hour.",
-            _leaders("budget_remaining", "cluster, rule"),
+            q.of_leader("budget_remaining", "cluster, rule"),
             "{{cluster}} {{rule}}",
         ),
         graph(
@@ -109,7 +113,7 @@ BOARD = board(
         listing(
             "Undo records",
             "Clean-ups by how far they have got. Those that are removed can still be restored.",
-            Column("Undo records", f"{_leaders('records', 'cluster, action, state')} > 0", COUNT),
+            Column("Undo records", f"{q.of_leader('records', 'cluster, action, state')} > 0", COUNT),
             width=24,
         ),
     ],

@@ -27,6 +27,9 @@ staleAfter: 30d
 maxSeries: 100000
 # Namespace labels or annotations that name an owner; the first one present is used.
 ownerKeys: []
+# For a GiB-month, as docs/costs.md describes. The page and the dashboards use them. For example:
+#   {currency: USD, default: 0.10, classes: {fast: 0.17}, snapshots: 0.05}
+prices: {}
 logLevel: info
 extraArgs: []
 

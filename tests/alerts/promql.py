@@ -2,12 +2,13 @@
 
 import re
 
+from claimwatch.costs.ledger import STALE_WORKSPACE
 from claimwatch.metrics.catalogue import CATALOGUE
 from claimwatch.model.verdicts import Cause, Clock, State
 from tests.alerts.shipped import RULES
 
 TARGET_LABELS = {"cluster", "job", "instance", "exported_namespace"}
-CLOSED_SETS = {"state": set(State), "cause": set(Cause), "clock": set(Clock)}
+CLOSED_SETS = {"state": {*State, STALE_WORKSPACE}, "cause": set(Cause), "clock": set(Clock)}
 SELECTOR = re.compile(r"\b((?:claimwatch|process|scrape)[_:][\w:]+)(?:\{([^}]*)\})?")
 MATCHER = re.compile(r'(\w+)(?:=~|!~|!=|=)"([^"]*)"')
 GROUPING = re.compile(r"\b(?:by|on|ignoring|group_left) \(([^)]*)\)")
@@ -42,6 +43,8 @@ def mistakes(expr, known, template=""):
                 found.append(f"{metric}{{{label}}}")
             elif label in CLOSED_SETS and pattern != ".*":
                 found += set(pattern.split("|")) - CLOSED_SETS[label]
+    if "kubelet_volume_stats_" in expr:
+        available |= {"namespace", "persistentvolumeclaim"}
     grouped = _words(GROUPING.findall(expr))
     quoted = _words(re.findall(r"(?:\$labels\.|\{\{)(\w+)", template))
     return sorted([*found, *(grouped - available), *(quoted - (grouped or available))])

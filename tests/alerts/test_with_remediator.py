@@ -125,7 +125,7 @@ def test_a_notice_becomes_an_alert_and_a_row_with_its_deadline(lab, noun, label)
 def test_the_board_shows_a_healthy_remediator_that_has_spent_three_notices(lab):
     quiet = {
         title: {key({}): 0}
-        for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Deleted under a pod"]
+        for title in ["Paused", "Halted rules", "Queue", "In quarantine", "Freed", "Deleted under a pod"]
     }
     budgets = {key({"rule": rule}): 19 for rule in ("claims", "workspaces", "volumes")}
     wanted = quiet | {"Enforcing": {key({}): 1}, "Budget left": budgets, "Undo records: Undo records": {}}

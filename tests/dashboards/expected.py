@@ -44,12 +44,15 @@ def _rows(report, cluster, now):
     for finding in report["findings"]:
         obj = by_uid[finding["uid"]]
         spec = obj.get("spec", {})
+        home = finding["namespace"] or spec.get("claimRef", {}).get("namespace")
         yield finding | {
+            "home": home,
+            "phase": obj.get("status", {}).get("phase"),
             "cluster": cluster,
             NAME_LABELS.get(finding["kind"], "workspace"): finding["name"],
             "storageclass": spec.get("storageClassName"),
             "finalizers": obj["metadata"].get("finalizers", []) + spec.get("finalizers", []),
-            "owner": owners.get(finding["namespace"]) or "(none)",
+            "owner": owners.get(home) or "(none)",
             "age": finding["since"] and now - moment(finding["since"]),
         }
 
@@ -60,13 +63,14 @@ def _stale_disks(claims, workspaces, metrics):
         names = {"namespace": claim["namespace"], "persistentvolumeclaim": claim["name"]}
         users = [sample.labels["workspace"] for sample in metrics.select("workspace_claim_info", **names)]
         if {states[claim["namespace"], user] for user in users} == {"stale"}:
-            yield claim | {"state": "stale workspace"}
+            yield claim | {"state": "stale_workspace"}
 
 
-def panels(report, metrics, *, cluster, namespaces, price, now):
+def panels(report, metrics, *, cluster, namespaces, prices, now):
     """{board: {query's title: {labels: value}}}. `namespaces` is None for All."""
     rows = [
-        row | {"cost": (row["bytes"] or 0) / GIB * price}
+        row
+        | {"cost": (row["bytes"] or 0) / GIB * prices["classes"].get(row["storageclass"], prices["default"])}
         for row in _rows(report, cluster, now)
         if not namespaces or row["namespace"] in (None, *namespaces)
     ]
@@ -87,7 +91,9 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
     ]
     unchanged = where(claims, cause="resize_failed modify_failed resize_stalled")
     retained = where(volumes, cause="retained")
-    claim_row = "cluster namespace persistentvolumeclaim uid state cause"
+    unclaimed = where(volumes, phase="Released Failed Available")
+    unclaimed = [row for row in unclaimed if not namespaces or row["home"] in namespaces]
+    claim_row = "cluster namespace persistentvolumeclaim uid storageclass state cause"
     down = [status for status in report["sources"].values() if status not in ("ok", "absent")]
     return {
         "overview": {
@@ -98,8 +104,8 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
             "Unknown claims": total(where(claims, state="unknown")),
             "Sources down": total(down),
             "What is broken: Claims": by(stuck + where(blocked, kind=CLAIM), "cluster namespace state cause"),
-            "Whose waste it is: Size": by(idle, "owner", "bytes"),
-            "Whose waste it is: Cost per month": by(idle, "owner", "cost"),
+            "Whose waste it is: Size": by(idle + unclaimed, "owner", "bytes"),
+            "Whose waste it is: Cost per month": by(idle + unclaimed, "owner", "cost"),
             "Claims by state": by(claims, "state"),
             "Claim size by state": by(claims, "state", "bytes"),
             "Volumes by state": by(volumes, "state"),
@@ -121,7 +127,7 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
             "Disks about to leak": total(where(volumes, cause="will_leak")),
             "Pending claims by class and cause": by(pending, "storageclass cause"),
             "Blocked deletions by kind": by(blocked, "kind"),
-            "Stuck claims: Stuck for": by(stuck, f"{claim_row} storageclass", "age"),
+            "Stuck claims: Stuck for": by(stuck, claim_row, "age"),
             "Blocked deletions in namespaces: Blocked for": by(
                 [row for row in finalizers if row["namespace"]],
                 "cluster kind namespace name finalizer cause",
@@ -144,8 +150,8 @@ def panels(report, metrics, *, cluster, namespaces, price, now):
             "Unused": total(where(claims, state="unused"), "bytes"),
             "Parked but idle": total(idle_parked, "bytes"),
             "Stale workspaces' disks": total(stale_disks, "bytes"),
-            "Retained": total(retained, "bytes"),
-            "Retained cost per month": total(retained, "cost"),
+            "Retained": total(unclaimed, "bytes"),
+            "Retained cost per month": total(unclaimed, "cost"),
             "Idle storage by namespace: Size": by(idle, "cluster namespace", "bytes"),
             "Idle storage by namespace: Cost per month": by(idle, "cluster namespace", "cost"),
             "Idle storage by owner: Size": by(idle, "owner", "bytes"),

@@ -1,12 +1,16 @@
 """Every query, and every link, on a real Prometheus that scrapes the demo cluster."""
 
 import contextlib
+import html
+import json
 import re
 import time
 from types import SimpleNamespace
+from urllib.parse import parse_qsl
 
 import pytest
 import requests
+import yaml
 
 from alerts import config
 from claimwatch import __version__
@@ -15,9 +19,10 @@ from tests.dashboards import expected
 from tests.dashboards.expected import key
 from tests.dashboards.grafana import BOARDS, choices, evaluate, queries
 from tests.lab import objects
-from tests.lab.claimwatch import Claimwatch
+from tests.lab.claimwatch import Claimwatch, verdict_of
 from tests.lab.monitoring import Prometheus
 from tests.lab.wait import eventually, eventually_equal
+from tests.unit.world import PRICES, cli
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +30,13 @@ def labs(tmp_path_factory):
     """`single` is one replica and no rules. `fleet` has the rules, two replicas in east and one in west."""
     folder = tmp_path_factory.mktemp("demo")
     with contextlib.ExitStack() as stack:
-        arguments = ("serve", "--demo", "--owner-key=team", f"--now={objects.ago(seconds=30)}")
+        arguments = (
+            "serve",
+            "--demo",
+            "--owner-key=team",
+            f"--prices={PRICES}",
+            f"--now={objects.ago(seconds=30)}",
+        )
         first, second = (stack.enter_context(Claimwatch(folder, *arguments)) for _ in range(2))
         single = stack.enter_context(Prometheus(folder / "single", {"claimwatch": [first.address]}))
         groups = [
@@ -67,18 +78,16 @@ def show(lab, board, at, **chosen):
 
 
 @pytest.mark.parametrize("board", ["overview", "stuck", "idle"])
-@pytest.mark.parametrize(
-    ("namespaces", "price"), [(None, 0.10), (["shop", "dev-web", "ci"], 0.25)], ids=["all", "chosen"]
-)
-def test_panels_agree_with_the_findings(lab, board, namespaces, price):
+@pytest.mark.parametrize("namespaces", [None, ["shop", "dev-web", "ci", "analytics"]], ids=["all", "chosen"])
+def test_panels_agree_with_the_findings(lab, board, namespaces):
     now, exporter = int(time.time()), lab.exporters[0]
-    chosen = {"namespace": f"({'|'.join(namespaces)})", "price": str(price)} if namespaces else {}
+    chosen = {"namespace": f"({'|'.join(namespaces)})", "price": "9"} if namespaces else {}
     wanted = expected.panels(
         exporter.report(),
         exporter.metrics(),
         cluster=lab.cluster,
         namespaces=namespaces,
-        price=price,
+        prices=yaml.safe_load(PRICES.read_text()),
         now=now,
     )[board]
     shown = show(lab, board, now, **chosen)
@@ -92,9 +101,59 @@ def test_panels_agree_with_the_findings(lab, board, namespaces, price):
     }
 
 
+def _on_the_page(exporter):
+    """The figure that each link shows, by its query: bytes and cost."""
+    figures = re.findall(
+        r'<a class="figure[^>]*href="\?(.*?)#rows"(.*?)</a>', exporter.get("/").text, re.DOTALL
+    )
+    shown = {}
+    for query, text in figures:
+        chosen = dict(parse_qsl(html.unescape(query)))
+        if cost := re.search(r'"cost">([\d.]+) USD', text):
+            shown[chosen.get("owner", chosen["show"])] = (
+                int(re.search(r'value="(\d+)"', text)[1]),
+                float(cost[1]),
+            )
+    return shown
+
+
+def test_report_the_page_and_the_dashboards_give_the_same_totals(lab):
+    report = json.loads(cli("report", "--demo", "--prices", PRICES, "-o", "json").stdout)
+
+    def amount(row, *uses):
+        return tuple(sum(row[use][unit] for use in uses) for unit in ("bytes", "cost"))
+
+    whole, owners = report["total"], {row["name"] or "(none)": row for row in report["rows"]}
+    by_use = {use: amount(whole, use) for use in ("in_use", "idle", "retained", "snapshots")}
+    freeable = {name: amount(row, "idle", "retained") for name, row in owners.items()}
+    assert len({round(cost / size * 2**30, 6) for size, cost in by_use.values()}) == 3  # no single price fits
+    for exporter in lab.exporters:
+        assert _on_the_page(exporter) == {
+            name: pytest.approx(each) for name, each in (by_use | freeable).items()
+        }
+
+    now = int(time.time())
+    shown = show(lab, "overview", now) | show(lab, "idle", now) | show(lab, "costs", now)
+
+    def panels(*titles, **labels):
+        return pytest.approx(tuple(shown[title][key(labels)] for title in titles))
+
+    assert panels("All storage", "Cost per month") == amount(whole, "total")
+    assert panels("Could be freed", "Could be saved") == amount(whole, "idle", "retained")
+    assert panels("Idle storage", "Idle cost per month") == by_use["idle"]
+    assert panels("Retained", "Retained cost per month") == by_use["retained"]
+    assert panels("Snapshots") == by_use["snapshots"][:1]
+    for name, row in owners.items():
+        assert panels("By owner: Size", "By owner: Cost per month", owner=name) == amount(row, "total")
+        assert panels("By owner: Could be freed", "By owner: Could be saved", owner=name) == freeable[name]
+    # Nothing here scrapes a kubelet or a remediator.
+    unknown = ("Measured claims", "Nearly full", "Far too large", "Freed by clean-up")
+    assert [shown[title] for title in unknown] == [{}] * 4
+
+
 def test_all_clusters_add_up(labs):
     fleet, now = labs["fleet"], int(time.time())
-    for board in ("overview", "stuck", "idle"):
+    for board in ("overview", "stuck", "idle", "costs"):
         east, both = show(fleet, board, now), show(fleet, board, now, cluster=".*")
         for title, values in east.items():
             assert sum(both[title].values()) == pytest.approx(2 * sum(values.values())), title
@@ -178,6 +237,7 @@ def test_each_finding_raises_its_alert_with_links_that_work(labs):
         finding, notes = findings[alert["labels"]["uid"]], alert["annotations"]
         reply = requests.get(notes["page_url"])
         assert reply.ok and finding["name"] in reply.text, notes["page_url"]
+        assert f">{verdict_of(finding)}<" in reply.text, notes["page_url"]
         assert finding["name"] in notes["description"]
         path, _, anchor = notes["runbook_url"].partition("#")
         assert anchor == (finding["cause"] or "")

@@ -11,7 +11,7 @@ from tests.dashboards.grafana import BOARDS, BUILT_IN, column_of, queries, varia
 UNITS = {
     "short",
     "bytes",
-    "currencyUSD",
+    "locale",
     "dtdurations",
     "dateTimeFromNow",
     "bool_yes_no",
@@ -28,7 +28,7 @@ def test_the_committed_files_are_current(folder):
 
 
 def test_boards_have_their_own_uids_and_link_to_each_other():
-    assert len({board["uid"] for board in BOARDS.values()}) == len(BOARDS) == 5
+    assert len({board["uid"] for board in BOARDS.values()}) == len(BOARDS) == 6
     for name, board in BOARDS.items():
         assert re.fullmatch(r"[\w-]{1,40}", board["uid"])
         assert "id" not in board
@@ -63,7 +63,7 @@ def test_every_figure_has_a_unit_that_fits_its_query(board):
             table = panel["type"] == "table"
             unit = overrides[column_of(panel, target)] if table else panel["fieldConfig"]["defaults"]["unit"]
             assert unit in UNITS, panel["title"]
-            assert (unit == "currencyUSD") == ("$price" in target["expr"]), panel["title"]
+            assert (unit == "locale") == ("price_per_gib" in target["expr"]), panel["title"]
             assert (unit == "dtdurations") == target["expr"].lstrip("(").startswith(
                 ("time() -", "topk(500, time() -")
             ), panel["title"]
@@ -86,6 +86,6 @@ def test_every_variable_is_declared_and_every_series_follows_the_chosen_cluster(
     used = set(re.findall(r"\$\{?(\w+)", json.dumps(BOARDS[board])))
     assert used <= {*variables(board), *BUILT_IN, "__all", "__data", "__value"}
     for title, target in queries(board).items():
-        selectors = re.findall(r"\b(?:claimwatch|process|scrape)[\w:]+(\{[^}]*\})?", target["expr"])
+        selectors = re.findall(r"\b(?:claimwatch|process|scrape|kube)[\w:]+(\{[^}]*\})?", target["expr"])
         assert selectors, title
         assert all('cluster=~"$cluster"' in selector for selector in selectors), title

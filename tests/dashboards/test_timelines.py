@@ -54,19 +54,25 @@ def test_two_replicas_in_trouble(scenario):
 
 def test_with_no_exporter_figures_are_missing_and_not_zero(scenario):
     scenario.exporter(up=between(0, 9))
-    for board in ("overview", "stuck", "idle"):
+    for board in ("overview", "stuck", "idle", "costs"):
         shows(scenario, board, {title: [] for title in queries(board)})
     shows(scenario, "health", {"Replicas": 0, "Sources down": []})
     scenario.check()
 
 
-def test_waste_with_no_owner_is_not_lost(scenario):
-    exporter = scenario.exporter().add("namespace_owner_info", 1, namespace="a", owner="data")
-    for namespace in "abc":
-        exporter.add("claims_bytes", 10 * GIB, namespace=namespace, state="unused", cause="dangling")
-    exporter.add("stale_workspace_bytes", 5 * GIB, namespace="c")
-    costs = [({"owner": "data"}, 1), ({"owner": "(none)"}, 2.5)]
-    shows(scenario, "idle", {"Idle storage by owner: Cost per month": costs, "Idle cost per month": 3.5})
+def test_a_cluster_with_no_prices_takes_the_variables(scenario):
+    priced, plain = scenario.exporter(cluster="east"), scenario.exporter(cluster="west")
+    for of, storageclass, price in (("default", "", 1), ("class", "fast", 2), ("snapshots", "", 0.5)):
+        priced.add("price_per_gib_month", price, of=of, storageclass=storageclass, currency="EUR")
+    for exporter in (priced, plain):
+        for owner, storageclass in (("data", "fast"), ("", "slow"), ("", "")):
+            exporter.add("storage_bytes", 10 * GIB, owner=owner, storageclass=storageclass, use="idle")
+        exporter.add("storage_bytes", 100 * GIB, storageclass="fast", use="snapshots")
+    for cluster, data, nobody, snapshots in (("east", 20, 20, 50), ("west", 2.5, 5, 25)):
+        costs = {
+            "By owner: Cost per month": [({"owner": "data"}, data), ({"owner": "(none)"}, nobody + snapshots)]
+        }
+        shows(scenario, "costs", costs | {"Could be saved": data + nobody}, cluster=cluster, price="0.25")
     scenario.check()
 
 
@@ -75,7 +81,7 @@ def test_idle_time_is_the_one_carried_across_a_restart(scenario):
     scenario.exporter("old", between(0, 9)).reports("claim", "unused/dangling", -DAY, clock="observed")
     restarted = scenario.exporter("new", between(12)).add("claim_bytes", GIB, **claim)
     restarted.reports("claim", "unused/dangling", 12 * MINUTE, clock="startup")
-    row = claim | {"state": "unused", "cause": "dangling"}
+    row = claim | {"storageclass": "fast", "state": "unused", "cause": "dangling"}
     shows(scenario, "idle", {"Idle claims: Idle for": [(row, DAY + NOW * MINUTE)]})
     scenario.check()
 
@@ -89,6 +95,7 @@ def test_a_remediator_and_its_standby(scenario):
         "remediation_webhook_requests_total", lambda m: m, code="503"
     )
     leader.add("remediation_queue_length", 3).add("remediation_quarantined_bytes", 8 * GIB)
+    leader.add("remediation_freed_bytes", 5 * GIB)
     leader.add("remediation_halted", 1, rule="ci").add("remediation_halted", 0, rule="dev")
     leader.add("remediation_budget_remaining", 5, rule="ci")
     leader.add("remediation_races_lost_total", lambda m: int(m >= 60))
@@ -109,6 +116,7 @@ def test_a_remediator_and_its_standby(scenario):
         "Halted rules": 1,
         "Queue": 3,
         "In quarantine": 8 * GIB,
+        "Freed": 5 * GIB,
         "Deleted under a pod": 1,
         "Decisions per hour": [
             ({"action": "reclaim_claim", "outcome": "acted"}, 60),
@@ -123,6 +131,7 @@ def test_a_remediator_and_its_standby(scenario):
     }
     assert panels.keys() == queries("remediation").keys()
     shows(scenario, "remediation", panels)
+    shows(scenario, "costs", {"Freed by clean-up": 5 * GIB})
     shows(scenario, "remediation", {"Claims under notice: Removal": []}, namespace="b")
     scenario.check()
 
@@ -133,6 +142,15 @@ def test_parked_claims_count_as_idle_once_they_are_past_stale_after(scenario):
         before.reports("claim", f"parked/{cause}", -days * DAY, clock="observed", name=cause)
         after.reports("claim", f"parked/{cause}", 12 * MINUTE, clock="startup", name=cause)
         after.add("claim_bytes", size * GIB, namespace="team-a", uid=f"uid-{cause}")
-    after.add("claims_bytes", 16 * GIB, namespace="team-a", state="parked", cause="surplus_replica")
-    shows(scenario, "idle", {"Parked but idle": 17 * GIB, "Idle cost per month": 1.7})
+    # The exporter knows this one's age, and has counted it.
+    after.reports("claim", "parked/home", -40 * DAY, name="known").add(
+        "claim_bytes", 16 * GIB, uid="uid-known"
+    )
+    disks = {"namespace": "team-a", "owner": "data", "storageclass": "fast"}
+    after.add("storage_bytes", 16 * GIB, **disks, use="idle", state="parked")
+    after.add("storage_bytes", 15 * GIB, **disks, use="in_use")
+    after.add("namespace_owner_info", 1, namespace="team-a", owner="data")
+    by_owner = {"Idle storage by owner: Size": [({"owner": "data"}, 17 * GIB)]}
+    shows(scenario, "idle", {"Parked but idle": 17 * GIB, "Idle cost per month": 1.7} | by_owner)
+    shows(scenario, "costs", {"All storage": 31 * GIB})
     scenario.check()

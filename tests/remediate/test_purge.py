@@ -3,11 +3,14 @@
 import contextlib
 import time
 import uuid
+from collections import Counter
 
 import pytest
 
 from claimwatch.model.volumes import PROVISIONED_BY
 from claimwatch.remediate.restore.claims import CannotRestore
+from claimwatch.remediate.server.metrics import WorkerMetrics
+from claimwatch.remediate.state.fates import freed_bytes
 from claimwatch.remediate.undo_record import Stage
 from tests.lab import objects
 from tests.lab.controller import dig, is_deleted
@@ -17,18 +20,25 @@ from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, annotation, try_purge
 
 
+def freed(replica):
+    families = WorkerMetrics(replica.worker, lambda: True, Counter()).collect()
+    return next(each.samples[0].value for each in families if each.name.endswith("_freed_bytes"))
+
+
 def test_the_provisioner_deletes_the_disk_after_the_window_and_the_record_goes_later(site):
     claim, replica = site.tekton_claim(), site.replica(policies.orphans(keep_for="2d"))
     replica.remove(claim)
     site.wait_until_released(claim)
     site.clock.advance("1d23h")
     assert replica.alert() == [] and site.is_quarantined(claim)
+    assert freed(replica) == 0
 
     site.clock.advance("1h1m")
     assert replica.alert() == ["acted/purged"]
     site.wait_until_destroyed(claim)
     assert "DELETE persistentvolumes" not in replica.client.writes
     replica.work_until(lambda: site.records()[0].settled)
+    assert freed(replica) == 2**30
     with pytest.raises(CannotRestore, match="was purged"):
         site.restore(claim)
 
@@ -43,6 +53,7 @@ def test_a_volume_that_was_retained_before_stays(site):
     site.wait_until_released(claim)
     site.clock.advance("7d1m")
     assert try_purge(site) == ["acted/retained"]
+    assert freed_bytes(site.records()[0]) == 0
     assert site.reclaim_policy(claim) == "Retain" and not annotation(site.volume(claim), QUARANTINED)
 
 

@@ -1,7 +1,5 @@
 """The findings page, in a real browser."""
 
-import itertools
-
 import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
@@ -49,61 +47,59 @@ def names(page):
     return page.locator("td.name").all_inner_texts()
 
 
-# Each figure with its link, and the rows: their number, their counted sizes and the totals above them.
-READ_PAGE = """() => {
-    const values = selector => [...document.querySelectorAll(selector)].map(each => Number(each.value));
-    return {
-        figures: [...document.querySelectorAll("a.figure")].map(each => [
-            each.href, each.closest("section").id, Number(each.querySelector("data").value)]),
-        rows: document.querySelectorAll("tbody tr").length,
-        sizes: values("td.size data"),
-        totals: values("h2.total data"),
-        next: document.querySelector("a[rel=next]")?.href,
-        overflows: document.documentElement.scrollWidth > innerWidth,
-    };
+# The browser parses the pages behind the figures and does not draw them, which would take ten times as long.
+FOLLOW_FIGURES = """async () => {
+    const values = (page, selector) => [...page.querySelectorAll(selector)].map(each => Number(each.value));
+    const load = async link => new DOMParser().parseFromString(
+        await (await fetch(link.getAttribute("href"))).text(), "text/html");
+    async function listOf(page) {
+        const next = page.querySelector("a[rel=next]");
+        const rest = next ? await listOf(await load(next)) : {rows: 0, size: 0};
+        return {
+            heading: values(page, "h2.total data"),
+            rows: rest.rows + page.querySelectorAll("tbody tr").length,
+            size: values(page, "td.size data").reduce((sum, each) => sum + each, rest.size),
+        };
+    }
+    const figures = [...document.querySelectorAll("a.figure")].map(async link => ({
+        url: link.href,
+        counts: link.closest("#broken") ? "rows" : "size",
+        value: values(link, "data")[0],
+        ...await listOf(await load(link)),
+    }));
+    return [await listOf(document), await Promise.all(figures)];
 }"""
-
-
-def read_rows(page, url):
-    """The figures on a page, and the number and size of its rows, to the end of the list."""
-    page.goto(url)
-    first = seen = page.evaluate(READ_PAGE)
-    rows, size = seen["rows"], sum(seen["sizes"])
-    while seen["next"]:
-        page.goto(seen["next"])
-        seen = page.evaluate(READ_PAGE)
-        rows, size = rows + seen["rows"], size + sum(seen["sizes"])
-    assert (first["totals"] or [0, 0], first["overflows"]) == ([rows, size], False), url
-    return first["figures"], rows, size
-
-
-@pytest.mark.parametrize(
-    ("width", "query"),
-    [
-        *((width, "") for width in WIDTHS),
-        *zip(
-            itertools.cycle(WIDTHS),
-            [
-                "namespace=analytics",
-                "owner=platform",
-                "owner=(none)&kind=pv",
-                "storageclass=files",
-                "state=terminating",
-                "cause=run_finished",
-                "q=data-db",
-                "namespace=dev-web&all=true",
-            ],
-        ),
-    ],
+FILTERS = (
+    "",
+    "namespace=analytics",
+    "owner=platform",
+    "owner=(none)&kind=pv",
+    "storageclass=files",
+    "state=terminating",
+    "cause=run_finished",
+    "q=data-db",
+    "namespace=dev-web&all=true",
+    "show=snapshots&namespace=shop&sort=-size",
 )
-def test_each_figure_leads_to_the_rows_that_add_up_to_it(site, page, width, query):
-    page.set_viewport_size({"width": width, "height": 800})
-    figures, rows, _ = read_rows(page, f"{site.url}/?{query}")
-    assert rows
-    assert figures
-    for url, question, value in figures:
-        _, rows, size = read_rows(page, url)
-        assert value == (rows if question == "broken" else size), url
+
+
+def test_under_every_filter_each_figure_leads_to_the_rows_that_add_up_to_it(site, browser):
+    with browser.new_page(bypass_csp=True) as page:  # which forbids fetch
+        for query in FILTERS:
+            page.goto(f"{site.url}/?{query}")
+            own, figures = page.evaluate(FOLLOW_FIGURES)
+            assert own["rows"] and figures, query
+            for each in (own, *figures):
+                assert (each["heading"] or [0, 0]) == [each["rows"], each["size"]], each
+            assert [each for each in figures if each["value"] != each[each["counts"]]] == []
+            for width in WIDTHS:
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width, query
+                for part in ("tbody tr", "td.size data", "a.figure"):
+                    assert (
+                        page.locator(f"{part}:visible").count()
+                        == page.locator(f"{part}:not(details *)").count()
+                    )
 
 
 @pytest.mark.parametrize("width", WIDTHS)

@@ -6,6 +6,13 @@
 {{- range .Values.ownerKeys -}}
 {{- $args = append $args (printf "--owner-key=%s" .) -}}
 {{- end -}}
+{{- $files := dict -}}
+{{- $annotations := dict -}}
+{{- with .Values.prices -}}
+{{- $args = append $args "--prices=/etc/claimwatch/prices/prices.yaml" -}}
+{{- $_ := set $files "prices" (dict "configMap" (dict "name" (printf "%s-prices" (include "claimwatch.fullname" $)))) -}}
+{{- $_ = set $annotations "checksum/prices" (toYaml . | sha256sum) -}}
+{{- end -}}
 {{- if not .Values.page.enabled -}}
 {{- $args = append $args "--no-page" -}}
 {{- end -}}
@@ -19,6 +26,8 @@
   "scheme" "http"
   "serviceAccount" (include "claimwatch.serviceAccountName" .)
   "args" $args
+  "files" $files
+  "annotations" $annotations
   "strategy" (dict "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0))
   "job" "claimwatch"
   "extraContainers" .Values.extraContainers

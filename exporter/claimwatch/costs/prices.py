@@ -13,7 +13,7 @@ from claimwatch.model.text import is_object_name
 MAX_FILE_BYTES = 2**20
 GIB = 2**30
 _KEYS = ("currency", "default", "classes", "snapshots")
-_NUMBER = re.compile(r"\+?(\d{1,9}(\.\d*)?|\.\d+)([eE][-+]?\d)?", re.ASCII)
+_NUMBER = re.compile(r"\+?(\d{1,9}(\.\d*)?|\.\d+)([eE][-+]?0?\d)?", re.ASCII)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ def _applications(build: Builder) -> None:
     build.claim("shop/data-db-1", "100Gi", idle="12d")
     template = {"replicas": 1, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
     build.add("apps/v1/StatefulSet", "shop/db", {"spec": template})
-    build.claim("shop/uploads-old", "200Gi", idle="74d")
+    uploads = build.claim("shop/uploads-old", "200Gi", idle="74d")
+    uploads["spec"]["storageClassName"] = build.objects[-1]["spec"]["storageClassName"] = "files"
     build.claim("shop/audit-archive", "500Gi", annotations={KEEP: "true"})
     build.claim("shop/cache", "20Gi", deleted="6h")
     build.pod("shop/cache-0", "cache")

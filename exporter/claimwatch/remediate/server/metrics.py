@@ -11,6 +11,7 @@ from claimwatch.model.metrics import metric
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.refusals import FAILURES, Reason
 from claimwatch.remediate.state.decision_log import PURGE, Outcome
+from claimwatch.remediate.state.fates import freed_bytes
 from claimwatch.remediate.undo_record import Stage
 from claimwatch.remediate.verify.notices import Deadline
 from claimwatch.remediate.worker import Worker
@@ -80,6 +81,8 @@ class WorkerMetrics(Collector):
         yield _family("records", "Undo records.", samples, ["action", "state"])
         size = sum(record.quarantined_bytes for record in records)
         yield _family("quarantined_bytes", "The size of the volumes that are kept for undo.", size)
+        freed = sum(map(freed_bytes, records))
+        yield _family("freed_bytes", "The size of the disks that purges of the last 30 days deleted.", freed)
         reconciler = self._worker.reconciler
         yield _family(
             "overdue_records",

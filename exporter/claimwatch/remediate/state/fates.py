@@ -30,6 +30,12 @@ def outcome_of_purge(record: UndoRecord) -> str:
     return "leaked" if Fate.LEAKED in fates else "retained" if Fate.STAYS in fates else "purged"
 
 
+def freed_bytes(record: UndoRecord) -> int:
+    """Not of a disk that stays, may have leaked, or still waits for its provisioner."""
+    freed = (Fate.FREED, Fate.PRESUMED_FREED)
+    return sum(claim.bytes for claim in record.claims if claim.volume and claim.volume.fate in freed)
+
+
 def state_of(record: UndoRecord) -> str:
     """Its stage, except that only what is really freed is called purged."""
     if record.is_of_volume and record.stage is Stage.REMOVED:
