@@ -29,7 +29,7 @@ from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Survey
 from claimwatch.report import explanation
-from claimwatch.report.answers import NOT_STORAGE, Answer, answer_for
+from claimwatch.report.answers import Answer, answer_for, without_claims
 from claimwatch.report.formats import as_yaml
 from claimwatch.report.reply import Reply
 from claimwatch.report.selection import Filter, worst_first
@@ -106,7 +106,7 @@ def _reply(subject: Ref, survey: Survey, flags: tuple[str, ...], *, compare_disk
     if finding is None and (answer := answer_for(subject, survey)):
         finding = answer.cause
     elif finding is None and store.get(*subject) is None and store.get_odd(*subject) is None:
-        return Reply(Answer(explanation.title(kind, subject), NOT_STORAGE, ["it names no claim"]))
+        return Reply(without_claims(subject, survey))
     elif finding is None:
         return _without_verdict(subject, kind, survey)
     if finding is None:

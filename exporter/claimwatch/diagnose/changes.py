@@ -1,14 +1,16 @@
 """Why a claim in use has not grown, or has not changed its attributes class."""
 
+from itertools import islice
+
 from msgspec.structs import replace
 
-from claimwatch.diagnose.events import latest_event
+from claimwatch.diagnose.events import events_of, latest_event
 from claimwatch.diagnose.subject import Entry
 from claimwatch.diagnose.view import View
 from claimwatch.model.changes import Resize
 from claimwatch.model.claims import Claim
 from claimwatch.model.classes import CLASSES
-from claimwatch.model.events import RESIZE_FAILED
+from claimwatch.model.events import RESIZE_FAILED, Event
 from claimwatch.model.pods import LIVE_PODS
 from claimwatch.model.units import format_bytes
 from claimwatch.model.verdicts import Cause, Remedy, Verdict
@@ -31,9 +33,24 @@ CHANGE_VERDICTS = {
     ),
 }
 _RESTART = Remedy(
-    "Some drivers grow a file system only as they mount it. Restart the pod once it can be spared; if it has"
-    " an ephemeral volume, confirm first that the files on that are not needed."
+    "Some drivers grow a file system only as they mount it. Confirm that the kubelet's log has no error about"
+    " it, which would keep a new pod from starting, and that no ephemeral volume's files are needed. Then"
+    " restart the pod."
 )
+_FAILED_ON_NODE = Remedy(
+    "The disk has grown, and its file system has not. Do not restart the pod yet: the same error would keep"
+    " it from mounting the claim again. Take a snapshot, and then fix what the driver reports."
+)
+_MOST_PODS_ASKED = 50
+
+
+def _failure_event(claim: Claim, resize: Resize, view: View) -> Event | None:
+    """Older resizers and kubelets set no condition for an error. A kubelet tells the pod."""
+    if not resize.on_node:
+        return latest_event(claim, RESIZE_FAILED, view)
+    pods = islice(view.linked(LIVE_PODS, claim.namespace, claim.name).values(), _MOST_PODS_ASKED)
+    events = (event for pod in pods for event in events_of(pod, view, RESIZE_FAILED))
+    return max((each for each in events if each.is_about(claim.volume)), key=lambda e: e.time, default=None)
 
 
 def _stalled(claim: Claim, resize: Resize, view: View) -> tuple[float, str] | None:
@@ -63,12 +80,14 @@ def with_failed_change(in_use: Verdict, claim: Claim, view: View) -> Verdict:
     resize, modification = claim.changes or (None, None)
     if resize:
         growing = f"growing it from {format_bytes(claim.bytes or 0)} to {format_bytes(resize.wanted)}"
+        remedy = _FAILED_ON_NODE if resize.on_node else None
         if resize.error:
-            return verdict(Cause.RESIZE_FAILED, resize.moved, f"{growing} has failed: {resize.error}")
-        # Older resizers set no condition for an error.
-        failure = None if resize.on_node else latest_event(claim, RESIZE_FAILED, view)
+            return verdict(Cause.RESIZE_FAILED, resize.moved, f"{growing} has failed: {resize.error}", remedy)
+        failure = _failure_event(claim, resize, view)
         if failure and failure.time >= (resize.moved or 0):
-            return verdict(Cause.RESIZE_FAILED, failure.began, f"{growing} has failed: {failure.message}")
+            return verdict(
+                Cause.RESIZE_FAILED, failure.began, f"{growing} has failed: {failure.message}", remedy
+            )
     if modification:
         evidence = f"changing its attributes class to {modification.wanted} has failed: {modification.error}"
         return verdict(Cause.MODIFY_FAILED, modification.since, evidence)

@@ -1,11 +1,14 @@
 """The events about an object."""
 
+from collections.abc import Sequence
+
 from claimwatch.diagnose.view import View
 from claimwatch.model.events import EVENTS_BY_SUBJECT, Event
 from claimwatch.model.records import Record
 
 # The volume controller reports a missing class as ProvisioningFailed, and that event outlives the fault.
 _CLASS_NOT_FOUND = "storageclass.storage.k8s.io "
+_REPEATED_EVERY = 420  # a failure is retried every two minutes, and may be reported only every five
 
 
 def events_of(subject: Record, view: View, *reasons: str) -> list[Event]:
@@ -22,3 +25,16 @@ def events_of(subject: Record, view: View, *reasons: str) -> list[Event]:
 
 def latest_event(subject: Record, reason: str, view: View) -> Event | None:
     return next(iter(events_of(subject, view, reason)), None)
+
+
+def is_current(event: Event, view: View) -> bool:
+    return not view.passed(event.time + _REPEATED_EVERY)
+
+
+def behind_echo(errors: Sequence[Event], speaker: str) -> tuple[str, ...]:
+    """Evidence, where the latest of these errors is an echo."""
+    cause = [f"{speaker} reported: {each.message}" for each in errors if not each.is_echo]
+    return (
+        *cause[:1],
+        f"its latest error only echoes an earlier call that has not returned: {errors[0].message}",
+    )

@@ -43,7 +43,8 @@ class Outage(NamedTuple):
             )
         advice = (
             f"Bring node {self.name} back. Or confirm that its machine is off, since {_CORRUPTS}, and only"
-            f" then give it the taint {OUT_OF_SERVICE}, which frees its volumes."
+            f" then give it the taint {OUT_OF_SERVICE}, which frees its volumes. Remove it once the node is"
+            " back."
         )
         purpose = "only once you have confirmed that the machine is off, free its pods and volumes"
         taint = (f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute",)

@@ -1,12 +1,11 @@
 """Why a claim is Pending. Objects are asked first and events second."""
 
-import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from claimwatch.diagnose.copies import clone_is_refused, has_failed
-from claimwatch.diagnose.events import events_of, latest_event
+from claimwatch.diagnose.events import behind_echo, events_of, latest_event
 from claimwatch.diagnose.fixes import patch
 from claimwatch.diagnose.subject import Entry
 from claimwatch.diagnose.undo import contact_for, kept_until
@@ -24,14 +23,11 @@ from claimwatch.model.units import format_bytes
 from claimwatch.model.verdicts import Cause, Fix, Ref, Remedy, State, Verdict
 from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
 
-# A driver says this while an earlier call, which timed out, is still at work.
-_ECHO = re.compile(r"code = Aborted.*(already exists|in progress|pending)", re.IGNORECASE)
-
 PENDING_VERDICTS = {
     "pending/volume_unavailable": Entry(
         "The volume that it names is missing, does not fit, or is reserved for another claim",
-        "Create the volume, or make the claim again without volumeName. A volume reserved for another"
-        " claim holds that claim's data.",
+        "Create the volume, or make the claim again without volumeName, which gives an empty disk. A volume"
+        " reserved for another claim holds that claim's data.",
     ),
     "pending/no_default_class": Entry(
         "It names no class, and there is no default",
@@ -185,18 +181,16 @@ def _unavailable_source(claim: Claim, view: View) -> Verdict | None:
 
 
 def _provisioning_failed(claim: Claim, driver: str, view: View) -> Verdict | None:
-    errors = [event.message for event in events_of(claim, view, PROVISIONING_FAILED)]
+    errors = events_of(claim, view, PROVISIONING_FAILED)
     if not errors:
         return None
-    if not _ECHO.search(errors[0]):
-        return _pending(Cause.PROVISIONING_FAILED, f"{driver} reports: {errors[0]}")
-    echo = f"its latest error only echoes an earlier call that has not returned: {errors[0]}"
-    cause = next((f"{driver} reported: {each}" for each in errors if not _ECHO.search(each)), None)
+    if not errors[0].is_echo:
+        return _pending(Cause.PROVISIONING_FAILED, f"{driver} reports: {errors[0].message}")
     remedy = Remedy(
         "Look in the provisioner's logs for its first error. Most often the driver cannot reach its storage"
         " system. Making the claim again does not help."
     )
-    return _pending(Cause.PROVISIONING_FAILED, *filter(None, (cause, echo)), remedy=remedy)
+    return _pending(Cause.PROVISIONING_FAILED, *behind_echo(errors, driver), remedy=remedy)
 
 
 def _obstacles(pods: Mapping[str, Pod]) -> Obstacle:

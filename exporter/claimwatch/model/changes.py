@@ -6,7 +6,8 @@ from typing import NamedTuple
 from claimwatch.model.shapes import Condition, Part, only
 from claimwatch.model.text import excerpt
 
-_RESIZE_ERRORS = ("ControllerResizeError", "NodeResizeError")
+_NODE_ERROR = "NodeResizeError"
+_RESIZE_ERRORS = ("ControllerResizeError", _NODE_ERROR)
 _ON_NODE = "FileSystemResizePending"
 _RESIZING = (*_RESIZE_ERRORS, _ON_NODE, "Resizing")
 _MODIFY_ERROR = "ModifyVolumeError"
@@ -49,7 +50,7 @@ def _true(conditions: Sequence[Condition], *types: str) -> list[Condition]:
 
 def resize_of(wanted: int, stage: str, conditions: Sequence[Condition], asked: float | None) -> Resize:
     steps = _true(conditions, *_RESIZING)
-    on_node = stage.startswith("Node") or bool(_true(conditions, _ON_NODE))
+    on_node = stage.startswith("Node") or bool(_true(conditions, _ON_NODE, _NODE_ERROR))
     if failures := _true(conditions, *_RESIZE_ERRORS):
         return Resize(wanted, True, on_node, failures[0].changed, excerpt(failures[0].message) or _INFEASIBLE)
     moved = max(filter(None, (asked, *(each.changed for each in steps))), default=None)

@@ -1,5 +1,6 @@
 """The Events that say something which the objects do not."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -17,15 +18,18 @@ DELETE_FAILED = "VolumeFailedDelete"
 RESIZE_FAILED = "VolumeResizeFailed"
 ATTACH_FAILED = "FailedAttachVolume"
 MOUNT_FAILED = ("FailedMount", "FailedMapVolume")
+CHANGING_OWNERSHIP = "VolumePermissionChangeInProgress"
 BINDING_FAILED = "FailedBinding"  # of a pod: its ephemeral volume's claim could not be made
 CREATE_FAILED = "FailedCreate"
 VOLUME_EVENTS_NAMESPACE = "default"  # where the events of cluster-scoped objects go
-_SUBJECT_KINDS = {
-    **dict.fromkeys((PROVISIONING, PROVISIONING_FAILED, RESIZE_FAILED), "PersistentVolumeClaim"),
-    **dict.fromkeys((ATTACH_FAILED, *MOUNT_FAILED, BINDING_FAILED), "Pod"),
-    DELETE_FAILED: "PersistentVolume",
-    CREATE_FAILED: "StatefulSet",
+_REASONS = {
+    "PersistentVolumeClaim": (PROVISIONING, PROVISIONING_FAILED, RESIZE_FAILED),
+    "Pod": (ATTACH_FAILED, *MOUNT_FAILED, CHANGING_OWNERSHIP, RESIZE_FAILED, BINDING_FAILED),
+    "PersistentVolume": (DELETE_FAILED,),
+    "StatefulSet": (CREATE_FAILED,),
 }
+# A driver says this while an earlier call, which timed out, is still at work.
+_ECHO = re.compile(r"code = Aborted.*(already exists|in progress|pending)", re.IGNORECASE)
 _COMMONEST_WARNINGS = ("BackOff", "Unhealthy", "FailedScheduling")
 
 
@@ -36,6 +40,13 @@ class Event(Record, frozen=True, gc=False, kw_only=True):
     message: str
     began: float
     time: float  # when it last happened
+
+    def is_about(self, volume: str) -> bool:
+        return f'for volume "{volume}"' in self.message
+
+    @property
+    def is_echo(self) -> bool:
+        return _ECHO.search(self.message) is not None
 
     def links(self) -> Iterable[Link]:
         yield EVENTS_BY_SUBJECT, "" if self.reason == DELETE_FAILED else self.namespace, self.subject
@@ -62,7 +73,7 @@ class EventShape(Shape):
 
     def record(self) -> Event | None:
         subject = self.involved_object
-        if _SUBJECT_KINDS.get(self.reason) != subject.kind:
+        if self.reason not in _REASONS.get(subject.kind, ()):
             return None
         last_observed = self.series.last_observed_time if self.series else None
         time = last_observed or self.last_timestamp or self.event_time or self.metadata.creation_timestamp

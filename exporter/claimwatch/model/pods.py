@@ -23,6 +23,7 @@ _SYSTEM_FOLDERS = re.compile(
 
 
 _BEFORE_MOUNTING = ("", "ContainerCreating", "PodInitializing")
+_NAMES_A_MOUNT = re.compile(r'volumeMount "|/volumes/kubernetes\.io~|/volume-subpaths/')
 
 
 class Start(NamedTuple):
@@ -34,6 +35,11 @@ class Start(NamedTuple):
     obstacles: Obstacle
     mounted: bool  # the kubelet has gone on to its containers
     waiting_for: str  # a container's own reason, such as ImagePullBackOff
+    mount_error: str  # why a container cannot be given a volume that is mounted
+    aliases: tuple[tuple[str, str], ...]  # each claim, and the name by which the kubelet knows it
+
+    def names_of(self, claim: str) -> set[str]:
+        return {alias for name, alias in self.aliases if name == claim}
 
 
 class Pod(Deletable, frozen=True, gc=False, kw_only=True):
@@ -147,6 +153,7 @@ class _Condition(UndatedCondition):
 
 class _Waiting(Part):
     reason: str = ""
+    message: str = ""
 
 
 class _ContainerState(Part):
@@ -165,6 +172,17 @@ class _Status(Part):
     init_container_statuses: tuple[_ContainerStatus, ...] = ()
     container_statuses: tuple[_ContainerStatus, ...] = ()
 
+    def states(self) -> list[_ContainerState]:
+        return [each.state for each in self.init_container_statuses + self.container_statuses]
+
+    def waits(self) -> list[_Waiting]:
+        return [each.waiting for each in self.states() if each.waiting]
+
+    def trim(self) -> None:
+        self.conditions = only(self.conditions, "PodScheduled", "PodReadyToStartContainers")
+        for each in self.waits():
+            each.message = each.message if _NAMES_A_MOUNT.search(each.message) else ""
+
 
 class PodShape(Shape):
     spec: _Spec = field(default_factory=_Spec)
@@ -173,12 +191,19 @@ class PodShape(Shape):
     def trim(self) -> None:
         self.spec.trim()
         if self._is_starting():
-            self.status.conditions = only(self.status.conditions, "PodScheduled", "PodReadyToStartContainers")
+            self.status.trim()
         else:
             self.status = _Status(self.status.phase)
 
     def _is_starting(self) -> bool:
         return self.status.phase in ("", "Pending")
+
+    def _aliases(self) -> Iterator[tuple[str, str]]:
+        for volume in self.spec.volumes:
+            if volume.persistent_volume_claim:
+                yield volume.persistent_volume_claim.claim_name, volume.name
+            elif volume.ephemeral:
+                yield f"{self.metadata.name}-{volume.name}", volume.name
 
     def _start(self) -> Start:
         spec, status = self.spec, self.status
@@ -186,8 +211,7 @@ class PodShape(Shape):
         scheduling = conditions.get("PodScheduled", _Condition())
         scheduled = parse_time(scheduling.last_transition_time or "") if spec.node_name else None
         refusal = "" if spec.node_name else scheduling.message
-        states = [each.state for each in status.init_container_statuses + status.container_statuses]
-        reasons = (each.waiting.reason for each in states if each.waiting)
+        reasons = (each.reason for each in status.waits())
         waiting_for = next((reason for reason in reasons if reason not in _BEFORE_MOUNTING), "")
         has_sandbox = str(conditions.get("PodReadyToStartContainers", _Condition()).status).lower() == "true"
         return Start(
@@ -197,8 +221,10 @@ class PodShape(Shape):
             obstacles=obstacles_in(refusal),
             mounted=has_sandbox
             or bool(waiting_for)
-            or any(each.running or each.terminated for each in states),
+            or any(each.running or each.terminated for each in status.states()),
             waiting_for=shared(excerpt(waiting_for)),
+            mount_error=next((excerpt(each.message) for each in status.waits() if each.message), ""),
+            aliases=tuple(self._aliases()) if spec.node_name else (),
         )
 
     def record(self) -> Pod | None:

@@ -11,6 +11,7 @@ class Obstacle(Flag):
     NO_ROOM = auto()
     NO_STATIC_VOLUME = auto()
     OTHER = auto()  # some node that the pod may use lacks something else, such as CPU
+    UNKNOWN = auto()
 
 
 _NODE_COUNT = re.compile(r"[:,] \d+ ")
@@ -22,6 +23,9 @@ _WORDS = {
     Obstacle.VOLUME_COUNT: re.compile("exceed max volume count"),
     Obstacle.NO_ROOM: re.compile("did not have enough free storage"),
     Obstacle.NO_STATIC_VOLUME: re.compile("find available persistent volumes to bind"),
+    Obstacle.OTHER: re.compile(
+        r"Insufficient|Too many pods|pod affinity|anti-affinity|topology spread|free ports"
+    ),
     # Such a node was never meant for the pod.
     Obstacle.NONE: re.compile(r"taint|were unschedulable|Pod's node affinity|node selector"),
 }
@@ -29,7 +33,8 @@ _WORDS = {
 
 def obstacles_in(message: str) -> Obstacle:
     """From '0/3 nodes are available: 1 REASON, 2 REASON. preemption: …'."""
-    found = Obstacle.NONE
-    for reason in _NODE_COUNT.split(message.partition(" preemption:")[0])[1:]:
-        found |= next((each for each, words in _WORDS.items() if words.search(reason)), Obstacle.OTHER)
+    reasons = _NODE_COUNT.split(message.partition(" preemption:")[0])[1:]
+    found = Obstacle.NONE if reasons else Obstacle.UNKNOWN
+    for reason in reasons:
+        found |= next((each for each, words in _WORDS.items() if words.search(reason)), Obstacle.UNKNOWN)
     return found

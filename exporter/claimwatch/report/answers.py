@@ -1,24 +1,33 @@
 """What is said of an object that has no finding: a pod that storage does not hold up, or a removed claim."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import click
 
 from claimwatch.diagnose.blocked.pods import may_be_blocked
-from claimwatch.diagnose.events import events_of
+from claimwatch.diagnose.blocked.verdict import waited
+from claimwatch.diagnose.events import events_of, is_current
 from claimwatch.diagnose.nodes import outage_of
 from claimwatch.diagnose.subjects import subject_of
 from claimwatch.diagnose.undo import contact_for, fate_of
 from claimwatch.diagnose.view import View, ref
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.events import ATTACH_FAILED, CREATE_FAILED, EVENTS, MOUNT_FAILED
+from claimwatch.model.events import (
+    ATTACH_FAILED,
+    CREATE_FAILED,
+    EVENTS,
+    EVENTS_BY_SUBJECT,
+    MOUNT_FAILED,
+    Event,
+)
 from claimwatch.model.nodes import NODES
 from claimwatch.model.notices import RECLAIM
-from claimwatch.model.pods import PODS, Pod
+from claimwatch.model.pods import PODS, Pod, Start
 from claimwatch.model.scheduling import Obstacle
-from claimwatch.model.text import counted, listed, printable
+from claimwatch.model.text import NAMES_SHOWN, counted, listed, printable
 from claimwatch.model.units import format_duration
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.model.volumes import ATTACHMENTS, KEPT_VOLUMES, QUARANTINED, RELEASED_VOLUMES, VOLUMES
@@ -29,6 +38,11 @@ from claimwatch.report.explanation import title
 NOT_STORAGE = "storage is not the cause"
 _NOT_YET = "no storage cause is known"
 _STORAGE_WORDS = re.compile("volume|storage|disk", re.IGNORECASE)
+_NO_CLAIM = "it names no claim"
+_WARNINGS = (ATTACH_FAILED, *MOUNT_FAILED)
+_NO_CONFIGURATION = re.compile(
+    r'" : ((secret|configmap)s? "\S+" not found|.*references non-existent \w+ key)'
+)
 
 
 @dataclass
@@ -39,12 +53,54 @@ class Answer:
     cause: Finding | None = None  # of another object, which is to be explained next
 
 
+def _after_warnings(events: list[Event], view: View) -> tuple[str, list[str]]:
+    """For a pod that has not mounted its volumes. Only a Secret or ConfigMap that it lacks clears storage."""
+    lines = [
+        f"its latest warning, {format_duration(max(view.now - each.time, 0))} ago, is: {each.message}"
+        for each in events[:1]
+    ]
+    named = [each for each in events if 'for volume "' in each.message and is_current(each, view)]
+    cleared = named and all(_NO_CONFIGURATION.search(each.message) for each in named)
+    return NOT_STORAGE if cleared else _NOT_YET, lines
+
+
+def _started(pod: Pod, view: View) -> tuple[str, list[str]]:
+    lines = [f"it is {pod.describe()}"]
+    if pod.live and (outage := outage_of(pod.node, view)):
+        return NOT_STORAGE, [*lines, f"that is {outage}"]
+    if pod.node and waited(pod.deleted, view):
+        return _NOT_YET, [*lines, "a volume that will not unmount does that: read the kubelet's log"]
+    if pod.has_mounted and pod.live:
+        lines.append("its volumes are mounted; a full disk or an I/O error would show only in its own log")
+    return NOT_STORAGE, lines
+
+
+def _unscheduled(pod: Pod, start: Start, view: View) -> tuple[str, list[str]]:
+    said = f"the scheduler says: {start.scheduling_error}" if start.scheduling_error else "it has no node yet"
+    claims = filter(
+        None, (view.get(CLAIMS, pod.namespace, each) for each in pod.claims + pod.ephemeral_claims)
+    )
+    volumes = filter(None, (view.get(VOLUMES, "", claim.volume) for claim in claims))
+    # The scheduler may not even look at the other nodes, and then does not say why.
+    pins = [
+        f"volume {each.name} needs a node with {each.affinity}"
+        for each in volumes
+        if each.affinity and each.affinity.only_node
+    ]
+    if Obstacle.VOLUME_AFFINITY in start.obstacles or (pins and Obstacle.UNKNOWN not in start.obstacles):
+        limit = "its volumes limit it to nodes that lack something else"
+        return "storage is only part of the cause", [said, limit, *pins]
+    cleared = start.obstacles in (Obstacle.NONE, Obstacle.OTHER) and not _STORAGE_WORDS.search(said)
+    return NOT_STORAGE if cleared else _NOT_YET, [said]
+
+
 def _progress(pod: Pod, view: View) -> tuple[str, list[str]]:
     """Whether storage is cleared, and what the pod is doing."""
     start = pod.start
     if start is None or pod.deleted is not None:
-        down = outage_of(pod.node, view) if pod.live else None
-        return NOT_STORAGE, [f"it is {pod.describe()}", *([f"that is {down}"] if down else ())]
+        return _started(pod, view)
+    if start.mount_error:
+        return _NOT_YET, [f"a container cannot be given one of its volumes: {start.mount_error}"]
     if pod.has_mounted:
         doing = (
             f"a container reports {start.waiting_for}" if start.waiting_for else "its containers are starting"
@@ -55,27 +111,25 @@ def _progress(pod: Pod, view: View) -> tuple[str, list[str]]:
     if view.is_old_dump:
         return _NOT_YET, ["the dump is too old to show what holds up a pod; make a new one"]
     if not pod.node:
-        said = (
-            f"the scheduler says: {start.scheduling_error}"
-            if start.scheduling_error
-            else "it has no node yet"
-        )
-        if Obstacle.VOLUME_AFFINITY in start.obstacles:
-            return "storage is only part of the cause", [
-                said,
-                "its volumes limit it to nodes that lack something else",
-            ]
-        cleared = start.obstacles in (Obstacle.NONE, Obstacle.OTHER) and not _STORAGE_WORDS.search(said)
-        return NOT_STORAGE if cleared else _NOT_YET, [said]
+        return _unscheduled(pod, start, view)
     if outage := outage_of(pod.node, view):
         return NOT_STORAGE, [f"it is on {outage}"]
-    lines = [f"it has been on node {pod.node} for {format_duration(view.now - (start.since or view.now))}"]
-    events = events_of(pod, view, ATTACH_FAILED, *MOUNT_FAILED)
-    lines += [f"its latest warning is: {event.message}" for event in events[:1]]
-    if unread := [spot for each in (VOLUMES, ATTACHMENTS, NODES) if (spot := view.blind_spot(each, ""))]:
-        return _NOT_YET, lines + unread
-    about_another = bool(events) and 'for volume "' in events[0].message and events[0].reason != ATTACH_FAILED
-    return NOT_STORAGE if about_another else _NOT_YET, lines
+    age = f"it has been on node {pod.node} for {format_duration(view.now - (start.since or view.now))}"
+    summary, warnings = _after_warnings(events_of(pod, view, *_WARNINGS), view)
+    unread = [spot for each in (VOLUMES, ATTACHMENTS, NODES) if (spot := view.blind_spot(each, ""))]
+    return _NOT_YET if unread else summary, [age, *warnings, *unread]
+
+
+def without_claims(subject: Ref, source: Findings) -> Answer:
+    """For an object that exists and is not kept. A pod's inline volume can still fail to mount."""
+    view = View(source.store, source.now)
+    name = title(source.store.resources[subject.resource].kind, subject)
+    events = view.linked(EVENTS_BY_SUBJECT, subject.namespace, subject.name).values()
+    current = [each for each in events if each.reason in _WARNINGS and is_current(each, view)]
+    if subject.resource != PODS.key or not current:
+        return Answer(name, NOT_STORAGE, [_NO_CLAIM])
+    summary, warnings = _after_warnings(sorted(current, key=lambda each: -each.time), view)
+    return Answer(name, summary, [_NO_CLAIM, *warnings])
 
 
 def _of_pod(pod: Pod, source: Findings) -> Answer:
@@ -84,8 +138,6 @@ def _of_pod(pod: Pod, source: Findings) -> Answer:
         each: source.finding(Ref(CLAIMS.key, pod.namespace, each))
         for each in pod.claims + pod.ephemeral_claims
     }
-    if not claims:
-        return Answer(name, NOT_STORAGE, ["it names no claim"])
     for claim in filter(None, claims.values() if may_be_blocked(pod) else ()):
         record = source.store.get(*claim.ref)
         if record and record.phase in ("Pending", "Lost") and claim.cause is not Cause.POD_UNSCHEDULABLE:
@@ -93,36 +145,47 @@ def _of_pod(pod: Pod, source: Findings) -> Answer:
     summary, details = _progress(pod, view)
     details += [f"claim {each} is {found.verdict if found else 'missing'}" for each, found in claims.items()]
     broken = (each for each in claims.values() if each and each.is_broken and each.state is not State.PENDING)
-    return Answer(name, summary, details, next(broken, None))
+    if (cause := next(broken, None)) and summary == NOT_STORAGE:
+        summary = f"claim {cause.name} needs attention"
+    return Answer(name, summary, details if claims else [_NO_CLAIM, *details], cause)
+
+
+def _deleted_claim(workload: Workload, ordinals: Iterable[int], source: Findings) -> Finding | None:
+    """A StatefulSet makes no pod while one of that pod's claims is being deleted."""
+    names = (f"{prefix}-{ordinal}" for ordinal in ordinals for prefix in workload.claim_prefixes)
+    findings = (source.finding(Ref(CLAIMS.key, workload.namespace, name)) for name in names)
+    return next((each for each in findings if each and each.state is State.TERMINATING), None)
 
 
 def _of_statefulset(workload: Workload, source: Findings) -> Answer:
     name, view = title(STATEFULSETS.kind, ref(STATEFULSETS, workload)), View(source.store, source.now)
-    pods = [
-        pod for pod in view.every(PODS, workload.namespace) if pod.owner and pod.owner.uid == workload.uid
-    ]
-    waiting = {
+    pods = {
         pod.name: pod
-        for pod in sorted(pods, key=lambda pod: pod.name)
-        if pod.phase == "Pending" or pod.deleted
+        for pod in view.every(PODS, workload.namespace)
+        if pod.owner and pod.owner.uid == workload.uid
     }
+    waiting = {name: pod for name, pod in sorted(pods.items()) if pod.phase == "Pending" or pod.deleted}
     answers = {}
     for pod in waiting.values():
         finding = source.finding(ref(PODS, pod))
         answer = answers[pod.name] = Answer("", "", cause=finding) if finding else _of_pod(pod, source)
         if answer.cause:
             return Answer(name, f"it waits for {listed('pod', waiting)}", cause=answer.cause)
+    absent = (each for each in workload.ordinals or () if f"{workload.name}-{each}" not in pods)
+    lacking = list(islice(absent, NAMES_SHOWN))
+    if claim := _deleted_claim(workload, lacking, source):
+        return Answer(name, f"it waits for claim {claim.name} to go", cause=claim)
     details = [
         f"it has {counted(len(pods), 'pod')} with claims; {len(waiting) or 'none'} Pending or being deleted"
     ]
-    details += [f"pod {pod}: {'; '.join(each.details)}" for pod, each in list(answers.items())[:3]]
+    details += [f"pod {workload.name}-{each} does not exist" for each in lacking[:1]]
+    details += [f"pod {pod}: {'; '.join(each.details)}" for pod, each in list(answers.items())[:NAMES_SHOWN]]
     details += [
         f"its latest warning is: {each.message}" for each in events_of(workload, view, CREATE_FAILED)[:1]
     ]
     unread = [spot for each in (PODS, EVENTS) if (spot := view.blind_spot(each, workload.namespace))]
-    cleared = not (unread or view.is_old_dump) and all(
-        each.summary == NOT_STORAGE for each in answers.values()
-    )
+    unexplained = unread or view.is_old_dump or (lacking and not waiting)
+    cleared = not unexplained and all(each.summary == NOT_STORAGE for each in answers.values())
     return Answer(name, NOT_STORAGE if cleared else _NOT_YET, details + unread)
 
 

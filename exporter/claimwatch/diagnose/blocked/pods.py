@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from claimwatch.diagnose.blocked import unmounted, unscheduled
+from claimwatch.diagnose.blocked import kubelet, unmounted, unscheduled
 from claimwatch.diagnose.blocked.refusals import refused
 from claimwatch.diagnose.blocked.verdict import Mount, waited
 from claimwatch.diagnose.events import events_of
@@ -24,9 +24,10 @@ _ON_A_NODE: Sequence[_Question] = (
     unmounted.attached_elsewhere,
     unmounted.attach_failed,
     unmounted.driver_missing,
-    unmounted.mount_failed,
+    kubelet.mount_failed,
     unmounted.attach_pending,
     unmounted.used_elsewhere,
+    kubelet.mount_unfinished,
 )
 _MOST_PODS_ASKED = 50  # of one claim, which thousands may share
 
@@ -71,6 +72,9 @@ def _answers(pod: Pod, start: Start, mounts: Sequence[Mount], view: View) -> Ite
     def ask(questions: Iterable[_Question]) -> Iterator[Verdict | None]:
         return (question(pod, start, mount, view) for question in questions for mount in mounts)
 
+    if pod.has_mounted:
+        yield from ask([kubelet.mount_unusable])
+        return
     yield from ask(_OF_THE_CLAIM)
     if not pod.node:
         yield unscheduled.no_node_for_volume(start, mounts, view)
@@ -85,7 +89,8 @@ def _answers(pod: Pod, start: Start, mounts: Sequence[Mount], view: View) -> Ite
 
 
 def may_be_blocked(pod: Pod) -> bool:
-    waiting = pod.phase == "Pending" and pod.deleted is None and not (pod.gated or pod.has_mounted)
+    past_storage = pod.has_mounted and not (pod.start and pod.start.mount_error)
+    waiting = pod.phase == "Pending" and pod.deleted is None and not (pod.gated or past_storage)
     return waiting and bool(pod.claims or pod.ephemeral_claims)
 
 

@@ -67,6 +67,7 @@ def no_node_for_volume(start: Start, mounts: Sequence[Mount], view: View) -> Ver
     tied = [(mount, mount.volume.affinity) for mount in mounts if mount.volume and mount.volume.affinity]
     needs = [f"{mount} needs a node with {affinity}" for mount, affinity in tied]
     said = _scheduler_says(start)
+    remedy = None
     if tied and (said or waited(start.since, view)) and knows_nodes(view):
         fitting = nodes_fitting([affinity for _, affinity in tied], view)
         if all(node.down or node.cordoned for node in fitting):
@@ -79,11 +80,18 @@ def no_node_for_volume(start: Start, mounts: Sequence[Mount], view: View) -> Ver
             return tied[0][0].blocked(
                 Cause.NO_NODE_FOR_VOLUME, *needs, why, node=node, via=via, remedy=remedy
             )
+        if len(fitting) == 1:
+            remedy = Remedy(
+                f"Let the pod onto node {fitting[0].name}, the only one that fits: compare its taints and"
+                " labels with the pod's tolerations and selectors. A new claim is an empty disk."
+            )
     if start.obstacles != Obstacle.VOLUME_AFFINITY:
         return None
     unread = filter(None, (view.blind_spot(each, "") for each in (VOLUMES, NODES)))
     needs = needs or ["its volumes cannot be reached from any node that it may use"]
-    return (tied[0][0] if tied else mounts[0]).blocked(Cause.NO_NODE_FOR_VOLUME, *needs, *said, *unread)
+    return (tied[0][0] if tied else mounts[0]).blocked(
+        Cause.NO_NODE_FOR_VOLUME, *needs, *said, *unread, remedy=remedy
+    )
 
 
 def attach_limit(start: Start, mounts: Sequence[Mount]) -> Verdict | None:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from claimwatch.diagnose.view import View, ref
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.metrics import Sample, metric
+from claimwatch.model.nodes import NODES
 from claimwatch.model.pods import LIVE_PODS, Pod
 from claimwatch.model.verdicts import Blockage, Cause, Finding, Ref, Remedy, State, Verdict
-from claimwatch.model.volumes import VOLUMES, Volume
+from claimwatch.model.volumes import ATTACHMENTS, ATTACHMENTS_BY_VOLUME, VOLUMES, Attachment, Volume
 
 PATIENCE = 120  # for what Kubernetes is still doing by itself, such as stopping a pod or detaching a disk
 BLOCKED_SINCE = metric(
@@ -35,6 +36,14 @@ class Mount(NamedTuple):
     def driver(self) -> str:
         return self.volume.driver if self.volume else ""
 
+    def attachments(self, view: View) -> list[Attachment]:
+        return sorted(
+            view.linked(ATTACHMENTS_BY_VOLUME, "", self.claim.volume).values(), key=lambda a: a.name
+        )
+
+    def attachment_on(self, node: str, view: View) -> Attachment | None:
+        return next((each for each in self.attachments(view) if each.node == node), None)
+
     def other_pods(self, pod: Pod, view: View) -> list[Pod]:
         """Those on a node, with any that has it mounted first."""
         pods = view.linked(LIVE_PODS, pod.namespace, self.claim.name).values()
@@ -52,6 +61,10 @@ class Mount(NamedTuple):
         related = (ref(CLAIMS, self.claim), *([ref(VOLUMES, self.volume)] if self.volume else ()), *via)
         blockage = Blockage(self.claim.name, self.claim.storage_class or "", node)
         return Verdict(State.BLOCKED, cause, evidence, related=related, remedy=remedy, blockage=blockage)
+
+
+def via(attachment: Attachment | None, node: str) -> tuple[Ref, ...]:
+    return (*([ref(ATTACHMENTS, attachment)] if attachment else ()), Ref(NODES.key, "", node))
 
 
 def waited(since: float | None, view: View) -> bool:

@@ -59,7 +59,8 @@ _VERDICTS = {
     ),
     "blocked/mount_failed": Entry(
         "The kubelet cannot mount one of its claims",
-        "Fix what the kubelet reports; it keeps retrying. Take a snapshot before you repair a file system.",
+        "Fix what the kubelet reports; it keeps retrying. Take a snapshot before you repair a file system."
+        " Before you break a lock, confirm that no other node has the disk mounted.",
     ),
     "blocked/attach_pending": Entry(
         "Its attachment has had no answer for two minutes", "Check that the driver's attacher is running."

@@ -1,0 +1,260 @@
+"""Stuck pods as public bug reports show them, in the words of real drivers and with invented names."""
+
+import pytest
+
+from claimwatch.demo.builder import DRIVER, owner
+from tests.unit.held_up import HeldUp
+from tests.unit.world import Watched
+
+CLEARED, UNKNOWN = "storage is not the cause", "no storage cause is known"
+TIMEOUT = (
+    "Unable to attach or mount volumes: unmounted volumes=[{}], unattached volumes=[tls store]:"
+    " timed out waiting for the condition"
+)
+OLD_TIMEOUT = (
+    'Unable to mount volumes for pod "app_a(1)": timeout expired waiting for volumes to attach or mount for'
+    ' pod "a"/"app". list of unmounted volumes=[tls store]. list of unattached volumes=[tls store]'
+)
+STAGING = 'MountVolume.MountDevice failed for volume "PV" : '
+ECHO = STAGING + "rpc error: code = Aborted desc = an operation with the given Volume ID 01 already exists"
+UNREGISTERED = STAGING + f"driver name {DRIVER} not found in the list of registered CSI drivers"
+NO_SECRET = 'MountVolume.SetUp failed for volume "tls" : secret "tls" not found'
+NO_SERVER = 'MountVolume.SetUp failed for volume "share" : mount failed: exit status 32'
+MULTI_ATTACH = 'Multi-Attach error for volume "PV" Volume is already exclusively attached to one node'
+ON_NODE = "/var/lib/kubelet/pods/1/volumes/kubernetes.io~csi/PV/mount"
+SUB_PATH = 'failed to prepare subPath for volumeMount "{}" of container "app"'
+NO_GROWTH = 'NodeExpandVolume.NodeExpandVolume failed for volume "PV" : resize2fs: Permission denied'
+
+
+class Field(HeldUp):
+    """Pod app has been on node-1 for 40 minutes. It mounts claim data as `store`."""
+
+    def __init__(self):
+        super().__init__()
+        self.data, self.pv = self.disk("a/data")
+        self.app = self.starting("a/app", "data", node="node-1")
+        self.app["spec"]["volumes"][0]["name"] = "store"
+
+    def spelt(self, words):
+        return words.replace("PV", self.pv["metadata"]["name"])
+
+    def warn(self, words, reason="FailedMount", ago="1m", subject=None):
+        event = self.event(subject or self.app, reason, self.spelt(words))
+        event["metadata"]["name"] += f".{len(self.objects)}"
+        event["lastTimestamp"] = self.ago(ago)
+
+    def wait(self, reason, words):
+        waiting = {"reason": reason, "message": self.spelt(words)}
+        self.app["status"]["containerStatuses"] = [{"state": {"waiting": waiting}}]
+
+    def unschedule(self, words):
+        self.app["spec"]["nodeName"] = ""
+        self.app["status"]["conditions"][0].update(status="False", message=words)
+
+    def iscsi(self, held_on=""):
+        self.pv["spec"].update(csi=None, iscsi={"lun": 0})
+        self.warn(MULTI_ATTACH, "FailedAttachVolume", "39m")
+        if held_on:
+            self.pod("a/old", "data", node=held_on)
+
+    def inline(self, **source):
+        self.app["spec"]["volumes"] = [{"name": "share", **source}]
+        self.warn(NO_SERVER)
+
+    def register(self):
+        self.add("storage.k8s.io/v1/CSINode", "node-1", {"spec": {"drivers": [{"name": DRIVER}]}})
+
+    def pin(self, node):
+        term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+        self.pv["spec"]["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
+
+    def grow(self, condition="FileSystemResizePending", message=""):
+        self.app["status"] = {"phase": "Running"}
+        self.app["metadata"]["creationTimestamp"] = self.ago("9d")
+        self.data["spec"]["resources"] = {"requests": {"storage": "20Gi"}}
+        self.data["status"]["conditions"] = [self.condition(condition, "True", "2h", message=message)]
+
+    def said(self, path="pod/app"):
+        return " ".join(self.explained(path).split())
+
+
+@pytest.fixture
+def world():
+    return Field()
+
+
+# What happened, the pod's verdict or else explain's first words, and words of the explanation.
+CASES = {
+    "a corrupt file system": (
+        lambda w: w.warn(STAGING + "'fsck' found errors on device /dev/rbd0 but could not correct them"),
+        "blocked/mount_failed", "Take a snapshot before",
+    ),
+    "a lock that another node holds": (
+        lambda w: w.warn(STAGING + "rpc error: code = Internal desc = rbd image p/v is still being used"),
+        "blocked/mount_failed", "confirm that no other node",
+    ),
+    "an error behind its echo": (
+        lambda w: (w.warn(STAGING + "rpc error: code = DeadlineExceeded", ago="38m"), w.warn(ECHO)),
+        "blocked/mount_failed", "DeadlineExceeded",
+    ),
+    "a block device": (
+        lambda w: w.warn('MapVolume.MapPodDevice failed for volume "PV" : is mounted', "FailedMapVolume"),
+        "blocked/mount_failed", "is mounted",
+    ),
+    "a mount that hangs": (lambda w: w.warn(TIMEOUT.format("store")), "blocked/mount_failed", "timed out"),
+    "the same, on an old kubelet": (lambda w: w.warn(OLD_TIMEOUT), "blocked/mount_failed", "timeout expired"),
+    "another volume's timeout": (lambda w: w.warn(TIMEOUT.format("tls")), UNKNOWN, "[tls]"),
+    "a timeout behind an attachment": (
+        lambda w: (w.warn(TIMEOUT.format("store")), w.attachment(w.pv, "node-1", {}, age="40m")),
+        "blocked/attach_pending", "has not answered",
+    ),
+    "a timeout beside an error": (
+        lambda w: (w.warn(TIMEOUT.format("store")), w.warn(STAGING + "no device", ago="21m")),
+        "blocked/mount_failed", "no device",
+    ),
+    "a change of every file's group": (
+        lambda w: w.warn(f"Setting volume ownership for {ON_NODE}, processed 9 files.",
+                         "VolumePermissionChangeInProgress"),
+        "blocked/mount_failed", "OnRootMismatch",
+    ),
+    "a driver that came late, and a slow pull": (
+        lambda w: (w.warn(UNREGISTERED, ago="39m"), w.register()), UNKNOWN, "39m ago"
+    ),
+    "a driver that never came": (
+        lambda w: w.warn(UNREGISTERED, ago="39m"), "blocked/driver_missing", "real directory"
+    ),
+    "a subPath that cannot be made": (
+        lambda w: w.wait("CreateContainerConfigError", SUB_PATH.format("store")),
+        "blocked/mount_failed", "subPath",
+    ),
+    "another volume's subPath": (
+        lambda w: w.wait("CreateContainerConfigError", SUB_PATH.format("tls")), UNKNOWN, "subPath"
+    ),
+    "a stale mount": (
+        lambda w: w.wait("CreateContainerError", f'failed to stat "{ON_NODE}": stale NFS file handle'),
+        "blocked/mount_failed", "stale NFS file handle",
+    ),
+    "a variable from a missing Secret": (
+        lambda w: w.wait("CreateContainerConfigError", 'secret "tls" not found'), CLEARED, "ConfigError"
+    ),
+    "a missing Secret": (lambda w: w.warn(NO_SECRET), CLEARED, "not found"),
+    "a Secret that came": (lambda w: w.warn(NO_SECRET, ago="39m"), UNKNOWN, "not found"),
+    "a share beside the claim": (lambda w: w.warn(NO_SERVER), UNKNOWN, "exit status 32"),
+    "a share in place of a claim": (
+        lambda w: w.inline(nfs={"server": "filer"}), UNKNOWN, "exit status 32"
+    ),
+    "an inline CSI volume": (lambda w: w.inline(csi={"driver": DRIVER}), UNKNOWN, "exit status 32"),
+    "a volume that is not ready": (
+        lambda w: w.attachment(w.pv, "node-1", {"attachError": {"message": "not ready for workloads"}}),
+        "blocked/attach_failed", "not ready for workloads",
+    ),
+    "an attachment that is being deleted": (
+        lambda w: w.attachment(w.pv, "node-1", deleted="1h", finalizers=["a/b"]),
+        "blocked/attach_pending", "earlier detach",
+    ),
+    "a dangling attachment": (
+        lambda w: w.attachment(w.pv, "node-2"), "blocked/attached_elsewhere", "not mounted there"
+    ),
+    "an attach error with no attachment": (
+        lambda w: w.warn('AttachVolume.Attach failed for volume "PV" : StatusCode=409', "FailedAttachVolume"),
+        "blocked/attach_failed", "409",
+    ),
+    "one disk under two volumes": (
+        lambda w: w.warn(MULTI_ATTACH, "FailedAttachVolume", "39m"), "blocked/attached_elsewhere", "same disk"
+    ),
+    "a detach that has since finished": (
+        lambda w: (w.warn(MULTI_ATTACH, "FailedAttachVolume"), w.attachment(w.pv, "node-1")),
+        UNKNOWN, "node-1",
+    ),
+    "iSCSI on a dead node": (lambda w: w.iscsi("node-3"), "blocked/node_down", "machine is off"),
+    "iSCSI on a live node": (lambda w: w.iscsi("node-2"), "blocked/attached_elsewhere", "pod old"),
+    "iSCSI that has been let go": (lambda w: w.iscsi(), UNKNOWN, "Multi-Attach"),
+    "a share that two nodes mount": (lambda w: w.pod("a/old", "data", node="node-2"), UNKNOWN, "node-1"),
+    "a local disk on a tainted node": (
+        lambda w: (w.pin("node-1"), w.unschedule(
+            "0/3 nodes are available: 1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: },"
+            " 2 node(s) had volume node affinity conflict."
+        )),
+        "blocked/no_node_for_volume", "Let the pod onto node node-1",
+    ),
+    "a local disk on a full node": (
+        lambda w: (w.pin("node-1"), w.unschedule("0/3 nodes are available: 1 Insufficient cpu.")),
+        "storage is only part of the cause", "hostname=node-1",
+    ),
+    "a volume that is gone": (
+        lambda w: w.unschedule(
+            "0/3 nodes are available: 3 node(s) unavailable due to one or more pvc(s)"
+            " bound to non-existent pv(s)."
+        ),
+        UNKNOWN, "non-existent",
+    ),
+    "another scheduler's words": (lambda w: w.unschedule("pod group is not ready"), UNKNOWN, "pod group"),
+    "no word from the scheduler": (lambda w: w.unschedule(""), UNKNOWN, "no node yet"),
+    "only taints": (
+        lambda w: w.unschedule("0/3 nodes are available: 3 node(s) had untolerated taint(s)."),
+        CLEARED, "taint",
+    ),
+    "an unmount that hangs": (
+        lambda w: w.change(
+            "pod/app", status={"phase": "Running"}, metadata={"deletionTimestamp": w.ago("1h")}
+        ),
+        UNKNOWN, "unmount",
+    ),
+    "a full disk": (lambda w: w.change("pod/app", status={"phase": "Running"}), CLEARED, "a full disk"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_stuck_pod(world, case):
+    happen, answer, words = CASES[case]
+    happen(world)
+    text = world.said()
+    assert world.told("pod/app")[0] == (answer if answer.startswith("blocked/") else None)
+    assert answer in text[:80] and words in text
+
+
+def test_the_exporter_lets_go_of_an_error_that_the_kubelet_has_stopped_repeating(world):
+    world.warn(UNREGISTERED, ago="6m")
+    world.register()
+    watched = Watched(world.objects)
+    assert [line for line in watched.after(59).lines("blocked") if '"app"' in line]
+    assert not [line for line in watched.after(1).lines("blocked") if '"app"' in line]
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"),
+    [(NO_GROWTH, "in_use/resize_failed"), (NO_GROWTH.replace("PV", "other"), "in_use/resize_stalled")],
+)
+def test_a_pod_whose_file_system_cannot_grow_is_not_restarted(world, error, verdict):
+    world.grow()
+    world.warn(error, "VolumeResizeFailed")
+    assert world.told("pvc/data")[0] == verdict
+    assert ("Do not restart" in world.said("pvc/data")) == (verdict == "in_use/resize_failed")
+
+
+@pytest.mark.parametrize(
+    ("condition", "shrinks"), [("NodeResizeError", False), ("ControllerResizeError", True)]
+)
+def test_a_smaller_size_is_advised_only_before_the_disk_has_grown(world, condition, shrinks):
+    world.grow(condition, "no")
+    assert ("smaller size" in world.said("pvc/data")) == shrinks
+    assert CLEARED not in world.said()
+
+
+def test_a_kubelets_complaint_after_a_finished_resize_is_no_failure(world):
+    world.change("pod/app", status={"phase": "Running"})
+    world.warn(NO_GROWTH, "VolumeResizeFailed")
+    assert world.told("pvc/data")[0] == "in_use/pod"
+
+
+@pytest.mark.parametrize(
+    ("state", "answer"),
+    [("deleted", "it waits for claim log-kv-0"), ("no pod", UNKNOWN), ("running", CLEARED)],
+)
+def test_a_statefulset_that_lacks_a_pod(world, state, answer):
+    spec = {"replicas": 1, "volumeClaimTemplates": [{"metadata": {"name": "log"}}]}
+    statefulset = world.add("apps/v1/StatefulSet", "a/kv", {"spec": spec})
+    world.claim("a/log-kv-0", deleted="1h" if state == "deleted" else "", finalizers=["example.com/backup"])
+    if state == "running":
+        world.pod("a/kv-0", "log-kv-0", ownerReferences=owner(statefulset))
+    assert world.said("sts/kv").startswith(f"StatefulSet a/kv: {answer}")
