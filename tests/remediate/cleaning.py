@@ -59,7 +59,8 @@ class Run:
     def text(self):
         brakes = self._wording.brakes(self.plan, self._site.clock(), has_state=True)
         results = self._wording.results(self.cleanup.results(self.plan))
-        return "\n".join([*self._wording.plan(self.plan), *results, *brakes])
+        asides = self._wording.asides(self.cleanup.asides)
+        return "\n".join([*self._wording.plan(self.plan), *asides, *results, *brakes])
 
 
 def planned(site, *rules, **options):

@@ -111,7 +111,7 @@ class Site:
                 "verbs": [v for v in rule["verbs"] if v != verb or resource not in rule["resources"]]
             }
 
-        self._change_rules(lambda rules: list(map(without_it, rules)))
+        self._change_rules(lambda rules: [rule for rule in map(without_it, rules) if rule["verbs"]])
         eventually(lambda: not self.api.may(self.user, verb, "", resource, self.namespace))
 
     def allow_pods(self):

@@ -87,6 +87,18 @@ async def test_nobody_shares_a_reading_that_began_before_they_asked():
     assert began == [["p", "q"], ["r", "s"]]
 
 
+def test_a_batch_pays_in_one_write_and_no_more_than_its_budget(site):
+    replica = site.replica(policies.orphans(budget={"per_hour": 3}))
+    brakes, (rule,) = replica.worker.brakes, replica.worker.policy.rules
+
+    async def pay():
+        return await asyncio.gather(*(brakes.spend(rule, 1) for _ in range(4)), return_exceptions=True)
+
+    assert [refusal.reason for refusal in site.run(pay()) if refusal] == ["budget"]
+    site.run(brakes.refresh())
+    assert replica.client.writes == ["POST configmaps"] and brakes.remaining(rule) == 0
+
+
 def test_a_window_that_ends_after_the_plan_was_shown_is_left_for_the_next_run(site):
     claim, rule = site.tekton_claim(), policies.orphans()
     site.replica(rule).remove(claim)
@@ -96,7 +108,8 @@ def test_a_window_that_ends_after_the_plan_was_shown_is_left_for_the_next_run(si
     assert run.carry_out().steps == {} and site.is_quarantined(claim)
     run = clean(site, rule)
     assert run.steps == {name_of(claim): "purge"} and "This cannot be undone" in run.text
-    site.wait_until_destroyed(claim)
+    assert "Purged 1 claim" in run.text and site.history()[0]["state"] == "purged"
+    assert not site.driver.folder(claim).exists()
 
 
 def test_it_says_how_to_go_on_after_a_halt_a_spent_budget_and_a_pause(site):
@@ -152,8 +165,10 @@ def test_a_missing_right_stops_it_before_any_write(site):
         assert run.client.writes == []
         return str(raised.value)
 
+    site.forbid_verb("create", "events")
+    assert f"grant create on events in namespace {site.namespace};" in complaint()
     site.forbid_verb("delete", "persistentvolumeclaims")
-    assert f"grant delete on persistentvolumeclaims in namespace {site.namespace};" in complaint()
+    assert f"grant delete on persistentvolumeclaims in namespace {site.namespace}," in complaint()
     assert planned(site, policies.orphans(), mode="dry-run").steps == {name_of(claim): "remove"}
     site.forbid("cronjobs", "batch")
     assert "grant list and watch on cronjobs.batch cluster-wide" in complaint()
@@ -164,14 +179,51 @@ def test_it_keeps_the_clocks_and_notices_between_runs(site):
     rule, names = policies.unused(after="1d"), [name_of(kept), name_of(going)]
     assert clean(site, rule).steps == dict.fromkeys(names, "clock")
     site.clock.advance("25h")
-    assert clean(site, rule).steps == dict.fromkeys(names, "notice")
-    site.pod(kept, "Running")
     run = clean(site, rule)
-    assert (run.steps, run.left) == ({}, {name_of(going): "notice_running"})
+    assert run.steps == dict.fromkeys(names, "notice") and "Run this again in 3d" in run.text
+    site.pod(kept, "Running")
+    # Another policy would withdraw the one notice that still stands, so it must ask.
+    other = planned(site, policies.orphans())
+    assert other.plan.needs_consent and f"clock of object {site.namespace}/{names[1]}, which" in other.text
+    run = clean(site, rule)
+    assert (run.steps, run.left) == ({}, {name_of(going): "notice_running"}) and not run.plan.needs_consent
     assert not annotation(site.api.reread(kept), NOTICE)
     site.clock.advance("3d1m")
     assert clean(site, rule).ends == {name_of(going): "done"}
     assert site.is_untouched(kept) and site.is_quarantined(going)
+
+
+def test_a_use_that_only_the_fresh_look_saw_restarts_the_waits(site):
+    claim, (volume,), rules = (
+        site.claim(),
+        site.released(),
+        (policies.unused(notice="7d"), policies.volumes()),
+    )
+    clean(site, *rules)
+    site.clock.advance("7d1m")
+    run = planned(site, *rules)
+    assert run.steps == {name_of(claim): "remove", name_of(volume): "purge"}
+    pod = site.pod(claim, "Running")
+    site.annotate(volume, {KEEP: "true"})
+    assert set(run.carry_out().ends.values()) == {"refused"}
+    assert f"{name_of(volume)}: its wait is called off: held" in run.text
+
+    site.erase(pod)
+    site.annotate(volume, {KEEP: None})
+    assert planned(site, *rules).steps == {name_of(claim): "notice", name_of(volume): "mark"}
+
+
+def test_only_a_disk_that_is_freed_is_called_purged(site):
+    site.released()
+    stays = site.tekton_claim(with_pod=False, storage_class=site.retaining)
+    rules = policies.orphans(), policies.volumes()
+    clean(site, *rules)
+    site.wait_until_released(stays)
+    site.clock.advance("7d1m")
+    site.driver.pause()
+    run = planned(site, *rules).carry_out(patience=0)
+    assert "Purged" not in run.text and "Handed 1 volume (1 GiB) to the provisioner" in run.text
+    assert "window of 1 claim (1 GiB), but the disks stay" in run.text
 
 
 def test_workspaces_that_share_a_claim_go_one_after_the_other(site):

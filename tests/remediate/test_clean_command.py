@@ -115,6 +115,15 @@ def test_a_halt_is_status_1_so_that_a_cron_job_fails(site, arguments):
     assert not site.records()
 
 
+def test_a_lock_that_cannot_be_put_back_is_shown_on_a_terminal_and_is_status_1(site, arguments):
+    (volume,) = site.released()
+    clean(site, policies.volumes())
+    site.api.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
+    site.forbid_verb("patch", "persistentvolumes")
+    status, shown = on_a_terminal([*claimwatch.COMMAND, *arguments(policies.volumes())], "\n")
+    assert status == 1 and re.search(f"failed .*{name_of(volume)}: .*cannot patch", shown), shown
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_says_so_gives_up_the_lease_and_the_next_carries_on(site, arguments, interruption):
     claim = site.tekton_claim(finalizers=["example.com/slow"])

@@ -27,8 +27,7 @@ def is_as_it_was(site, volume):
     current = site.api.reread(volume)
     ours = {key for key in current["metadata"]["annotations"] if key.startswith("claimwatch.io/")}
     unlocked = annotation(current, PROVISIONED_BY) == site.driver.name
-    unmarked = ours <= {KEEP, "claimwatch.io/touched"}
-    return unlocked and unmarked and current["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
+    return unlocked and ours <= {KEEP} and current["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
 
 
 def deadlines(replica):
@@ -68,6 +67,7 @@ WANTS = [
     (share, "in_use"),
     (ask_for, "in_use"),
     (wait_for_its_claim, "in_use"),
+    (lambda site, volume: site.annotate(volume, {PROVISIONED_BY: None}), "static"),
     (own_a_claim, "owns_others"),
     (lambda site, volume: site.annotate(volume, {"meta.helm.sh/release-name": "shop"}), "managed"),
 ]
@@ -127,13 +127,11 @@ def test_a_volume_whose_namespace_is_gone_is_covered_only_by_name(site):
 
 
 def test_a_volume_that_is_wanted_or_static_is_never_marked(site):
-    free, static, replaced, *wanted = volumes = site.released(3 + len(WANTS))
-    site.annotate(static, {PROVISIONED_BY: None})
+    free, replaced, *wanted = volumes = site.released(2 + len(WANTS))
     site.pod(site.claim(former_name(replaced)), "Running")
     for volume, (want, _) in zip(wanted, WANTS, strict=True):
         want(site, volume)
     expected = {name_of(volume): reason for volume, (_, reason) in zip(wanted, WANTS, strict=True)}
-    expected[name_of(static)] = "static"
 
     run = planned(site, policies.volumes())
     assert (run.steps, run.left) == ({name_of(free): "mark", name_of(replaced): "mark"}, expected)
@@ -142,7 +140,7 @@ def test_a_volume_that_is_wanted_or_static_is_never_marked(site):
     assert {each["name"]: each["reason"] for each in replica.decisions} == expected | dict.fromkeys(
         run.steps, "marked"
     )
-    assert not any(annotation(site.api.reread(each), QUARANTINED) for each in (static, *wanted))
+    assert not any(annotation(site.api.reread(each), QUARANTINED) for each in wanted)
 
 
 @pytest.mark.parametrize("seen", ["in its wait", "only by the purge"])
@@ -226,6 +224,16 @@ def test_any_released_volume_can_be_bound_even_if_the_restore_is_killed_after_ea
     assert (row["state"], row["note"]) == ("abandoned", f"it was bound to claim {elsewhere}/rescued")
 
 
+def test_a_restore_that_is_cut_short_after_its_first_write_stops_a_purge_that_is_due(site):
+    (asked, free), rule = site.released(2), policies.volumes()
+    clean(site, rule)
+    site.clock.advance("7d1m")
+    with pytest.raises(Killed):
+        site.restore_volume(asked, dies=lambda writes: True)
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({name_of(free): "purge"}, {name_of(asked): "held"})
+
+
 def test_the_volume_of_a_removed_claim_comes_back_through_its_record(site):
     claim = site.tekton_claim(labels={"app": "shop"})
     site.replica(policies.orphans()).remove(claim)
@@ -236,7 +244,8 @@ def test_the_volume_of_a_removed_claim_comes_back_through_its_record(site):
 
 
 def test_a_restore_that_cannot_finish_changes_nothing(site):
-    (volume,), living = site.released(), site.claim()
+    (volume,) = site.released()
+    living = site.claim(annotations={"claimwatch.io/restored-from": f"pv/{name_of(volume)}"})
     full = site.api.namespace()
     hard = {"persistentvolumeclaims": "0"}
     site.api.create(

@@ -27,6 +27,7 @@ from claimwatch.remediate.clean.results import End
 from claimwatch.remediate.clean.wording import Wording
 from claimwatch.remediate.policy.rules import load_policy
 from claimwatch.remediate.refusals import FAILURES, Reason
+from claimwatch.remediate.state.decision_log import Outcome
 
 NEEDS_A_PERSON = 1
 
@@ -88,7 +89,7 @@ def clean(
         with progress("Planning", may_prompt=True) as report:
             plan = runner.run(cleanup.plan(report))
         _print([f"Plan for {client.server}", *wording.plan(plan)])
-        if not policy.enforcing or (plan.steps and not yes and not _agrees()):
+        if not policy.enforcing or (plan.needs_consent and not yes and not _agrees()):
             _print(wording.brakes(plan, client.clock(), has_state=not plan.makes_namespace))
             to_act = (
                 "" if policy.enforcing else " This is a dry run: to act, put `mode: enforce` in the policy."
@@ -99,7 +100,8 @@ def clean(
             with progress_bar("Cleaning", len(plan.steps)) as advance:
                 runner.run(cleanup.carry_out(plan, timeout, advance))
         finally:
-            _print(["", *wording.results(cleanup.results(plan))] if plan.steps else [])
+            summary = [*wording.asides(cleanup.asides), *wording.results(cleanup.results(plan))]
+            _print(["", *summary] if summary else [])
         _print(wording.brakes(plan, client.clock(), has_state=bool(plan.steps) or not plan.makes_namespace))
     if _needs_a_person(cleanup, plan):
         raise click.exceptions.Exit(NEEDS_A_PERSON)
@@ -108,4 +110,5 @@ def clean(
 def _needs_a_person(cleanup: Cleanup, plan: Plan) -> bool:
     reasons = {item.refusal.reason for item in plan.left if item.refusal}
     undone = any(result.end not in (End.DONE, End.REFUSED) for result in cleanup.results(plan))
-    return undone or not reasons.isdisjoint({Reason.HALTED, *FAILURES})
+    failed = any(each.outcome is Outcome.FAILED for each in cleanup.asides)
+    return undone or failed or not reasons.isdisjoint({Reason.HALTED, *FAILURES})

@@ -4,14 +4,12 @@ from msgspec.structs import replace
 
 from claimwatch.diagnose.view import View
 from claimwatch.model.verdicts import Finding
-from claimwatch.model.volumes import PROVISIONED_BY, VOLUMES, Volume
+from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.actions.action import Action
-from claimwatch.remediate.annotations import NO_PROVISIONER
 from claimwatch.remediate.policy.case import Case, Storage
 from claimwatch.remediate.policy.evidence import Evidence
 from claimwatch.remediate.policy.released import former_claim
 from claimwatch.remediate.policy.rules import Rule
-from claimwatch.remediate.refusals import Reason, Refusal
 from claimwatch.remediate.restore.manifests import claim_for
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import SavedClaim, SavedVolume, UndoRecord
@@ -28,8 +26,6 @@ class ReclaimVolume(Action):
     rights = (("patch", VOLUMES),)
 
     def case(self, rule: Rule, finding: Finding, subject: Volume, view: View, evidence: Evidence) -> Case:
-        if subject.annotations.get(PROVISIONED_BY, "") in ("", NO_PROVISIONER):
-            raise Refusal(Reason.STATIC, "no provisioner made it, so its disk is not one's to delete")
         return Case(rule, finding, subject, Storage(()))
 
     async def plan(self, kit: Toolkit, proof: Proof) -> UndoRecord:

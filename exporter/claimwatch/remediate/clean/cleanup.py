@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TextIO
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.decode import Sink
 from claimwatch.cluster.store import complaints
 from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.diagnose.diagnoser import Diagnoser
@@ -20,7 +21,7 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import Survey, new_store
 from claimwatch.remediate.actions.purge import awaits_purge
 from claimwatch.remediate.actions.registry import ACTIONS
-from claimwatch.remediate.api.writes import Conflict, Subject, Writer
+from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.clean import rights
 from claimwatch.remediate.clean.plan import Deed, Item, Plan, Planner, batches, deed_of
 from claimwatch.remediate.clean.results import Result, result_of
@@ -29,6 +30,7 @@ from claimwatch.remediate.policy.family import Family
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.refusals import Reason, Refusal, as_refusal
 from claimwatch.remediate.server.leader import Lease, identity
+from claimwatch.remediate.state.decision_log import Decided, Outcome
 from claimwatch.remediate.state.toolkit import Toolkit
 from claimwatch.remediate.undo_record import UndoRecord
 from claimwatch.remediate.worker import Worker
@@ -36,6 +38,7 @@ from claimwatch.remediate.worker import Worker
 log = logging.getLogger(__name__)
 _POLL = 0.25
 _WORN_PATIENCE = 10  # once one batch has stood still, since its cause is likely to hold up the rest
+_PROVISIONER_PATIENCE = 10  # for each disk
 
 
 class Cleanup:
@@ -62,10 +65,13 @@ class Cleanup:
         )
         self._unleased = Writer(client, lambda: policy.enforcing)
         self._lease: Lease = Lease(kit.reader, self._unleased, state_namespace, identity("clean"), monotonic)
-        self._refusals: dict[str, Refusal] = {}  # the last, by UID
+        self._store = new_store(diagnoser)  # in place of a watch
+        self.asides: list[Decided] = []  # about records that are no step of the plan
+        self._aside = False
+        self._refusals: dict[str, Decided] = {}  # the last, by UID
         self._done: set[Item] = set()  # of those that leave no record
         self._earlier: set[str] = set()  # the ids of the records that were there before
-        kit.decisions.on_refusal.append(self._refused)
+        kit.decisions.on_decision.append(self._note)
 
     async def plan(self, progress: Callable[[str, int], None] | None = None) -> Plan:
         """It only reads. Raises if the plan could not be carried out, for want of a right or of the lease."""
@@ -76,14 +82,12 @@ class Cleanup:
         )
         if enforcing:
             await self._lease.require_free()
-        store, family = new_store(kit.diagnoser), Family()
+        store, family = self._store, Family()
         # A dry run shows the very plan that enforcing would.
         self._worker = Worker(
             kit, replace(self.policy, mode="enforce"), Monitor(store, kit.diagnoser, kit.clock)
         )
-        await Lister(self._client, store, family.note, progress).read(
-            streams_of(store.resources.values(), ())
-        )
+        await self._read(family.note, progress)
         if refused := [each for each in store.sources().values() if each.status is Status.FORBIDDEN]:
             raise rights.lacking(", ".join(each.detail.removeprefix("grant ") for each in refused))
         for line in complaints(store.sources()).values():
@@ -106,7 +110,8 @@ class Cleanup:
             with contextlib.suppress(Conflict):
                 await self._unleased.create(NAMESPACES, {"metadata": {"name": self._state}})
         async with self._leased():
-            await self._look_after(plan)
+            with self._as_aside():
+                await self._look_after(plan)
             for batch in batches(plan.steps):
                 if not self._lease.held():
                     raise ClaimwatchError(
@@ -116,6 +121,12 @@ class Cleanup:
                 if not await self._settle(batch, patience) and batch[0].deed is not Deed.FINISH:
                     patience = min(patience, _WORN_PATIENCE)
                 advance(len(batch))
+            await self._await_provisioner(plan, min(patience, _PROVISIONER_PATIENCE))
+            if self._refusals:
+                # A use that a fresh look found must restart the waits, though it may be over by the next run.
+                await self._read()
+                with self._as_aside():
+                    await self._protect()
 
     def results(self, plan: Plan) -> list[Result]:
         """As far as it has got."""
@@ -124,6 +135,18 @@ class Cleanup:
             result_of(item, records.get(item), self._refusals.get(item.target.uid), done=item in self._done)
             for item in plan.steps
         ]
+
+    async def _read(
+        self, sink: Sink | None = None, progress: Callable[[str, int], None] | None = None
+    ) -> None:
+        store = self._store
+        await Lister(self._client, store, sink, progress).read(streams_of(store.resources.values(), ()))
+
+    @contextlib.contextmanager
+    def _as_aside(self) -> Iterator[None]:
+        self._aside = True
+        yield
+        self._aside = False
 
     @contextlib.asynccontextmanager
     async def _leased(self) -> AsyncIterator[None]:
@@ -144,13 +167,16 @@ class Cleanup:
         for rule in self.policy.rules:
             if why := plan.halts.get(rule.name):
                 await worker.brakes.halt(rule, why)
-        await worker.notices.review()
-        await reconciler.keep_up()
+        await self._protect()
         planned = {item.record.id for item in plan.steps if item.record}
         for record in list(self.kit.records.known.values()):
             waits = record.id in planned or awaits_purge(record, self.kit.clock())
             if not waits and reconciler.needs_work(record):
                 await reconciler.carry_on(record, may_purge=False)
+
+    async def _protect(self) -> None:
+        await self._worker.notices.review()
+        await self._worker.reconciler.keep_up()
 
     async def _at_once(self, batch: list[Item]) -> None:
         async with asyncio.TaskGroup() as group:
@@ -190,14 +216,30 @@ class Cleanup:
                     group.create_task(reconciler.carry_on(record, may_purge=False))
         return True
 
+    async def _await_provisioner(self, plan: Plan, patience: float) -> None:
+        """So that the summary and the records can say which disks are freed. No later run may come."""
+        known, reconciler = self.kit.records.known, self._worker.reconciler
+        for key in [item.record.id for item in plan.steps if item.record and item.deed is Deed.PURGE]:
+            ends, pause = self.kit.clock() + patience, 0.0
+            while (record := known.get(key)) and record.let_go and not record.settled:
+                if not self._lease.held() or (pause and self.kit.clock() >= ends):
+                    patience = 0
+                    break
+                await asyncio.sleep(pause)
+                await reconciler.carry_on(record, may_purge=False)
+                pause = _POLL
+
     def _records(self, items: list[Item]) -> dict[Item, UndoRecord]:
         known = self.kit.records.known
         opened = {known[key].uid: known[key] for key in known.keys() - self._earlier}
         found = ((i, known.get(i.record.id) if i.record else opened.get(i.target.uid)) for i in items)
         return {item: record for item, record in found if record}
 
-    def _refused(self, subject: Subject, refusal: Refusal) -> None:
-        self._refusals[subject.uid] = refusal
+    def _note(self, decided: Decided) -> None:
+        if self._aside:
+            self.asides.append(decided)
+        elif decided.outcome in (Outcome.REFUSED, Outcome.FAILED):
+            self._refusals[decided.subject.uid] = decided
 
 
 def _terms(case: Case) -> object:

@@ -57,7 +57,12 @@ class Plan:
     steps: list[Item] = field(default_factory=list)
     left: list[Item] = field(default_factory=list)  # each with its refusal
     halts: dict[str, str] = field(default_factory=dict)  # new ones, by rule: why
+    forgotten: list[Finding] = field(default_factory=list)  # their notices and clocks are another policy's
     makes_namespace: bool = False
+
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.steps or self.forgotten)
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -90,6 +95,7 @@ class Planner:
         if not plan.makes_namespace:
             await self._brakes.refresh()
             await kit.records.refresh()
+            plan.forgotten = self._worker.notices.without_rule()
         search = partial(kit.reader.search, survey.store)  # it logs the kinds that it may not list
         evidence, _ = await whole_evidence(survey, family, search)
         evidence = replace(
@@ -106,9 +112,9 @@ class Planner:
         due = (record for record in records if awaits_purge(record, kit.clock()))
         for batch in batches(_of_record(Deed.PURGE, record, record.quarantined_bytes) for record in due):
             for item in await asyncio.gather(*map(self._asked_again, batch)):
-                await self._book(item)
+                self._book(item)
         for item in items:
-            await self._book(item)
+            self._book(item)
         plan.steps.sort(key=lambda item: list(Deed).index(item.deed or Deed.FINISH))
         return plan
 
@@ -170,14 +176,14 @@ class Planner:
             return replace(item, refusal=as_refusal(error))
         return item
 
-    async def _book(self, item: Item) -> None:
+    def _book(self, item: Item) -> None:
         try:
             if item.refusal:
                 raise item.refusal
             self._brakes.require_unpaused()
             rule = self._worker.policy.rule_named(item.rule, item.action)
             if rule and item.deed is not Deed.CLOCK and not (item.record and item.record.purge_paid):
-                await self._brakes.book(rule, item.bytes)
+                self._brakes.book(rule, item.bytes)
         except Refusal as refusal:
             self._plan.left.append(replace(item, refusal=refusal))
         else:

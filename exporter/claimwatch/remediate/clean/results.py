@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from claimwatch.remediate.clean.plan import Deed, Item
-from claimwatch.remediate.refusals import FAILURES, Refusal
+from claimwatch.remediate.state.decision_log import Decided, Outcome
 from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 
@@ -23,7 +23,7 @@ class Result(NamedTuple):
     record: UndoRecord | None = None
 
 
-def result_of(item: Item, record: UndoRecord | None, refusal: Refusal | None, *, done: bool) -> Result:
+def result_of(item: Item, record: UndoRecord | None, refusal: Decided | None, *, done: bool) -> Result:
     if record is None:
         finished = done
     elif item.deed is Deed.PURGE:
@@ -35,8 +35,8 @@ def result_of(item: Item, record: UndoRecord | None, refusal: Refusal | None, *,
     if record and record.race_lost:
         return Result(item, End.FAILED, f"race_lost: {refusal.detail if refusal else record.note}", record)
     if refusal:
-        end = End.FAILED if refusal.reason in FAILURES else End.REFUSED
-        return Result(item, end, f"{refusal.reason}: {refusal.detail}", record)
+        end = End.FAILED if refusal.outcome is Outcome.FAILED else End.REFUSED
+        return Result(item, end, str(refusal), record)
     if record is None or item.deed is Deed.PURGE:
         return Result(item, End.NOT_BEGUN)
     if record.stage is Stage.ABANDONED:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
@@ -54,6 +55,8 @@ def to_carry_out(plan: Plan) -> Iterator[Right]:
     for item in plan.steps:
         for verb, resource in _needs(item):
             yield Right(verb, resource, item.home if resource.namespaced else "")
+        if item.deed is not Deed.CLOCK:  # with no remediator, an Event is all that tells the owner
+            yield Right("create", EVENTS, item.target.namespace or VOLUME_EVENTS_NAMESPACE)
 
 
 def _needs(item: Item) -> Iterator[tuple[str, Resource[Record]]]:

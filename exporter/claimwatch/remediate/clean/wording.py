@@ -10,7 +10,9 @@ from claimwatch.remediate.annotations import ACKNOWLEDGE_PREFIX, PAUSE
 from claimwatch.remediate.clean.plan import Deed, Item, Plan
 from claimwatch.remediate.clean.results import End, Result
 from claimwatch.remediate.refusals import Reason
+from claimwatch.remediate.state.decision_log import Decided, Outcome
 from claimwatch.remediate.state.fates import outcome_of_purge, remains
+from claimwatch.remediate.undo_record import Stage, UndoRecord
 
 _BRAKES = (Reason.BUDGET, Reason.HALTED, Reason.PAUSED)
 _WAITS = (Reason.TOO_EARLY, Reason.NOTICE_RUNNING)
@@ -25,6 +27,11 @@ _WORDS = {
     Deed.CLOCK: ("Start the clock on {}", "Started the clock on {}"),
 }
 _ENDS = {End.REFUSED: "kept", End.UNFINISHED: "not yet", End.FAILED: "failed"}
+_UNFREED = {
+    "purging": "Handed {} to the provisioner, which is still to delete the disks.",
+    "retained": "Ended the undo window of {}, but the disks stay and are still billed.",
+    "leaked": "Ended the undo window of {}, but the disks may have leaked.",
+}
 
 
 class Wording:
@@ -47,7 +54,11 @@ class Wording:
         for deed in Deed:
             if items := [item for item in plan.steps if item.deed is deed]:
                 yield _WORDS[deed][0].format(_amount(items)) + "."
-        if not plan.steps:
+        if plan.forgotten:
+            names = listed("object", [f"{each.home}/{each.name}" for each in plan.forgotten])
+            yield f"Withdraw the notice or the clock of {names}, which no rule of this policy names."
+            yield "To keep those waits running, put all of your rules in one policy."
+        if not plan.needs_consent:
             yield "Nothing to do now."
         elif plan.makes_namespace:
             yield f"Create namespace {self._state}, for the undo records."
@@ -73,20 +84,38 @@ class Wording:
                 )
 
     def results(self, results: list[Result]) -> Iterator[str]:
-        for item, end, why, record in results:
-            if end in _ENDS:
-                yield _line(_ENDS[end], item, why)
-            elif record and item.deed is Deed.PURGE and outcome_of_purge(record) != "purged":
-                yield _line(outcome_of_purge(record), item, "; ".join(remains(record)))
+        for result in results:
+            if result.end in _ENDS:
+                yield _line(_ENDS[result.end], result.item, result.why)
+            elif result.record and (state := _unfreed(result)):
+                yield _line(state, result.item, "; ".join(remains(result.record)))
         done = [result for result in results if result.end is End.DONE]
         for deed in Deed:
-            if items := [result.item for result in done if result.item.deed is deed]:
+            if items := [each.item for each in done if each.item.deed is deed and not _unfreed(each)]:
                 yield _WORDS[deed][1].format(_amount(items)) + "."
+        for state, words in _UNFREED.items():
+            if items := [each.item for each in done if _unfreed(each) == state]:
+                yield words.format(_amount(items))
         if kept := [result.item for result in results if result.end is End.REFUSED]:
             yield f"Kept {_amount(kept)} after a fresh look."
         if undone := [result.item for result in results if result.end not in (End.DONE, End.REFUSED)]:
             yield f"Not done: {_amount(undone)}. Nothing is lost, and the next run carries on."
+        yield from self._next_run([result.item for result in done])
         yield from self._undo(done)
+
+    def asides(self, asides: list[Decided]) -> Iterator[str]:
+        for each in asides:
+            label = {Outcome.FAILED: "failed", Outcome.REFUSED: "kept"}.get(each.outcome, each.reason)
+            subject = each.subject
+            over = isinstance(subject, UndoRecord) and subject.stage is Stage.ABANDONED and label == "kept"
+            detail = f"its wait is called off: {each}" if over else each.detail
+            yield f"  {label:8} {subject.kind} {subject.namespace}/{subject.name}: {detail}"
+
+    def _next_run(self, done: list[Item]) -> Iterator[str]:
+        waits = [item.case.rule.notice for item in done if item.case and item.deed is Deed.NOTICE]
+        waits += [item.case.rule.after for item in done if item.case and item.deed is Deed.CLOCK]
+        if waits:
+            yield f"Run this again in {format_duration(min(waits))}, when the first of those waits has ended."
 
     def _undo(self, done: list[Result]) -> Iterator[str]:
         kept = [each.record for each in done if each.record and each.item.deed is not Deed.PURGE]
@@ -101,6 +130,14 @@ class Wording:
             # The API server checks nothing in a volume's claimRef.
             words += ["--as", record.claims[0].name] if record.is_of_volume else []
             yield f"  claimwatch restore {shlex.join(words)}{self._flags}"
+
+
+def _unfreed(result: Result) -> str | None:
+    """Of a purge that is done, its state in `history`, unless that is `purged`."""
+    if result.record is None or (result.item.deed, result.end) != (Deed.PURGE, End.DONE):
+        return None
+    state = outcome_of_purge(result.record) if result.record.settled else "purging"
+    return state if state in _UNFREED else None
 
 
 def _label(item: Item) -> str:

@@ -3,7 +3,8 @@
 from claimwatch.diagnose.view import View, first, ref
 from claimwatch.model.claims import CLAIMS, Claim, ClaimMeta, ClaimShape
 from claimwatch.model.verdicts import Cause
-from claimwatch.model.volumes import ATTACHMENTS_BY_VOLUME, Volume
+from claimwatch.model.volumes import ATTACHMENTS_BY_VOLUME, PROVISIONED_BY, Volume
+from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_PROVISIONER
 from claimwatch.remediate.policy.evidence import Evidence, require_complete
 from claimwatch.remediate.policy.guards import require_no_hold, require_unmentioned, require_unshared
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -20,9 +21,17 @@ def former_claim(volume: Volume) -> Claim:
     return ClaimShape(ClaimMeta(namespace=namespace, name=name, uid=uid)).record()
 
 
+def _require_provisioned(volume: Volume) -> None:
+    """A CSI provisioner would delete the disk of a static volume too."""
+    locked = volume.annotations.get(PROVISIONED_BY) == NO_PROVISIONER
+    if not volume.annotations.get(ORIGINAL_PROVISIONER if locked else PROVISIONED_BY):
+        raise Refusal(Reason.STATIC, "no provisioner made it, so its disk is not one's to delete")
+
+
 async def require_forsaken(volume: Volume, evidence: Evidence) -> None:
     """Nothing holds the volume, reaches its disk, depends on it, or waits for its claim to come back."""
     former = former_claim(volume)
+    _require_provisioned(volume)
     require_no_hold((volume,), evidence.now)
     if evidence.read_disks:
         require_unshared(volume.name, await evidence.read_disks([volume.name]))

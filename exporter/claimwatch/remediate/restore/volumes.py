@@ -2,10 +2,10 @@
 
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import KEEP
+from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
-from claimwatch.remediate.annotations import RESTORED_FROM, TOUCHED
+from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.restore.claims import CannotRestore, bind, require_namespace, require_right
 from claimwatch.remediate.restore.manifests import claim_for
@@ -20,6 +20,11 @@ def _not_released(volume: Volume) -> CannotRestore:
     return CannotRestore(
         f"volume {volume.name} is {volume.phase or 'new'}, and only a Released one is restored"
     )
+
+
+def _origin(claim: Manifest) -> object:
+    """A copy of a restored claim has its annotation too."""
+    return annotations_of(claim).get(RESTORED_FROM), dig(claim, "spec", "volumeName")
 
 
 class VolumeRestore:
@@ -61,8 +66,8 @@ class VolumeRestore:
         self, manifest: Manifest, volume: Volume, namespace: str, name: str, patience: float
     ) -> None:
         """Each step can be repeated."""
-        kit, hold_for = self._kit, self._restore.hold_for
-        annotations = {RESTORED_FROM: f"pv/{self._name}", KEEP: format_time(kit.clock() + hold_for)}
+        kit, hold_for, now = self._kit, self._restore.hold_for, self._kit.clock()
+        annotations = {RESTORED_FROM: f"pv/{self._name}", KEEP: format_time(now + hold_for)}
         claim = claim_for(
             manifest, volume, {"namespace": namespace, "name": name, "annotations": annotations}
         )
@@ -74,7 +79,7 @@ class VolumeRestore:
         except ApiError as error:
             raise refused_in_trial(error) from error
         await require_right(kit, "patch", CLAIMS, namespace)
-        await patiently(lambda: self._advance(claim), patience)
+        await patiently(lambda: self._advance(claim, now + max(hold_for, patience)), patience)
         self._tell(f"Volume {self._name} is Retain, so its disk outlives the claim.")
 
     async def _read(self) -> tuple[Manifest, Volume]:
@@ -94,7 +99,7 @@ class VolumeRestore:
         """The claim, if an earlier attempt made it."""
         namespace, name = wanted["metadata"]["namespace"], name_of(wanted)
         claim = await self._kit.reader.get(CLAIMS, namespace, name)
-        if claim and annotations_of(claim).get(RESTORED_FROM) != annotations_of(wanted)[RESTORED_FROM]:
+        if claim and _origin(claim) != _origin(wanted):
             fix = "choose another name with --as NAME"
             raise CannotRestore(f"claim {namespace}/{name} exists, and a restore never overwrites: {fix}")
         if claim and is_deleted(claim):
@@ -109,7 +114,7 @@ class VolumeRestore:
             raise _not_released(volume)
         return claim
 
-    async def _advance(self, wanted: Manifest) -> None:
+    async def _advance(self, wanted: Manifest, hold_until: float) -> None:
         kit, (manifest, volume) = self._kit, await self._read()
         claim = await self._require_free(volume, wanted)
         if claim and dig(claim, "status", "phase") == "Bound":
@@ -117,10 +122,11 @@ class VolumeRestore:
             return
         if volume.policy != "Retain":
             self._tell(f"Its policy was {volume.policy}, so its disk may already be erased: check the files.")
-        if claim is None or volume.policy != "Retain":
-            # A new version voids the write of any purge that has not seen the claim.
-            touched = {"metadata": {"annotations": {TOUCHED: manifest["metadata"]["resourceVersion"]}}}
-            manifest = await kit.writer.amend(VOLUMES, manifest, _RETAIN | touched)
+        # The hold comes first: it stops any install's purge, even if this gets no further.
+        exposed = QUARANTINED in volume.annotations and not hold_on(volume, hold_until - 1)
+        if exposed or volume.policy != "Retain":
+            hold = {"metadata": {"annotations": {KEEP: format_time(hold_until)}}} if exposed else {}
+            manifest = await kit.writer.amend(VOLUMES, manifest, _RETAIN | hold)
         await bind(kit, manifest, claim or await kit.writer.create(CLAIMS, wanted))
 
     async def _end_quarantine(self, volume: Manifest, claim: Manifest) -> None:

@@ -1,8 +1,8 @@
 """The pause switch, the halt and the budget. All three live in the cluster, so a restart resets none."""
 
-import asyncio
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
@@ -12,6 +12,7 @@ from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.remediate.annotations import ACKNOWLEDGE_PREFIX, PAUSE, STATE_OBJECT
 from claimwatch.remediate.api.reads import Reader
+from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.api.writes import Writer
 from claimwatch.remediate.manifests import CONFIG_MAPS, Manifest, annotations_of, dig, marks_of
 from claimwatch.remediate.policy.rules import Rule
@@ -28,6 +29,12 @@ class _State(msgspec.Struct):
     halts: dict[str, str] = {}  # by rule: why
 
 
+@dataclass(frozen=True, eq=False)
+class _Charge:
+    rule: Rule
+    size: int
+
+
 class Brakes:
     def __init__(
         self, reader: Reader, writer: Writer | None, namespace: str, clock: Callable[[], float]
@@ -41,7 +48,8 @@ class Brakes:
         self._stored: Manifest | None = None
         self._state = _State()
         self._short_until: dict[str, float] = {}
-        self._spending = asyncio.Lock()  # or steps that run at once would void each other's writes
+        # Steps that run at once pay in one write, so that no queue stands between a last look and its purge.
+        self._pay: Together[_Charge, dict[_Charge, Refusal]] = Together(self._pay_all)
 
     async def refresh(self) -> None:
         switches = await self._reader.get(NAMESPACES, "", self._namespace)
@@ -96,16 +104,29 @@ class Brakes:
 
     async def spend(self, rule: Rule, size: int) -> None:
         """Comes before the action, so that a crash can waste budget but never refund it."""
-        async with self._spending:
-            await self.refresh()
-            await self.book(rule, size)
+        charge = _Charge(rule, size)
+        if refusal := (await self._pay(self._namespace, charge)).get(charge):
+            raise refusal
 
-    async def book(self, rule: Rule, size: int) -> None:
-        """Spends by the last refresh."""
+    async def _pay_all(self, _: str, charges: set[_Charge]) -> dict[_Charge, Refusal]:
+        await self.refresh()
+        stored, refusals = self._state, {}
+        for charge in charges:
+            try:
+                self.book(charge.rule, charge.size)
+            except Refusal as refusal:
+                refusals[charge] = refusal
+        booked, self._state = self._state, stored
+        if booked is not stored:
+            await self._save(booked)
+        return refusals
+
+    def book(self, rule: Rule, size: int) -> None:
+        """Spends by the last refresh, and only in memory."""
         self.require_room(rule, size)
         spent = {name: recent for name in self._state.spent if (recent := self._recent(name))}
         spent.setdefault(rule.name, []).append((math.ceil(self._clock()), size))
-        await self._save(_State(spent=spent, halts=self._state.halts))
+        self._state = _State(spent=spent, halts=self._state.halts)
 
     async def halt(self, rule: Rule, why: str) -> None:
         await self._save(_State(spent=self._state.spent, halts=self._state.halts | {rule.name: why}))

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from enum import StrEnum, auto
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import msgspec
 
@@ -27,6 +27,16 @@ class Outcome(StrEnum):
     FAILED = auto()
 
 
+class Decided(NamedTuple):
+    subject: Subject
+    outcome: Outcome
+    reason: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"
+
+
 class DecisionLog:
     def __init__(
         self,
@@ -40,7 +50,7 @@ class DecisionLog:
         self._writer = writer
         self._clock = clock
         self.counts: Counter[tuple[str, str, str, str]] = Counter()
-        self.on_refusal: list[Callable[[Subject, Refusal], None]] = []
+        self.on_decision: list[Callable[[Decided], None]] = []
 
     def decided(
         self, subject: Subject, action: str, rule: str, outcome: Outcome, reason: str, detail: str
@@ -59,12 +69,12 @@ class DecisionLog:
             "detail": detail,
         }
         print(msgspec.json.encode(line).decode(), file=self._stream, flush=True)
+        for listener in self.on_decision:
+            listener(Decided(subject, outcome, reason, detail))
 
     def refused(self, subject: Subject, action: str, rule: str, refusal: Refusal) -> None:
         outcome = Outcome.FAILED if refusal.reason in FAILURES else Outcome.REFUSED
         self.decided(subject, action, rule, outcome, refusal.reason, refusal.detail)
-        for listener in self.on_refusal:
-            listener(subject, refusal)
 
     async def announce(self, subject: Subject, reason: str, message: str, *, warning: bool = False) -> None:
         """An Event is a courtesy. Failing to write one, say in a deleted namespace, stops nothing."""

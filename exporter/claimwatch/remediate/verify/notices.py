@@ -72,6 +72,19 @@ class Notices:
             except Exception as error:  # one odd object must not stop all other work
                 log.warning("cannot withdraw the marks on %s/%s: %s", ref.namespace, ref.name, error)
 
+    def without_rule(self) -> list[Finding]:
+        """Those whose marks `review` would take off only because the policy does not name them."""
+        findings = filter(None, (self._kit.diagnose(self._store, ref) for ref in sorted(self._marked)))
+        return [each for each in findings if self._is_waiting(each) and not self._is_named(each)]
+
+    def _is_waiting(self, finding: Finding) -> bool:
+        marks = self.on(finding.ref, self._store.get(*finding.ref))
+        return any(mark and mark.by for mark in standing(marks, finding, None, self._kit.clock()))
+
+    def _is_named(self, finding: Finding) -> bool:
+        covering = rules_covering(self._policy.rules, self._kit.actions, finding, self._store)
+        return any(rule.names(finding.verdict) for rule in covering)
+
     async def _review(self, ref: Ref) -> None:
         subject, finding = self._store.get(*ref), self._kit.diagnose(self._store, ref)
         if subject is None or finding is None:
