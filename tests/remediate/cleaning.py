@@ -34,11 +34,11 @@ def name_of(obj):
 class Run:
     def __init__(self, site, *rules, mode="enforce", extra="", monotonic=time.monotonic):
         self._site = site
-        self.client = client = site.run(MortalClient(site.kubeconfig, site.clock).__aenter__())
-        site.stack.callback(lambda: site.run(client.__aexit__()))
+        self.client = client = MortalClient(site, site.kubeconfig)
         policy = parse_policy(site.policy_text(*rules, mode=mode) + extra, "test", ACTIONS)
         settings = {"state_namespace": site.state, "decisions": io.StringIO(), "monotonic": monotonic}
         self.cleanup = Cleanup(client, Diagnoser(all_platforms()), policy, **settings)
+        self.cleanup.kit.reader.absent = site.absent
         self._wording = Wording(site.state, [], [])
 
     def make_plan(self):

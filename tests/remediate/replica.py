@@ -1,9 +1,10 @@
 """One remediator inside the test's process, so that the test can move its clock and kill it between writes.
 
 Alerts reach it through its webhook, and it talks to the real API server as the chart's ServiceAccount. In
-place of a watch, `look` lists again.
+place of a watch, `look` catches up with the cluster.
 """
 
+import functools
 import io
 import json
 import tempfile
@@ -17,8 +18,6 @@ from aiohttp import test_utils
 from freezegun import freeze_time
 
 from claimwatch.cluster.api.client import ApiClient
-from claimwatch.cluster.api.credentials import Credentials
-from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.units import parse_duration
@@ -78,10 +77,14 @@ class Clock:
 class TappedClient(ApiClient):
     """Notes each write as "METHOD plural", and lets a test step in just before or after one."""
 
-    def __init__(self, kubeconfig, clock):
-        super().__init__(Credentials(str(kubeconfig), None))
+    def __init__(self, site, kubeconfig):
+        # An account's clients share connections, since a handshake costs more than a request.
+        shared, clock = site.client_for(kubeconfig), site.clock
+        super().__init__(shared._credentials)
+        self._session = shared._session
         note = self.clock.note
-        self.clock.note = lambda _date: note(formatdate(clock(), usegmt=True))
+        note_second = functools.lru_cache(maxsize=1)(lambda now: note(formatdate(now, usegmt=True)))
+        self.clock.note = lambda _date: note_second(int(clock()))
         self.clock.note("")
         self.writes = []
         self.before = {}
@@ -101,15 +104,16 @@ class TappedClient(ApiClient):
 
 
 def toolkit(site, kubeconfig, may_write, decisions):
-    client = site.run(TappedClient(kubeconfig, site.clock).__aenter__())
-    site.stack.callback(lambda: site.run(client.__aexit__()))
+    client = TappedClient(site, kubeconfig)
     settings = {"state_namespace": site.state, "decisions": decisions}
-    return client, Toolkit(client, Diagnoser(all_platforms()), ACTIONS, may_write=may_write, **settings)
+    kit = Toolkit(client, Diagnoser(all_platforms()), ACTIONS, may_write=may_write, **settings)
+    kit.reader.absent = site.absent
+    return client, kit
 
 
 class Replica:
     def __init__(self, site, policy):
-        self._site = site
+        self._site, self._watch = site, site.watch
         self._log = io.StringIO()
         self.client, self.kit = toolkit(site, site.kubeconfig, lambda: policy.enforcing, self._log)
         self._monitor = Monitor(new_store(self.kit.diagnoser), self.kit.diagnoser, self.kit.clock)
@@ -125,11 +129,7 @@ class Replica:
         return [f"{each['decision']}/{each['reason']}" for each in self.decisions]
 
     async def relist(self):
-        store = self._monitor.store
-        wanted = [each for each in store.resources.values() if each.plural != "events"]
-        await Lister(self.client, store, absent=self._site.absent).read(
-            streams_of(wanted, self._site.namespaces)
-        )
+        await self._watch.show(self._monitor.store)
         self._monitor.work()
 
     def look(self):

@@ -12,6 +12,8 @@ import uuid
 import msgspec
 import yaml
 
+from claimwatch.cluster.api.client import ApiClient
+from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.remediate import undo_record
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.policy.rules import parse_policy
@@ -28,6 +30,7 @@ from tests.lab.operator_webhook import OperatorWebhook
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.replica import Clock, Replica, toolkit
+from tests.remediate.watch import Watch
 
 ACCOUNT = "claimwatch-remediator"
 QUARANTINED = "claimwatch.io/quarantined"
@@ -59,7 +62,8 @@ class Site:
     def __init__(self, cluster, driver, stack, run, clock=None):
         self.cluster, self.api, self.driver, self.stack = cluster, cluster.api, driver, stack
         self.run = run
-        self.absent = set()  # as a watch would remember
+        self.absent = set()  # declared kinds, which only the site's first reading need ask for
+        self._clients = {}
         self.clock = clock or Clock(stack)
         self.namespace = self.api.namespace("team", labels={"tier": "workspaces"})
         self.namespaces = [self.namespace]
@@ -69,7 +73,8 @@ class Site:
     def second_install(self):
         """The same cluster, namespace and clock, under another state namespace."""
         other = copy.copy(self)
-        vars(other).pop("restorer_kubeconfig", None)
+        for own in ("restorer_kubeconfig", "watch"):
+            vars(other).pop(own, None)
         other._install()
         return other
 
@@ -81,6 +86,17 @@ class Site:
         self.kubeconfig = self.cluster.kubeconfig_for(ACCOUNT, self.state)
         self._await_right(self.user, "delete", "persistentvolumeclaims", self.namespace)
         self._await_right(self.user, "create", "secrets", self.state)
+
+    def client_for(self, kubeconfig):
+        if kubeconfig not in self._clients:
+            client = self._clients[kubeconfig] = ApiClient(Credentials(str(kubeconfig), None))
+            self.run(client.__aenter__())
+            self.stack.callback(lambda: self.run(client.__aexit__()))
+        return self._clients[kubeconfig]
+
+    @functools.cached_property
+    def watch(self):
+        return Watch(self, self.client_for(self.kubeconfig))
 
     def _await_right(self, user, verb, resource, namespace):
         eventually(lambda: self.api.may(user, verb, "", resource, namespace))

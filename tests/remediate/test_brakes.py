@@ -5,7 +5,7 @@ import pytest
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.units import format_time
 from tests.lab import objects
-from tests.lab.api import KINDS
+from tests.lab.api import KINDS, path_of
 from tests.remediate import policies
 from tests.remediate.site import KEEP
 
@@ -92,9 +92,10 @@ def test_a_pause_during_an_action_rolls_it_back(site):
 
 
 def everything_but_events(site):
-    cluster_wide = ("Namespace", "PersistentVolume", "VolumeSnapshotContent")
-    ignored = ("Event", "Node", "StorageClass", "VolumeAttachment", "CustomResourceDefinition", *cluster_wide)
-    kinds = [kind for kind in KINDS if kind not in ignored and not kind.startswith("Cluster")]
+    def is_namespaced(kind):
+        return site.api.serves(path_of(kind, namespace=site.namespace))
+
+    kinds = [kind for kind in KINDS if kind != "Event" and is_namespaced(kind)]
     found = [obj for ns in (site.namespace, site.state) for kind in kinds for obj in site.api.list(kind, ns)]
     found += [site.volume(obj) for obj in found if obj["kind"] == "PersistentVolumeClaim"]
     return found + [site.api.get("Namespace", name) for name in (site.namespace, site.state)]

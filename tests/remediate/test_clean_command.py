@@ -1,6 +1,7 @@
 """`claimwatch clean` as a person runs it: in a process of its own, on a terminal or without one."""
 
 import contextlib
+import json
 import os
 import pty
 import re
@@ -15,6 +16,7 @@ from tests.lab import claimwatch, objects
 from tests.lab.wait import eventually
 from tests.remediate import policies, process
 from tests.remediate.cleaning import clean, name_of
+from tests.remediate.site import KEEP, annotation
 
 ROOT = Path(__file__).parents[2]
 QUESTION = "Go ahead? [y/N]"
@@ -106,6 +108,32 @@ def test_with_no_terminal_it_needs_yes_and_a_bad_policy_is_named(site, arguments
     assert result.returncode == 0, result.stderr
     assert f"Bound volume {name_of(volume)} to claim {site.namespace}/" in result.stdout
     assert site.api.reread(volume)["status"]["phase"] == "Bound"
+
+
+def test_the_owner_sees_what_is_coming_and_what_has_happened(site):
+    claim, rule = site.claim(), policies.unused()
+    files, named = site.files(claim), (f"pvc/{name_of(claim)}", "-n", site.namespace)
+
+    def told(*words):
+        result = claimwatch.run(*words, "--kubeconfig", site.cluster.kubeconfig)
+        assert result.returncode == 0, result.stderr
+        return " ".join(result.stdout.split())
+
+    clean(site, rule)
+    deadline = json.loads(annotation(site.api.reread(claim), "claimwatch.io/notice"))["deadline"]
+    for text in (told("scan", *named[1:]), told("explain", *named)):
+        assert deadline in text and f"{KEEP}=true" in text, text
+
+    site.clock.advance("3d1m")
+    clean(site, rule, extra="contact: the storage team\n")
+    site.wait_until_released(claim)
+    text = told("explain", *named)
+    assert f"its disk is kept until {site.history()[0]['undo_until']}" in text, text
+    assert "ask the storage team to restore it" in text and "claimwatch restore" not in text, text
+    text = told("explain", f"pv/{claim['spec']['volumeName']}")
+    offer = re.search(r"administrator.*? claimwatch (restore pv/\S+ \S+ \S+)", text)[1].split()
+    assert process.command(site, *offer).returncode == 0
+    assert site.files(site.api.reread(claim)) == files and site.stages(claim) == ["restored"]
 
 
 def test_a_halt_is_status_1_so_that_a_cron_job_fails(site, arguments):

@@ -41,7 +41,7 @@ class Reader:
     def __init__(self, client: ApiClient, diagnoser: Diagnoser) -> None:
         self._client = client
         self._diagnoser = diagnoser
-        self._absent: set[str] = set()
+        self.absent: set[str] = set()  # declared kinds whose absence has been checked
         self._unsearched: set[str] = set()  # as last logged
         self._pods: Together[str, Store] = Together(self._list_pods)
 
@@ -92,8 +92,14 @@ class Reader:
         streams = [_named(NAMESPACES, namespace)]
         for each in wanted:
             streams += streams_of([each], [] if each.refers_elsewhere else [namespace])
-        await Lister(self._client, store, sink, absent=self._absent).read(streams)
+        await Lister(self._client, store, sink, absent=self.absent).read(streams)
         return store
+
+    async def read_all(
+        self, store: Store, sink: Sink | None = None, progress: Callable[[str, int], None] | None = None
+    ) -> None:
+        lister = Lister(self._client, store, sink, progress, self.absent)
+        await lister.read(streams_of(store.resources.values(), ()))
 
     async def search(self, store: Store, claims: Collection[Ref]) -> Mentions:
         mentions = Mentions(claim[1:] for claim in claims)

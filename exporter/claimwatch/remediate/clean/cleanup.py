@@ -10,9 +10,7 @@ from typing import TextIO
 from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiClient
-from claimwatch.cluster.decode import Sink
 from claimwatch.cluster.store import complaints
-from claimwatch.cluster.watch.listing import Lister, streams_of
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.namespaces import NAMESPACES
@@ -53,7 +51,6 @@ class Cleanup:
         monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self.policy = policy
-        self._client = client
         self._state = state_namespace
         self.kit = kit = Toolkit(
             client,
@@ -87,7 +84,7 @@ class Cleanup:
         self._worker = Worker(
             kit, replace(self.policy, mode="enforce"), Monitor(store, kit.diagnoser, kit.clock)
         )
-        await self._read(family.note, progress)
+        await kit.reader.read_all(store, family.note, progress)
         if refused := [each for each in store.sources().values() if each.status is Status.FORBIDDEN]:
             raise rights.lacking(", ".join(each.detail.removeprefix("grant ") for each in refused))
         for line in complaints(store.sources()).values():
@@ -124,7 +121,7 @@ class Cleanup:
             await self._await_provisioner(plan, min(patience, _PROVISIONER_PATIENCE))
             if self._refusals:
                 # A use that a fresh look found must restart the waits, though it may be over by the next run.
-                await self._read()
+                await self.kit.reader.read_all(self._store)
                 with self._as_aside():
                     await self._protect()
 
@@ -135,12 +132,6 @@ class Cleanup:
             result_of(item, records.get(item), self._refusals.get(item.target.uid), done=item in self._done)
             for item in plan.steps
         ]
-
-    async def _read(
-        self, sink: Sink | None = None, progress: Callable[[str, int], None] | None = None
-    ) -> None:
-        store = self._store
-        await Lister(self._client, store, sink, progress).read(streams_of(store.resources.values(), ()))
 
     @contextlib.contextmanager
     def _as_aside(self) -> Iterator[None]:
