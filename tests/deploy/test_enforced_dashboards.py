@@ -101,6 +101,13 @@ def test_no_selector_is_missed_and_nothing_but_queries_is_changed(labs, board):
         assert after | {"targets": before["targets"]} == before
 
 
+def test_the_kubelets_series_still_join_with_claims_and_owners(labs):
+    rows = shown(labs[1], "costs", time.time(), {"namespace": "shop"})
+    listed = {title: dict(labels) for title, _, *labels in rows if title.startswith("Claims that are")}
+    assert [labels["persistentvolumeclaim"] for labels in listed.values()] == ["full", "empty"]
+    assert all(labels["namespace"] == "shop" and labels["owner"] for labels in listed.values())
+
+
 def test_the_variable_offers_the_objects_namespaces(labs):
     def offered(lab):
         (query,) = [v["query"] for v in lab.boards["idle"]["templating"]["list"] if v["name"] == "namespace"]

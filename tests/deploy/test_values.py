@@ -241,7 +241,7 @@ def test_a_cron_job_has_no_port_and_so_no_monitor_alerts_or_dashboard():
     def parts(remediator):
         release = render("kube-prometheus-stack.yaml", name="a" * 53, remediator=remediator)
         own = [o for o in release.objects if selects({"app.kubernetes.io/component": "remediator"}, o)]
-        return release, {obj["kind"] for obj in own}, "claimwatch_remediation_" in json.dumps(release.objects)
+        return release, {obj["kind"] for obj in own}, "remediation_decisions" in json.dumps(release.objects)
 
     release, kinds, reads_metrics = parts({"enabled": True, "schedule": "@daily"})
     assert (kinds, reads_metrics) == ({"ConfigMap", "CronJob", "NetworkPolicy"}, False)
