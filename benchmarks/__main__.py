@@ -17,6 +17,7 @@ from benchmarks.endpoint import InvalidRun
 from benchmarks.results import say
 from benchmarks.scenarios import Options
 from benchmarks.scenarios.clean import clean
+from benchmarks.scenarios.costs import costs
 from benchmarks.scenarios.declared import declared
 from benchmarks.scenarios.dump import dump
 from benchmarks.scenarios.first_sync import first_sync
@@ -38,6 +39,7 @@ SCENARIOS = {
     "dump": dump,
     "webhook": webhook,
     "clean": clean,
+    "costs": costs,
     "declared": declared,
 }
 

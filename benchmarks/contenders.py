@@ -75,7 +75,7 @@ class Exporter(Process):
 class Claimwatch(Exporter):
     sync_poll_seconds = 0.02
 
-    def __init__(self, endpoint: Endpoint, population: Population, scratch: Path) -> None:
+    def __init__(self, endpoint: Endpoint, population: Population, scratch: Path, *flags: str) -> None:
         port = free_port()
         command = [
             *claimwatch.COMMAND,
@@ -83,6 +83,7 @@ class Claimwatch(Exporter):
             "--kubeconfig",
             endpoint.kubeconfig,
             f"--listen=127.0.0.1:{port}",
+            *flags,
         ]
         super().__init__(command, port, population, scratch)
 
