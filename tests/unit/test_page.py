@@ -1,13 +1,19 @@
 """The findings page, in a real browser."""
 
+import json
+import re
+
 import pytest
 import requests
+import yaml
 from playwright.sync_api import expect, sync_playwright
 
+from alerts import config, generate
 from claimwatch.demo.cluster import demo_objects
+from tests.alerts.shipped import ALERT_OF
 from tests.lab import tools
-from tests.lab.claimwatch import Claimwatch
-from tests.unit.world import NOW, NOW_TEXT, PRICES, World, cli
+from tests.lab.claimwatch import Claimwatch, verdict_of
+from tests.unit.world import DEADLINE, NOW, NOW_TEXT, PRICES, World, cli
 
 HOSTILE = '<script>document.title="run"</script><img src="/beacon" onerror="document.title=1">'
 WIDTHS = (390, 1280)
@@ -22,6 +28,12 @@ def site(tmp_path_factory):
     world.event(world.pending("tenant/hostile"), "ProvisioningFailed", HOSTILE)
     for number in range(110):
         world.claim(f"many/disk-{number:03}", f"{number + 1}Mi")
+    for name in ("uploads-old", "redesign", "pvc-0b7d41c9"):
+        world.give_notice(next(each for each in world.objects if each["metadata"]["name"] == name))
+    world.devworkspace("dev-web/held", "Stopped", "40d", annotations={"claimwatch.io/keep": "true"})
+    pruner = {"config": {"workspace": {"cleanupCronJob": {"enable": True}}}}
+    kind = "controller.devfile.io/v1alpha1/DevWorkspaceOperatorConfig"
+    world.add(kind, "devworkspace-controller/devworkspace-operator-config", pruner)
     world.add("v1/Namespace", LONG, {}, annotations={"team": HOSTILE})
     world.claim(f"{LONG}/{'c' * 100}")
     folder = tmp_path_factory.mktemp("site")
@@ -206,3 +218,57 @@ def test_event_text_and_owners_stay_text_and_nothing_else_is_fetched(site, page,
 def test_a_filter_stays_text(site, page):
     page.goto(f'{site.url}/?q="><img src=x>')
     expect(page.get_by_label("Name contains")).to_have_value('"><img src=x>')
+
+
+def links_of_alerts():
+    files = generate.rule_files(config.load({"pageUrl": "http://page"})).values()
+    rules = (rule for text in files for group in yaml.safe_load(text)["groups"] for rule in group["rules"])
+    links = {rule["alert"]: rule["annotations"].get("page_url") for rule in rules if "alert" in rule}
+    return {name: link.removeprefix("http://page") for name, link in links.items() if link}
+
+
+def filled(link, labels):
+    """As Prometheus fills it in. tests/dashboards/test_demo.py follows links that a real one has made."""
+    link = re.sub(r"{{ with \$labels\.platform }}(.*){{ \. }}{{ end }}", r"\1{{ $labels.platform }}", link)
+    return re.sub(r"{{ \$labels\.(\w+)( \| toLower)? }}", lambda m: labels[m[1]].lower(), link)
+
+
+def test_every_alerts_link_opens_a_page_that_speaks_of_its_trouble(site, page, start_claimwatch, tmp_path):
+    dump = json.loads(cli("dump", "--demo").stdout)
+    dump["claimwatch"]["sources"]["cronjobs"] = {"status": "forbidden", "detail": "grant list"}
+    odd = World().claim("a/odd") | {"status": "nonsense"}
+    (tmp_path / "blind.json").write_text(json.dumps(dump | {"items": [*dump["items"], odd]}))
+    blind = start_claimwatch("serve", "-f", tmp_path / "blind.json")
+
+    outage = {"cause": "provisioner_silent", "storageclass": "files"}
+    cases = {
+        "ProvisioningOutage": (site, outage, "no sign that files.csi.example.com has seen"),
+        "NodeStrandsPods": (site, {}, "blocked/node_down"),
+        "DriverStrandsPods": (site, {}, "blocked/driver_missing"),
+        "HeldWorkspaceAtRisk": (site, {"namespace": "dev-web", "workspace": "held"}, "pruner ignores holds"),
+        "ClaimRemovalScheduled": (
+            site,
+            {"namespace": "shop", "persistentvolumeclaim": "uploads-old"},
+            DEADLINE,
+        ),
+        "WorkspaceRemovalScheduled": (site, {"namespace": "dev-web", "workspace": "redesign"}, DEADLINE),
+        "VolumeRemovalScheduled": (site, {"persistentvolume": "pvc-0b7d41c9"}, DEADLINE),
+        "SourceDown": (blind, {}, "cronjobs (forbidden): grant list"),
+        "OddObjects": (blind, {}, "cannot be read, such as a/odd"),
+    }
+    cases = {f"Claimwatch{name}": case for name, case in cases.items()}
+    nouns = {"PersistentVolumeClaim": "claim", "PersistentVolume": "volume", "DevWorkspace": "workspace"}
+    for each in site.get("/api/v1/findings").json()["findings"]:
+        if alert := ALERT_OF.get((nouns.get(each["kind"], each["kind"]), each["state"], each["cause"] or "")):
+            names = dict.fromkeys(["persistentvolumeclaim", "persistentvolume", "workspace"], each["name"])
+            labels = each | names | {"namespace": each["namespace"] or each["name"]}
+            cases.setdefault(alert, (site, labels, f"{each['name']} {verdict_of(each)} since"))
+
+    links = links_of_alerts()
+    assert cases.keys() == links.keys()
+    for alert, (server, labels, says) in cases.items():
+        assert page.goto(server.url + filled(links[alert], {"platform": "devworkspace"} | labels)).ok, alert
+        for width in WIDTHS:
+            page.set_viewport_size({"width": width, "height": 800})
+            text, wide = page.evaluate("[document.body.innerText, document.documentElement.scrollWidth]")
+            assert (says in " ".join(text.split()), wide <= width) == (True, True), alert

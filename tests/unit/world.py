@@ -16,6 +16,7 @@ from claimwatch.declared.registry import all_platforms
 from claimwatch.demo.builder import Builder
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.metrics.exposition import Exposition
+from claimwatch.model.notices import NOTICE
 from claimwatch.model.resources import Health, Status
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.monitor.monitor import Monitor
@@ -26,6 +27,7 @@ PRICES = Path(__file__).parents[2] / "docs" / "prices.example.yaml"
 NOW_TEXT = "2026-06-01T12:00:00Z"
 NOW = parse_time(NOW_TEXT)
 DAY = 86400
+DEADLINE = "2026-06-08T12:00:00Z"
 # A notice only says when, and the preview counts what it delays as going.
 TAKE_ALL = {
     "action": "reclaim_claim",
@@ -98,6 +100,13 @@ class World(Builder):
     def since(self, subject="PersistentVolumeClaim"):
         since = self.finding(subject).since
         return since and format_time(since)
+
+    def give_notice(self, subject):
+        """As the remediator would."""
+        mark = {"deadline": DEADLINE, "at": NOW_TEXT, "uid": subject["metadata"]["uid"]}
+        mark |= {"verdict": self.verdict(subject), "since": self.since(subject)}
+        subject["metadata"].setdefault("annotations", {})[NOTICE] = json.dumps(mark)
+        return subject
 
     def json(self):
         return json.dumps({"apiVersion": "v1", "kind": "List", "items": self.objects})

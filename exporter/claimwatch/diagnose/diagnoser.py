@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace as with_fields
 from typing import Any
 
+from msgspec.structs import replace
+
 from claimwatch.diagnose.platform import Platform
 from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.subjects import SUBJECTS, subject_of
+from claimwatch.diagnose.undo import is_noticed
 from claimwatch.diagnose.view import Records, View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.kinds import WATCHED
@@ -86,9 +89,9 @@ class Diagnoser:
         verdict = kind.verdict(resource, record, view, self.context)
         if verdict is None:
             return None
-        return _finding(
-            subject, resource, record, verdict, kind.details(resource, record, verdict, view, self.context)
-        )
+        details = kind.details(resource, record, verdict, view, self.context)
+        finding = _finding(subject, resource, record, verdict, details)
+        return replace(finding, noticed=True) if is_noticed(finding, record, view) else finding
 
     def candidates(self, records: Records, refs: Iterable[Ref]) -> list[Ref]:
         """Those that may get a verdict. Most pods never do."""

@@ -3,15 +3,17 @@
 from claimwatch.diagnose.subject import adding
 from claimwatch.diagnose.view import View
 from claimwatch.model.holds import KEEP
-from claimwatch.model.notices import CONTACT, KEEP_UNTIL, notices_on
-from claimwatch.model.records import Marked
+from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, notices_on
+from claimwatch.model.records import Marked, Record
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time, parse_time, seconds
-from claimwatch.model.verdicts import Clock, Finding, Remedy
+from claimwatch.model.verdicts import Cause, Clock, Finding, Remedy, State
 from claimwatch.model.volumes import QUARANTINED, Volume
 
+_REMOVABLE = frozenset({State.ORPHANED, State.UNUSED, State.PARKED, State.STALE, State.RELEASED})
 
-def with_notice(finding: Finding, record: Marked, view: View) -> Finding:
+
+def _deadline(finding: Finding, record: Marked, view: View) -> float | None:
     deadlines = [
         deadline
         for mark in notices_on(record)
@@ -22,8 +24,23 @@ def with_notice(finding: Finding, record: Marked, view: View) -> Finding:
         )
     ]
     if not deadlines or view.hold(record) or (finding.workspace and finding.workspace.held):
+        return None
+    return min(deadlines)
+
+
+def is_noticed(finding: Finding, record: Record, view: View) -> bool:
+    """A marked volume's wait is the last notice that its owner gets."""
+    if finding.state not in _REMOVABLE or not isinstance(record, Marked):
+        return False
+    if finding.cause is Cause.QUARANTINED:
+        return RECLAIM in record.annotations
+    return _deadline(finding, record, view) is not None
+
+
+def with_notice(finding: Finding, record: Marked, view: View) -> Finding:
+    if (deadline := _deadline(finding, record, view)) is None:
         return finding
-    due = format_time(min(deadlines))
+    due = format_time(deadline)
     evidence = f"it has had notice: claimwatch may remove it from {due}, unless it gets {KEEP}=true"
     advice = (
         f"If it is wanted, use it or annotate it with {KEEP}=true, or ask someone who may change it to do so."

@@ -203,6 +203,7 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
     blockers: tuple[Blocker, ...] = ()
     only_stale_workspaces: bool = False  # claims: it has workspaces, and every one is stale
     idle: bool = False  # claims: it is parked, and is waste all the same
+    noticed: bool = False  # the remediator has said when it may go
     workspace: WorkspaceFacts | None = None
     remedy: Remedy | None = None
     blockage: Blockage | None = None
@@ -240,7 +241,9 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
 
     @property
     def needs_attention(self) -> bool:
-        return self.idle or (self.severity <= SEVERITY[State.STALE] and self.cause is not Cause.QUARANTINED)
+        if self.idle or self.noticed:
+            return True
+        return self.severity <= SEVERITY[State.STALE] and self.cause is not Cause.QUARANTINED
 
     @property
     def verdict(self) -> str:

@@ -60,14 +60,15 @@ def _folded(findings: Sequence[Finding]) -> tuple[list[Finding], dict[int, str]]
     for verdict, same in groupby(findings, key=lambda each: each.verdict):
         by_kind = defaultdict(list)
         for finding in same:
-            by_kind[finding.kind].append(finding)
-        for kind, group in by_kind.items():
+            by_kind[finding.kind, finding.noticed].append(finding)
+        for (kind, noticed), group in by_kind.items():
             rest = group[SHOWN_OF_FOLDED:] if len(group) > MOST_UNFOLDED else []
             kept += group[: len(group) - len(rest)]
             if rest:
                 space = sum(total.bytes for total in totals(rest))
                 more = counted(len(rest), f"more {kind}") + (f" ({format_bytes(space)})" if space else "")
-                lines[len(kept) - 1] = f"… and {more} that are {verdict}; `scan -o wide` shows them all"
+                what = f"{verdict} and have had notice" if noticed else verdict
+                lines[len(kept) - 1] = f"… and {more} that are {what}; `scan -o wide` shows them all"
     return kept, lines
 
 

@@ -17,7 +17,7 @@ from claimwatch.diagnose.subject import (
     adding,
     without_phase,
 )
-from claimwatch.diagnose.undo import contact_for, kept_until
+from claimwatch.diagnose.undo import contact_for, kept_until, with_notice
 from claimwatch.diagnose.view import Records, View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
@@ -284,7 +284,7 @@ class Volumes(Subject):
             return finding
         if finding.owner:
             finding = adding(finding, f"its owner is {finding.owner}")
-        return _node_gone(finding, record, view)
+        return with_notice(_node_gone(finding, record, view), record, view)
 
     def namespace_of(self, record: Volume, view: View) -> str | None:
         return record.claim.namespace if record.claim else None
