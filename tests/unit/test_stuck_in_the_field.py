@@ -108,6 +108,14 @@ CASES = {
         lambda w: (w.warn(TIMEOUT.format("store")), w.attachment(w.pv, "node-1", {}, age="40m")),
         "blocked/attach_pending", "has not answered",
     ),
+    "a timeout while the old pod stops": (
+        lambda w: (w.warn(TIMEOUT.format("store")), w.pod("a/old", "data", node="node-2", deleted="1s")),
+        UNKNOWN, "timed out",
+    ),
+    "a timeout while the disk arrives": (
+        lambda w: (w.warn(TIMEOUT.format("store")), w.attachment(w.pv, "node-1", {}, age="5s")),
+        UNKNOWN, "timed out",
+    ),
     "a timeout beside an error": (
         lambda w: (w.warn(TIMEOUT.format("store")), w.warn(STAGING + "no device", ago="21m")),
         "blocked/mount_failed", "no device",
@@ -138,6 +146,10 @@ CASES = {
         lambda w: w.wait("CreateContainerConfigError", 'secret "tls" not found'), CLEARED, "ConfigError"
     ),
     "a missing Secret": (lambda w: w.warn(NO_SECRET), CLEARED, "not found"),
+    "a missing Secret, after an attach error": (
+        lambda w: (w.iscsi(), w.warn(MULTI_ATTACH, "FailedAttachVolume"), w.warn(NO_SECRET)),
+        CLEARED, "not found",
+    ),
     "a Secret that came": (lambda w: w.warn(NO_SECRET, ago="39m"), UNKNOWN, "not found"),
     "a share beside the claim": (lambda w: w.warn(NO_SERVER), UNKNOWN, "exit status 32"),
     "a share in place of a claim": (

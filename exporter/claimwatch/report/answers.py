@@ -59,7 +59,8 @@ def _after_warnings(events: list[Event], view: View) -> tuple[str, list[str]]:
         f"its latest warning, {format_duration(max(view.now - each.time, 0))} ago, is: {each.message}"
         for each in events[:1]
     ]
-    named = [each for each in events if 'for volume "' in each.message and is_current(each, view)]
+    current = (each for each in events if each.reason in MOUNT_FAILED and is_current(each, view))
+    named = [each for each in current if 'for volume "' in each.message]
     cleared = named and all(_NO_CONFIGURATION.search(each.message) for each in named)
     return NOT_STORAGE if cleared else _NOT_YET, lines
 

@@ -69,6 +69,14 @@ def mount_failed(pod: Pod, start: Start, mount: Mount, view: View) -> Verdict | 
     return _failed(pod, mount, view, _cannot(pod, mount), *behind_echo(errors, "it"), advice=advice)
 
 
+def _on_its_way(pod: Pod, mount: Mount, view: View) -> bool:
+    """The kubelet also times out while a disk is leaving another node, or arriving."""
+    if own := mount.attachment_on(pod.node, view):
+        return not own.attached
+    leaving = any(each.deleted is not None for each in mount.other_pods(pod, view))
+    return mount.is_single_node and (leaving or bool(mount.attachments(view)))
+
+
 def mount_unfinished(pod: Pod, start: Start, mount: Mount, view: View) -> Verdict | None:
     """It has no error to report, and is still waiting."""
     walks = (each for each in events_of(pod, view, CHANGING_OWNERSHIP) if _in_path(mount, each.message))
@@ -81,7 +89,7 @@ def mount_unfinished(pod: Pod, start: Start, mount: Mount, view: View) -> Verdic
             " OnRootMismatch in the pod's securityContext."
         )
         return _failed(pod, mount, view, evidence, advice=advice)
-    events = events_of(pod, view, *MOUNT_FAILED)
+    events = [] if _on_its_way(pod, mount, view) else events_of(pod, view, *MOUNT_FAILED)
     timeout, names = next(
         ((each, found[1].split()) for each in events if (found := _TIMEOUT.search(each.message))), (None, [])
     )

@@ -102,8 +102,8 @@ def used_elsewhere(pod: Pod, start: Start, mount: Mount, view: View) -> Verdict 
     if refusal is None or not (seen and mount.driver):
         return None
     remedy = Remedy(
-        "Look for another volume that names the same disk, as a restore can leave. Before you delete either,"
-        " set both to Retain."
+        "Find where the disk is attached. Another volume may name the same disk, as after a restore: before"
+        " you delete either, set both to Retain."
     )
     evidence = f"{mount} has no attachment, and Kubernetes says: {refusal.message}"
     return mount.blocked(Cause.ATTACHED_ELSEWHERE, evidence, remedy=remedy)
