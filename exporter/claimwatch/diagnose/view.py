@@ -18,6 +18,7 @@ from claimwatch.model.verdicts import Blocker, Cause, Ref, State, Verdict
 
 R = TypeVar("R", bound=Record)
 EXISTS = "exists"  # ends the key of a read that only asked whether an index entry is there
+LISTED = "listed"  # with a namespace, the key of all reads of `values` there: one for each costs much memory
 
 
 class Records(Protocol):
@@ -39,7 +40,17 @@ class Records(Protocol):
 
 
 class View:
-    __slots__ = ("_consulted", "_name", "_namespace", "_records", "now", "reads", "relied_on", "wake_at")
+    __slots__ = (
+        "_consulted",
+        "_name",
+        "_namespace",
+        "_records",
+        "listed",
+        "now",
+        "reads",
+        "relied_on",
+        "wake_at",
+    )
 
     def __init__(self, records: Records, now: float, subject: Ref | None = None) -> None:
         """Index entries under the name of `subject` are left out of `reads`: the caller watches those."""
@@ -49,6 +60,7 @@ class View:
         self._consulted: dict[str, str] = {}
         self.now = now
         self.reads: set[Hashable] = set()
+        self.listed: tuple[Index[Any], ...] = ()  # the indexes that those LISTED reads were of
         self.relied_on: tuple[str, ...] = ()  # the sources whose health decided the verdict
         self.wake_at = math.inf  # when time alone may change the verdict
 
@@ -110,7 +122,8 @@ class View:
         """The values under which an index has entries. A hint refines a verdict but is not needed for it."""
         if not as_hint:
             self._consult_index(index, namespace)
-        self.reads.add((index, namespace))
+        self.reads.add((LISTED, namespace))
+        self.listed += (index,)
         return self._records.index(index, namespace).keys()
 
     def blind_spot(self, resource: Resource[Record], namespace: str) -> str | None:

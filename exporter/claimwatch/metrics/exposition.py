@@ -1,6 +1,7 @@
 """The scrape, rendered as findings change. Serving it takes no API call and no diagnosis."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 
 import prometheus_client
@@ -27,6 +28,7 @@ DEFAULT_MAX_SERIES = 100_000
 TEXT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 OPENMETRICS_TYPE = "application/openmetrics-text; version=1.0.0; charset=utf-8"
 _MOST_UNCOMPRESSED = 300  # blocks, which a scrape compresses in about 4 ms
+_Labels = tuple[str, ...]
 
 
 class Exposition:
@@ -44,9 +46,9 @@ class Exposition:
         self._page = Page(TOTALS + PER_OBJECT)
         self._cap = Cap(max_series)
         self._backlog = asyncio.Event()
-        self._totals: dict[tuple[Metric, tuple[str, ...]], tuple[int, float]] = {}  # findings, and their sum
-        self._changed_totals: set[tuple[Metric, tuple[str, ...]]] = set()
-        self._claim_users: dict[tuple[str, ...], frozenset[str]] = {}
+        self._totals: dict[Metric, dict[_Labels, tuple[int, float]]] = defaultdict(dict)  # findings, and sum
+        self._changed_totals: dict[Metric, set[_Labels]] = defaultdict(set)
+        self._claim_users: dict[_Labels, frozenset[str]] = {}
         self._registry = prometheus_client.CollectorRegistry()
         self._registry.register(OwnHealth(monitor, reflectors, self._cap, prices))
         prometheus_client.ProcessCollector(registry=self._registry)
@@ -85,10 +87,9 @@ class Exposition:
 
     def _count(self, finding: Finding, sign: int) -> None:
         for metric, labels, value in subject_of(finding.resource).totals(finding):
-            key = (metric, labels)
-            members, total = self._totals.get(key, (0, 0))
-            self._totals[key] = (members + sign, total + sign * value)
-            self._changed_totals.add(key)
+            members, total = self._totals[metric].get(labels, (0, 0))
+            self._totals[metric][labels] = (members + sign, total + sign * value)
+            self._changed_totals[metric].add(labels)
 
     def _show(self, subject: Ref, before: list[Sample], after: list[Sample]) -> None:
         texts = {metric: b"" for metric, _, _ in before + after}
@@ -113,12 +114,13 @@ class Exposition:
         for subject, shown in self._cap.rebalance():
             samples = own_samples(self._monitor.findings[subject])
             self._show(subject, samples, samples if shown else [])
-        for key in self._changed_totals:
-            (metric, labels), (members, total) = key, self._totals[key]
-            self._page.put(metric, labels, metric.line(labels, total) if members else b"")
-            if not members:
-                del self._totals[key]
-        self._changed_totals = set()
+        for metric, changed in self._changed_totals.items():
+            for labels in changed:
+                members, total = self._totals[metric][labels]
+                self._page.put(metric, labels, metric.line(labels, total) if members else b"")
+                if not members:
+                    del self._totals[metric][labels]
+        self._changed_totals.clear()
         if self._page.uncompressed_blocks > _MOST_UNCOMPRESSED:
             self._backlog.set()
 

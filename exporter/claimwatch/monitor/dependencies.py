@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping, Set
 from msgspec import Struct
 
 from claimwatch.cluster.store import Change
-from claimwatch.diagnose.view import EXISTS, View
+from claimwatch.diagnose.view import EXISTS, LISTED, View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.shapes import shared
 from claimwatch.model.verdicts import Ref
@@ -24,11 +24,13 @@ class Dependencies:
         self._needs: Table[_Needs] = Table()
         # Most keys have one reader, and a set for each would double the memory.
         self._readers: dict[Hashable, Ref | set[Ref]] = {}
+        self._listed: set[Hashable] = set()
         self._wake_at: dict[Ref, float] = {}
         self.next_wake = math.inf
 
     def learn(self, subject: Ref, view: View) -> None:
         self.forget(subject)
+        self._listed.update(view.listed)
         if view.reads or view.relied_on:
             needs = self._needs[subject] = _Needs(tuple(map(shared, view.reads)), shared(view.relied_on))
             for key in needs.reads:
@@ -54,7 +56,9 @@ class Dependencies:
     def affected_by(self, change: Change) -> Iterator[Ref]:
         keys: list[Hashable] = [change.ref, change.ref.resource, *change.links]
         for link in change.flipped:
-            keys += ((*link, EXISTS), link[:2])
+            keys.append((*link, EXISTS))
+            if link[0] in self._listed:
+                keys.append((LISTED, link[1]))
         for key in keys:
             readers = self._readers.get(key)
             if isinstance(readers, set):
