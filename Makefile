@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 demo: install
 	$(BIN)/claimwatch scan --demo
-	$(BIN)/claimwatch serve --demo
+	$(BIN)/claimwatch serve --demo --prices docs/prices.example.yaml
 
 install: .venv/runtime
 
