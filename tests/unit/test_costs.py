@@ -1,10 +1,12 @@
 """`claimwatch report`: each disk once, at its class's price, under its owner."""
 
+import asyncio
 import csv
 import json
 
 import pytest
 
+from tests.lab.claimwatch import Metrics
 from tests.unit.world import NOW_TEXT, Watched, cli
 
 GIB = 2**30
@@ -184,11 +186,26 @@ def test_prices_as_people_save_them(world, run, prices):
     assert "5.00 USD of 5.00 USD" in run(prices=prices).stdout
 
 
-def test_the_metric_follows_the_cluster(world):
+async def test_the_metric_follows_a_pod_and_a_new_owner(world, monkeypatch):
+    monkeypatch.setattr("claimwatch.metrics.storage.PAUSE", 0)
     world.claim("a/data")
-    watched = Watched(world.objects)
-    labels = 'claimwatch_storage_bytes{namespace="a",owner="",storageclass="standard",'
-    assert watched.lines("storage_bytes") == [f'{labels}use="idle",state="unused"}} {10 * GIB}']
-    watched.put(world.pod("a/app", "data"))
-    watched.after().exposition.storage.count_now()
-    assert watched.lines("storage_bytes") == [f'{labels}use="in_use",state=""}} {10 * GIB}']
+    watched = Watched(world.objects, owner_keys=["team"])
+    task = asyncio.create_task(watched.exposition.storage.keep_current())
+
+    async def labels_after(*changes):
+        for each in changes:
+            watched.put(each)
+        watched.after()
+        await asyncio.sleep(0.01)
+        (sample,) = Metrics(watched.text()).select("storage_bytes", namespace="a", storageclass="standard")
+        assert sample.value == 10 * GIB
+        return [sample.labels[each] for each in ("owner", "use", "state")]
+
+    assert await labels_after() == ["", "idle", "unused"]
+    assert await labels_after(world.pod("a/app", "data")) == ["", "in_use", ""]
+    assert await labels_after(world.add("v1/Namespace", "a", {}, labels={"team": "data"})) == [
+        "data",
+        "in_use",
+        "",
+    ]
+    task.cancel()

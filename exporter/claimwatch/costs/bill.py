@@ -1,16 +1,17 @@
 """Bytes and monthly cost, added up by use."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from claimwatch.costs.ledger import FREEABLE, Entry, Use
+from claimwatch.costs.ledger import FREEABLE, ByUse, Ledger, Use
 from claimwatch.costs.prices import Prices
+from claimwatch.model.verdicts import Finding
 
-GROUPINGS: dict[str, Callable[[Entry], str]] = {
-    "owner": lambda entry: entry.owner,
-    "namespace": lambda entry: entry.namespace,
-    "storageclass": lambda entry: entry.storage_class,
+GROUPINGS: dict[str, Callable[[Ledger, Finding], str]] = {
+    "owner": Ledger.owner_of,
+    "namespace": Ledger.home_of,
+    "storageclass": lambda _, finding: finding.storage_class,
 }
 
 
@@ -22,33 +23,46 @@ class Amount:
 
 @dataclass(slots=True)
 class Line:
-    by_use: dict[Use, Amount] = field(default_factory=lambda: defaultdict(Amount))
+    by_use: dict[Use, Amount] = field(default_factory=dict)
 
     def of(self, *uses: Use) -> Amount:
         """Of all uses, if none is named."""
-        parts = [amount for use, amount in self.by_use.items() if not uses or use in uses]
-        return Amount(sum(each.bytes for each in parts), sum(each.cost for each in parts))
+        whole = Amount()
+        for use, amount in self.by_use.items():
+            if not uses or use in uses:
+                whole.bytes += amount.bytes
+                whole.cost += amount.cost
+        return whole
 
     @property
     def freeable(self) -> Amount:
         return self.of(*FREEABLE)
 
-
-def add_up(totals: Iterable[tuple[Entry, int]], prices: Prices | None) -> Line:
-    line = Line()
-    for entry, size in totals:
-        amount = line.by_use[entry.use]
+    def add(self, size: int, storage_class: str, use: Use, prices: Prices | None) -> None:
+        if (amount := self.by_use.get(use)) is None:
+            amount = self.by_use[use] = Amount()
         amount.bytes += size
-        amount.cost += prices.cost(size, entry.storage_class, entry.use) if prices else 0
+        amount.cost += prices.cost(size, storage_class, use) if prices else 0
+
+
+def add_up(disks: ByUse, prices: Prices | None) -> Line:
+    line = Line()
+    for use, findings in disks.items():
+        sizes: dict[str, int] = defaultdict(int)
+        for finding in findings:
+            sizes[finding.storage_class] += finding.bytes or 0
+        for storage_class, size in sizes.items():
+            line.add(size, storage_class, use, prices)
     return line
 
 
-def lines_by(grouping: str, totals: Mapping[Entry, int], prices: Prices | None) -> dict[str, Line]:
+def lines_by(grouping: str, disks: ByUse, ledger: Ledger, prices: Prices | None) -> dict[str, Line]:
     """Whoever could save most comes first."""
-    groups, name_of = defaultdict(list), GROUPINGS[grouping]
-    for pair in totals.items():
-        groups[name_of(pair[0])].append(pair)
-    lines = {name: add_up(pairs, prices) for name, pairs in groups.items()}
+    lines: dict[str, Line] = defaultdict(Line)
+    name_of = GROUPINGS[grouping]
+    for use, findings in disks.items():
+        for finding in findings:
+            lines[name_of(ledger, finding)].add(finding.bytes or 0, finding.storage_class, use, prices)
 
     def rank(name: str) -> tuple[float, int, str]:
         freeable = lines[name].freeable

@@ -1,7 +1,7 @@
 """Which findings stand for a disk that is paid for, what it is used for, and whose it is."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -31,12 +31,16 @@ class Use(StrEnum):
 
 FREEABLE = (Use.IDLE, Use.RETAINED)
 _IN_USE, _IDLE, _RETAINED, _SNAPSHOTS = Use  # looked up for every finding, which on the class is slow
+_CLAIMS, _VOLUMES = CLAIMS.key, VOLUMES.key
 _WASTE = frozenset({State.UNUSED, State.ORPHANED})
 _UNCLAIMED = frozenset({"Released", "Failed", "Available"})
 
 
+ByUse = Mapping[Use, Sequence[Finding]]
+
+
 class Entry(NamedTuple):
-    """What a disk is counted under."""
+    """The labels of a disk in the metric."""
 
     namespace: str
     owner: str
@@ -98,10 +102,10 @@ class Ledger(Owners):
         ref = finding.ref
         if ref in self._exceptions:
             return self._exceptions[ref]
-        if ref.resource == CLAIMS.key:
+        if ref.resource == _CLAIMS:
             stale = finding.only_stale_workspaces and finding.cause is not Cause.HELD
             return _IDLE if stale or finding.idle or finding.state in _WASTE else _IN_USE
-        if ref.resource != VOLUMES.key:
+        if ref.resource != _VOLUMES:
             return _SNAPSHOTS if finding.resource is SNAPSHOTS else None
         if ref.name in self._claim_of:
             return None
@@ -142,13 +146,22 @@ class Ledger(Owners):
             self._sized(each) for each in snapshots if not self._scope or each.namespace in self._scope
         ]
 
-    def add_up(self, findings: Iterable[Finding], totals: dict[Entry, int]) -> None:
+    def by_use(self, findings: Iterable[Finding]) -> ByUse:
+        """Those under which a disk is counted."""
+        found: dict[Use, list[Finding]] = defaultdict(list)
+        use_of = self.use_of
         for finding in findings:
-            if finding.bytes and (use := self.use_of(finding)):
+            if finding.bytes and (use := use_of(finding)):
+                found[use].append(finding)
+        return found
+
+    def add_up(self, findings: Iterable[Finding], totals: dict[Entry, int]) -> None:
+        for use, disks in self.by_use(findings).items():
+            for finding in disks:
                 state = ""
                 if use is _IDLE:
                     state = STALE_WORKSPACE if finding.only_stale_workspaces else finding.state
                 entry = Entry(
                     self.home_of(finding), self.owner_of(finding), finding.storage_class, use, state
                 )
-                totals[entry] = totals.get(entry, 0) + finding.bytes
+                totals[entry] = totals.get(entry, 0) + (finding.bytes or 0)

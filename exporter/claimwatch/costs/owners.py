@@ -17,9 +17,9 @@ class Owners:
 
     def home_of(self, finding: Finding) -> str:
         """The namespace under whose `-n` it is shown."""
-        if home := finding.home:
-            return home
-        resource, _, name = finding.ref
+        resource, namespace, name = finding.ref
+        if namespace or finding.team:
+            return namespace or finding.home
         if resource == NAMESPACES.key:
             return name
         if resource != VOLUMES.key:  # an attachment goes with its volume
@@ -30,7 +30,7 @@ class Owners:
     def owner_of(self, finding: Finding) -> str:
         if not self._owner_keys or finding.team:
             return finding.owner
-        home = self.home_of(finding)
-        if home not in self._owners:
-            self._owners[home] = owner_of(self._store.get(NAMESPACES.key, "", home), self._owner_keys)
-        return self._owners[home]
+        home = finding.ref.namespace or self.home_of(finding)
+        if (owner := self._owners.get(home)) is None:
+            owner = self._owners[home] = owner_of(self._store.get(NAMESPACES.key, "", home), self._owner_keys)
+        return owner

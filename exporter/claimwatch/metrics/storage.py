@@ -3,13 +3,19 @@
 import asyncio
 from collections.abc import Iterator
 
+from claimwatch.cluster.store import Change
 from claimwatch.costs.ledger import Entry, Ledger
 from claimwatch.metrics.blocks import Page
 from claimwatch.metrics.catalogue import STORAGE_BYTES
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.snapshots import SNAPSHOTS
+from claimwatch.model.verdicts import Finding
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.monitor import Monitor
 
-PAUSE = 10  # seconds between two passes
+PAUSE = 30  # seconds between two passes
 _FINDINGS_A_TURN = 1000
+_ALSO_READ = frozenset({VOLUMES.key, SNAPSHOTS.key, NAMESPACES.key})
 
 
 class StorageSeries:
@@ -18,13 +24,23 @@ class StorageSeries:
         self._page = page
         self._counted = False
         self._changed = asyncio.Event()
+        self._outdated = False
+        monitor.on_finding.append(self._finding_changed)
+        monitor.store.on_change.append(self._record_changed)
         monitor.on_settled.append(self._settled)
 
+    def _finding_changed(self, old: Finding | None, new: Finding | None) -> None:
+        self._outdated = True
+
+    def _record_changed(self, change: Change) -> None:
+        self._outdated |= change.ref.resource in _ALSO_READ
+
     def _settled(self) -> None:
-        if self._counted:
-            self._changed.set()
-        else:  # the first scrape must have them
+        if not self._counted:  # the first scrape must have them
             self.count_now()
+        elif self._outdated:
+            self._changed.set()
+        self._outdated = False
 
     def count_now(self) -> None:
         for _ in self._count():

@@ -112,6 +112,9 @@ class Cause(StrEnum):
 
 
 FAILED_CHANGES = (Cause.RESIZE_FAILED, Cause.MODIFY_FAILED, Cause.RESIZE_STALLED)  # of a claim in use
+# Reports ask these of every finding, and an enum's members are slow to look up on their class.
+_FAILED_CHANGES, _QUARANTINED = frozenset(FAILED_CHANGES), Cause.QUARANTINED
+_FAILED = SEVERITY[State.FAILED]
 
 
 class Clock(StrEnum):
@@ -233,17 +236,17 @@ class Finding(Struct, frozen=True, gc=False, kw_only=True):
 
     @property
     def severity(self) -> int:
-        return SEVERITY[State.FAILED if self.cause in FAILED_CHANGES else self.state]
+        return _FAILED if self.cause in _FAILED_CHANGES else SEVERITY[self.state]
 
     @property
     def is_broken(self) -> bool:
-        return self.severity <= SEVERITY[State.FAILED]
+        return self.severity <= _FAILED
 
     @property
     def needs_attention(self) -> bool:
-        if self.idle or self.noticed:
+        if self.idle or self.noticed or self.cause in _FAILED_CHANGES:
             return True
-        return self.severity <= SEVERITY[State.STALE] and self.cause is not Cause.QUARANTINED
+        return self.state in NEEDS_ATTENTION and self.cause is not _QUARANTINED
 
     @property
     def verdict(self) -> str:

@@ -8,7 +8,7 @@ import click
 
 from claimwatch.costs import fullness
 from claimwatch.costs.bill import Amount, Line, add_up, lines_by
-from claimwatch.costs.ledger import NOBODY, Entry, Ledger, Use
+from claimwatch.costs.ledger import NOBODY, Ledger, Use
 from claimwatch.costs.prices import Prices, money
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
@@ -106,10 +106,9 @@ def cost_report(
     prices: Prices | None,
     statistics: fullness.ByClaim | None,
 ) -> CostReport:
-    totals: dict[Entry, int] = {}
-    ledger.add_up(findings, totals)
+    disks = ledger.by_use(findings)
     sizing = None if statistics is None else _sizing(findings, survey, ledger, statistics)
-    report = CostReport(by, prices, lines_by(by, totals, prices), add_up(totals.items(), prices), sizing)
+    report = CostReport(by, prices, lines_by(by, disks, ledger, prices), add_up(disks, prices), sizing)
     report.notes += _notes(report, findings, survey, ledger)
     return report
 

@@ -5,15 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from claimwatch.costs.bill import Amount, Line, add_up, lines_by
-from claimwatch.costs.ledger import FREEABLE, Entry, Ledger
+from claimwatch.costs.bill import Line, add_up, lines_by
+from claimwatch.costs.ledger import FREEABLE, Ledger
 from claimwatch.costs.prices import Prices
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.verdicts import Finding, State
 from claimwatch.monitor.monitor import Monitor
-from claimwatch.report.selection import Filter
+from claimwatch.report.selection import Filter, Matching
 
 
 class Row(NamedTuple):
@@ -37,19 +37,17 @@ class Overview:
     shares: dict[str, Line]  # of what could be freed
 
 
-def overview(monitor: Monitor, ledger: Ledger, matching: list[Finding], prices: Prices | None) -> Overview:
-    attention = [each for each in matching if each.needs_attention]
-    totals: dict[Entry, int] = {}
-    ledger.add_up(matching, totals)
+def overview(monitor: Monitor, ledger: Ledger, matching: Matching, prices: Prices | None) -> Overview:
+    attention, disks = matching.attention, matching.disks
     grouping = "owner" if monitor.diagnoser.context.owner_keys else "namespace"
-    freeable = {entry: size for entry, size in totals.items() if entry.use in FREEABLE}
+    freeable = {use: findings for use, findings in disks.items() if use in FREEABLE}
     return Overview(
-        matching=len(matching),
+        matching=len(matching.findings),
         broken=Counter(each.state for each in attention if each.is_broken),
-        unknown=sum(each.state is State.UNKNOWN for each in attention),
-        storage=add_up(totals.items(), prices),
+        unknown=[each.state for each in attention].count(State.UNKNOWN),
+        storage=add_up(disks, prices),
         grouping=grouping,
-        shares=lines_by(grouping, freeable, prices),
+        shares=lines_by(grouping, freeable, ledger, prices),
     )
 
 
@@ -58,12 +56,6 @@ def row(listed: Finding, monitor: Monitor, ledger: Ledger) -> Row:
     whole = monitor.finding(listed.ref)
     home, owner = ledger.home_of(listed), ledger.owner_of(listed)
     return Row(whole or listed, whole is not None, home, owner, listed.bytes, ledger.use_of(listed))
-
-
-def total_of(rows: list[Finding], ledger: Ledger, prices: Prices | None) -> Amount:
-    totals: dict[Entry, int] = {}
-    ledger.add_up(rows, totals)
-    return add_up(totals.items(), prices).of()
 
 
 def near_miss(wanted: Filter, monitor: Monitor) -> dict[str, str]:

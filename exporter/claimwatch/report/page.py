@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from claimwatch.cluster.store import complaints
+from claimwatch.costs.bill import add_up
 from claimwatch.costs.ledger import NOBODY, Ledger
 from claimwatch.costs.owners import Owners
 from claimwatch.costs.prices import Prices, money
@@ -20,7 +21,7 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import table
 from claimwatch.report.answers import Answer
 from claimwatch.report.explanation import explain, title
-from claimwatch.report.overview import near_miss, overview, row, total_of
+from claimwatch.report.overview import near_miss, overview, row
 from claimwatch.report.selection import Filter, ordered
 
 if TYPE_CHECKING:
@@ -96,8 +97,8 @@ def _render(template: str, monitor: Monitor, root: str, **values: Any) -> str:
 
 def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, prices: Prices | None) -> str:
     ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
-    matching = list(wanted.matching(ledger.with_snapshots(monitor.findings.values()), ledger))
-    shown = list(wanted.shown(matching, ledger))
+    matching = wanted.matching(monitor.findings.values(), ledger)
+    shown = wanted.shown(matching)
     pages = max(1, math.ceil(len(shown) / PAGE_ROWS))
     number = min(number, pages)
     chosen = ordered(shown, sort, number * PAGE_ROWS)[(number - 1) * PAGE_ROWS :]
@@ -118,12 +119,11 @@ def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, pric
         shares=shares,
         first_bars=_FIRST_BARS,
         longest_bar=max((line.freeable.bytes for _, line in shares), default=1),
-        title=_TITLES.get(wanted.show)
-        or ("Matching" if wanted.all or wanted.state or wanted.cause else "Needing attention"),
+        title=_TITLES.get(wanted.show) or ("Matching" if wanted.takes_healthy else "Needing attention"),
         count=len(shown),
-        total=total_of(shown, ledger, prices),
+        total=(answers.storage if shown is matching.findings else add_up(ledger.by_use(shown), prices)).of(),
         rows=[row(each, monitor, ledger) for each in chosen],
-        near_miss={} if matching else near_miss(wanted, monitor),
+        near_miss={} if matching.findings else near_miss(wanted, monitor),
         watched=scope and listed("namespace", scope),
         page=number,
         pages=pages,

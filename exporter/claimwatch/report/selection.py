@@ -4,13 +4,15 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from claimwatch.costs.ledger import FREEABLE, NOBODY, Ledger, Use
+from claimwatch.costs.ledger import FREEABLE, NOBODY, ByUse, Ledger, Use
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, State
 
+_FEW = 1000  # up to so many, a heap is quicker than sorting
 BROKEN = "broken"
 SHOWN_USES: dict[str, tuple[Use, ...]] = {"freeable": FREEABLE, **{use: (use,) for use in Use}}
 SHOWS = (BROKEN, *SHOWN_USES)
@@ -35,8 +37,10 @@ SORTS = (*ORDERS, *(f"-{order}" for order in ORDERS))  # with a minus, reversed
 
 
 def ordered(findings: Sequence[Finding], sort: str, most: int | None = None) -> list[Finding]:
-    first = heapq.nlargest if sort.startswith("-") else heapq.nsmallest
-    return first(most or len(findings), findings, key=ORDERS[sort.removeprefix("-")])
+    key, reverse = ORDERS[sort.removeprefix("-")], sort.startswith("-")
+    if most is None or most > _FEW:
+        return sorted(findings, key=key, reverse=reverse)[:most]
+    return (heapq.nlargest if reverse else heapq.nsmallest)(most, findings, key=key)
 
 
 def resource_named(word: str, resources: Iterable[Resource[Record]]) -> Resource[Record] | None:
@@ -47,6 +51,22 @@ def resource_named(word: str, resources: Iterable[Resource[Record]]) -> Resource
         if word.lower() in (name + suffix for name in names for suffix in suffixes):
             return resource
     return None
+
+
+@dataclass
+class Matching:
+    """The figures and the list are drawn from the same parts, each of which takes one pass."""
+
+    findings: list[Finding]
+    ledger: Ledger
+
+    @cached_property
+    def attention(self) -> list[Finding]:
+        return [each for each in self.findings if each.needs_attention]
+
+    @cached_property
+    def disks(self) -> ByUse:
+        return self.ledger.by_use(self.findings)
 
 
 @dataclass(frozen=True)
@@ -63,8 +83,13 @@ class Filter:
     show: str = ""  # one of SHOWS
     all: bool = False
 
-    def matching(self, findings: Iterable[Finding], ledger: Ledger) -> Iterable[Finding]:
+    @property
+    def takes_healthy(self) -> bool:
+        return bool(self.all or self.state or self.cause)
+
+    def matching(self, findings: Iterable[Finding], ledger: Ledger) -> Matching:
         """By every field but `show` and `all`, which choose among these."""
+        findings = ledger.with_snapshots(findings)
         if self.kind:
             findings = (each for each in findings if each.resource.kind == self.kind)
         if part := self.q.lower():
@@ -72,11 +97,15 @@ class Filter:
         findings = self._with_verdict(findings)
         if self.namespace:
             findings = (each for each in findings if (ledger.home_of(each) or NOBODY) == self.namespace)
-        if self.storageclass:
-            findings = (each for each in findings if self.storageclass in ledger.classes_of(each))
+        if wanted := self.storageclass:
+            findings = (
+                each
+                for each in findings
+                if (each.storage_class == wanted if each.storage_class else wanted in ledger.classes_of(each))
+            )
         if self.owner:
             findings = (each for each in findings if (ledger.owner_of(each) or NOBODY) == self.owner)
-        return findings
+        return Matching(list(findings), ledger)
 
     def _with_verdict(self, findings: Iterable[Finding]) -> Iterable[Finding]:
         if self.state:
@@ -88,16 +117,14 @@ class Filter:
     def apply(self, findings: Iterable[Finding]) -> Iterable[Finding]:
         """By the verdict alone."""
         findings = self._with_verdict(findings)
-        if self.all or self.state or self.cause:
-            return findings
-        return (each for each in findings if each.needs_attention)
+        return findings if self.takes_healthy else (each for each in findings if each.needs_attention)
 
-    def shown(self, matching: Iterable[Finding], ledger: Ledger) -> Iterable[Finding]:
+    def shown(self, matching: Matching) -> Sequence[Finding]:
         if self.show == BROKEN:
-            return (each for each in matching if each.is_broken)
+            return [each for each in matching.attention if each.is_broken]
         if uses := SHOWN_USES.get(self.show):
-            return (each for each in matching if ledger.use_of(each) in uses)
-        return self.apply(matching)
+            return [each for use in uses for each in matching.disks.get(use, ())]
+        return matching.findings if self.takes_healthy else matching.attention
 
 
 class Total(NamedTuple):

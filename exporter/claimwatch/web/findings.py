@@ -108,8 +108,7 @@ class FindingsRoutes:
         except BadQuery as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from error
         ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
-        matching = wanted.matching(ledger.with_snapshots(monitor.findings.values()), ledger)
-        chosen = ordered(list(wanted.shown(matching, ledger)), sort)
+        chosen = ordered(wanted.shown(wanted.matching(monitor.findings.values(), ledger)), sort)
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
         current = filter(None, (monitor.finding(each.ref) for each in chosen))
         findings = current if wanted.show else wanted.apply(current)
