@@ -64,8 +64,8 @@ class Field(HeldUp):
     def register(self):
         self.add("storage.k8s.io/v1/CSINode", "node-1", {"spec": {"drivers": [{"name": DRIVER}]}})
 
-    def pin(self, node):
-        term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+    def pin(self, node, key="kubernetes.io/hostname"):
+        term = {"matchExpressions": [{"key": key, "operator": "In", "values": [node]}]}
         self.pv["spec"]["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
 
     def grow(self, condition="FileSystemResizePending", message=""):
@@ -189,6 +189,14 @@ CASES = {
         )),
         "blocked/no_node_for_volume", "Let the pod onto node node-1",
     ),
+    "a logical volume whose node is gone": (
+        lambda w: (w.pin("node-9", "topology.lvm.example/node"), w.unschedule("")),
+        "blocked/no_node_for_volume", "node-9, which no longer exists",
+    ),
+    "a logical volume whose node lacks its driver": (
+        lambda w: (w.pin("node-1", "topology.lvm.example/node"), w.unschedule("")),
+        "blocked/no_node_for_volume", "node node-1 exists",
+    ),
     "a local disk on a full node": (
         lambda w: (w.pin("node-1"), w.unschedule("0/3 nodes are available: 1 Insufficient cpu.")),
         "storage is only part of the cause", "hostname=node-1",
@@ -270,3 +278,14 @@ def test_a_statefulset_that_lacks_a_pod(world, state, answer):
     if state == "running":
         world.pod("a/kv-0", "log-kv-0", ownerReferences=owner(statefulset))
     assert world.said("sts/kv").startswith(f"StatefulSet a/kv: {answer}")
+
+
+@pytest.mark.parametrize(("node", "gone"), [("node-9", True), ("node-1", False)])
+def test_a_node_is_not_gone_because_its_hostname_label_differs(world, node, gone):
+    world.change("Node/node-1", metadata={"labels": {"kubernetes.io/hostname": "node-1.internal"}})
+    world.pin(node)
+    world.unschedule("")
+    assert ("no longer exists" in world.said()) == gone
+    world.drop("pvc/data")
+    world.pv["status"]["phase"] = "Released"
+    assert ("kubectl delete" in world.said(world.spelt("pv/PV"))) == gone

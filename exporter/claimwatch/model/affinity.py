@@ -48,14 +48,20 @@ class Affinity(NamedTuple):
         named = [next((each.values for each in term if each.names_places), None) for term in self.terms]
         return [value for values in named for value in values or ()] if all(named) else None
 
+    def _only_value(self, *endings: str) -> str:
+        term = self.terms[0] if len(self.terms) == 1 else ()
+        named = (each.values for each in term if each.key.endswith(endings) and each.operator == "In")
+        return next((values[0] for values in named if len(values) == 1), "")
+
     @property
     def only_node(self) -> str:
         """Empty unless it is pinned to one node by name."""
-        term = self.terms[0] if len(self.terms) == 1 else ()
-        named = (
-            each.values for each in term if each.key in (HOSTNAME, _NAME_FIELD) and each.operator == "In"
-        )
-        return next((values[0] for values in named if len(values) == 1), "")
+        return self._only_value(HOSTNAME, _NAME_FIELD)
+
+    @property
+    def home(self) -> str:
+        """The same, or by a driver's own label, which by custom has the node's name. For advice only."""
+        return self.only_node or self._only_value("/node", "/nodename")
 
 
 class _Expression(Part):

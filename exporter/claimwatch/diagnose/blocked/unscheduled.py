@@ -45,10 +45,15 @@ def claim_taken(pod: Pod, start: Start, mount: Mount, view: View) -> Verdict | N
     return mount.blocked(Cause.CLAIM_TAKEN, taken, *more, via=via, remedy=remedy)
 
 
-def _unusable(fitting: Sequence[Node], pinned: str) -> tuple[str, Remedy | None]:
+def _unusable(fitting: Sequence[Node], pinned: str, view: View) -> tuple[str, Remedy | None]:
     """Why none of the nodes that fit will do."""
     if not fitting and not pinned:
         return "no node fits", None
+    if not fitting and view.get(NODES, "", pinned):
+        advice = (
+            f"Keep the claim. Give node {pinned} that label, or get the driver that sets it running there."
+        )
+        return f"node {pinned} exists, and its labels do not fit", Remedy(advice)
     if not fitting:
         advice = (
             f"Its data is on node {pinned}: if that machine can join again under the same name, the pod"
@@ -71,11 +76,11 @@ def no_node_for_volume(start: Start, mounts: Sequence[Mount], view: View) -> Ver
     if tied and (said or waited(start.since, view)) and knows_nodes(view):
         fitting = nodes_fitting([affinity for _, affinity in tied], view)
         if all(node.down or node.cordoned for node in fitting):
-            pins = {affinity.only_node for _, affinity in tied} - {""}
+            pins = {affinity.home for _, affinity in tied} - {""}
             pinned = pins.pop() if len(pins) == 1 else ""
             node = fitting[0].name if len(fitting) == 1 else "" if fitting else pinned
             # The node can exist, and lie outside another volume's zone.
-            why, remedy = _unusable(fitting, pinned if len(tied) == 1 else "")
+            why, remedy = _unusable(fitting, pinned if len(tied) == 1 else "", view)
             via = refs(NODES, {each.name: each for each in fitting})
             return tied[0][0].blocked(
                 Cause.NO_NODE_FOR_VOLUME, *needs, why, node=node, via=via, remedy=remedy

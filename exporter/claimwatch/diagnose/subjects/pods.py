@@ -34,7 +34,8 @@ _VERDICTS = {
     ),
     "blocked/no_node_for_volume": Entry(
         "No usable node fits its volumes' node affinity",
-        "Add a node there that the pod may use. A volume cannot move, and a new claim is an empty disk.",
+        "Add a node there that the pod may use. If there is one and it lacks that label, get the driver"
+        " running on it. A volume cannot move, and a new claim is an empty disk.",
     ),
     "blocked/attach_limit": Entry(
         "The nodes have reached their volume count",

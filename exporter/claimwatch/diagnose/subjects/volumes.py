@@ -24,6 +24,7 @@ from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPA
 from claimwatch.model.holds import KEEP
 from claimwatch.model.metrics import Sample, metric
 from claimwatch.model.namespaces import NAMESPACES, owner_of
+from claimwatch.model.nodes import NODES
 from claimwatch.model.notices import RECLAIM
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import shared
@@ -178,7 +179,9 @@ def _while_kept(volume: Volume) -> Remedy:
 def _node_gone(finding: Finding, volume: Volume, view: View) -> Finding:
     """A local volume's provisioner needs the node in order to clean it."""
     node = volume.affinity.only_node if volume.affinity else ""
-    if not (volume.affinity and node and knows_nodes(view)) or nodes_fitting([volume.affinity], view):
+    if not (volume.affinity and node and knows_nodes(view)):
+        return finding
+    if view.get(NODES, "", node) or nodes_fitting([volume.affinity], view):
         return finding
     evidence = f"it is on node {node}, which no longer exists"
     if finding.cause not in (Cause.DELETE_FAILED, Cause.DELETE_PENDING, Cause.PROVISIONER):
