@@ -9,6 +9,7 @@ from itertools import count
 import pytest
 
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.remediate.api.cohort import at_once, meet
 from claimwatch.remediate.api.together import Together
 from tests.lab import objects
 from tests.lab.wait import eventually
@@ -85,6 +86,25 @@ async def test_nobody_shares_a_reading_that_began_before_they_asked():
     gate.set()
     assert await asyncio.gather(*early, *late) == [1, 1, 2, 2]
     assert began == [["p", "q"], ["r", "s"]]
+
+
+async def test_steps_of_any_speed_share_each_reading_and_one_that_ends_holds_nobody_up():
+    readings = []
+
+    async def read(_, wishes):
+        readings.append(sorted(wishes))
+
+    async def step(number):
+        for _ in range(number):
+            for _ in range(5 * number):
+                await asyncio.sleep(0)
+            await meet()
+            await together("a", number)
+        return number
+
+    together = Together(read)
+    assert await at_once(step, [0, 1, 2, 3]) == [0, 1, 2, 3]
+    assert readings == [[1, 2, 3], [2, 3], [3]]
 
 
 def test_a_batch_pays_in_one_write_and_no_more_than_its_budget(site):

@@ -30,6 +30,7 @@ from claimwatch.model.shapes import Meta, Shape
 from claimwatch.model.verdicts import Ref
 from claimwatch.model.volumes import ATTACHMENTS, VOLUMES
 from claimwatch.monitor.survey import new_store
+from claimwatch.remediate.api.cohort import meet
 from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.manifests import TEMPLATES, Manifest, owner_uids, uid_of
 
@@ -157,6 +158,7 @@ class Reader:
         return None if isinstance(record, Odd) else cast(R | None, record)
 
     async def pods_naming(self, namespace: str, claim: str) -> tuple[Pod, ...]:
+        await meet()
         pods = (await self._pods(namespace)).every(PODS.key)
         return tuple(pod for pod in pods if claim in pod.claims + pod.ephemeral_claims)
 

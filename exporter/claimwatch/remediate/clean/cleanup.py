@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
 from typing import TextIO
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.monitor.survey import Survey, new_store
 from claimwatch.remediate.actions.purge import awaits_purge
 from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.api.cohort import at_once
 from claimwatch.remediate.api.writes import Conflict, Writer
 from claimwatch.remediate.clean import rights
 from claimwatch.remediate.clean.plan import Deed, Item, Plan, Planner, batches, deed_of
@@ -114,7 +116,7 @@ class Cleanup:
                     raise ClaimwatchError(
                         "the Lease could not be renewed; nothing is lost, so run this again"
                     )
-                await self._at_once(batch)
+                await at_once(self._begin, batch)
                 if not await self._settle(batch, patience) and batch[0].deed is not Deed.FINISH:
                     patience = min(patience, _WORN_PATIENCE)
                 advance(len(batch))
@@ -169,11 +171,6 @@ class Cleanup:
         await self._worker.notices.review()
         await self._worker.reconciler.keep_up()
 
-    async def _at_once(self, batch: list[Item]) -> None:
-        async with asyncio.TaskGroup() as group:
-            for item in batch:
-                group.create_task(self._begin(item))
-
     async def _begin(self, item: Item) -> None:
         worker = self._worker
         try:
@@ -202,9 +199,7 @@ class Cleanup:
             if not (awaited and self._lease.held()):
                 return False
             await asyncio.sleep(_POLL)
-            async with asyncio.TaskGroup() as group:
-                for record in awaited:
-                    group.create_task(reconciler.carry_on(record, may_purge=False))
+            await at_once(partial(reconciler.carry_on, may_purge=False), awaited)
         return True
 
     async def _await_provisioner(self, plan: Plan, patience: float) -> None:

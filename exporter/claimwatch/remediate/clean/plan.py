@@ -1,6 +1,5 @@
 """What one run would do. Making the plan only reads: the brakes are tried on a copy."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from claimwatch.model.verdicts import Finding
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.actions.purge import awaits_purge
 from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.api.cohort import at_once
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.eligibility import Decision
 from claimwatch.remediate.policy.family import Family
@@ -111,7 +111,7 @@ class Planner:
         # Purges come before new actions, because they share the budget and free the disks.
         due = (record for record in records if awaits_purge(record, kit.clock()))
         for batch in batches(_of_record(Deed.PURGE, record, record.quarantined_bytes) for record in due):
-            for item in await asyncio.gather(*map(self._asked_again, batch)):
+            for item in await at_once(self._asked_again, batch):
                 self._book(item)
         for item in items:
             self._book(item)

@@ -12,6 +12,7 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.api.access import Access
+from claimwatch.remediate.api.cohort import meet
 from claimwatch.remediate.api.reads import Reader
 from claimwatch.remediate.api.together import Together
 from claimwatch.remediate.api.writes import Subject, Writer
@@ -38,12 +39,16 @@ class Toolkit:
         self.clock = clock = client.clock
         self._subjects = {action.resource.kind: action.resource for action in actions.values()}
         self.reader = Reader(client, diagnoser)
-        self.look: Together[Ref, Look] = Together(partial(Look.take, self.reader))
+        self._looks: Together[Ref, Look] = Together(partial(Look.take, self.reader))
         self.access = Access(client)
         self.writer = Writer(client, may_write)
         self.records = RecordStore(self.reader, self.writer, state_namespace, clock, actions)
         self.quarantine = Quarantine(self.reader, self.writer)
         self.decisions = DecisionLog(decisions, self.writer, clock, self.resource_of)
+
+    async def look(self, namespace: str, *wanted: Ref) -> Look:
+        await meet()
+        return await self._looks(namespace, *wanted)
 
     def resource_of(self, subject: Subject) -> Resource[Marked]:
         return self._subjects[subject.kind]
