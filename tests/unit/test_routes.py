@@ -11,6 +11,7 @@ from claimwatch.demo.cluster import demo_objects
 from claimwatch.model import notices
 from claimwatch.model.volumes import QUARANTINED
 from claimwatch.web.exporter import exporter_app
+from tests.lab.claimwatch import Metrics
 from tests.unit.world import NOW, Watched
 
 ALL_CLEAR = "Nothing here needs attention"
@@ -139,3 +140,11 @@ async def test_the_page_of_a_pod_with_no_finding_answers_as_explain_does(world):
     _, text = await get(watched, "/pods/a/waiting")
     assert "it waits for claim late" in text
     assert "pending/class_missing" in text
+
+
+@pytest.mark.parametrize("show", ["idle", "retained", "in_use", "snapshots"])
+async def test_the_json_has_the_rows_behind_a_figure(demo, show):
+    async with serving(demo) as client:
+        findings = (await (await client.get(f"/api/v1/findings?show={show}")).json())["findings"]
+    exported = Metrics(demo.text()).value("storage_bytes", use=show)
+    assert sum(each["bytes"] for each in findings) == exported > 0

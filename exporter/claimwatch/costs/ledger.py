@@ -13,7 +13,7 @@ from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.disks import IN_TREE
 from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
-from claimwatch.model.verdicts import Cause, Finding, Ref, State
+from claimwatch.model.verdicts import Cause, Finding, Ref, Remedy, State
 from claimwatch.model.volumes import VOLUMES, Volume
 
 NOBODY = "(none)"  # shown for an owner, namespace or class that is missing
@@ -32,6 +32,7 @@ class Use(StrEnum):
 FREEABLE = (Use.IDLE, Use.RETAINED)
 _IN_USE, _IDLE, _RETAINED, _SNAPSHOTS = Use  # looked up for every finding, which on the class is slow
 _CLAIMS, _VOLUMES = CLAIMS.key, VOLUMES.key
+_PAID_FOR = Remedy("It is paid for until it is deleted.")
 _WASTE = frozenset({State.UNUSED, State.ORPHANED})
 _UNCLAIMED = frozenset({"Released", "Failed", "Available"})
 
@@ -136,6 +137,7 @@ class Ledger(Owners):
             since=None,
             clock=None,
             evidence=(f"it is a snapshot of {source}, and is {snapshot.describe()}",),
+            remedy=_PAID_FOR,
         )
         return replace(finding, bytes=snapshot.bytes, storage_class=(claim and claim.storage_class) or "")
 

@@ -1,16 +1,17 @@
 """The routes that show findings: the page, each object's page and the JSON."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
+from msgspec.structs import replace as replace_fields
 
-from claimwatch.costs.ledger import Ledger
+from claimwatch.costs.ledger import Ledger, Use
 from claimwatch.costs.owners import Owners
 from claimwatch.costs.prices import Prices
 from claimwatch.diagnose.subjects import subject_of
-from claimwatch.model.verdicts import Ref
+from claimwatch.model.verdicts import Finding, Ref
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import page
 from claimwatch.report.answers import answer_for
@@ -110,8 +111,11 @@ class FindingsRoutes:
         ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
         chosen = ordered(wanted.shown(wanted.matching(monitor.findings.values(), ledger)), sort)
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
-        current = filter(None, (monitor.finding(each.ref) for each in chosen))
+        current: Iterable[Finding] = filter(None, (monitor.finding(each.ref) for each in chosen))
+        if wanted.show == Use.SNAPSHOTS:  # a healthy one has no finding but the ledger's
+            current = (replace_fields(monitor.finding(each.ref) or each, bytes=each.bytes) for each in chosen)
         findings = current if wanted.show else wanted.apply(current)
+        # Not the ledger, which is too large for each slow reader to hold.
         owner_of = Owners(monitor.store, monitor.diagnoser).owner_of
         pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now, owner_of))
         response = web.StreamResponse(headers={**_HEADERS, "Content-Type": "application/json"})
