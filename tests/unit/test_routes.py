@@ -148,3 +148,13 @@ async def test_the_json_has_the_rows_behind_a_figure(demo, show):
         findings = (await (await client.get(f"/api/v1/findings?show={show}")).json())["findings"]
     exported = Metrics(demo.text()).value("storage_bytes", use=show)
     assert sum(each["bytes"] for each in findings) == exported > 0
+
+
+async def test_the_chart_has_the_largest_and_counts_the_rest(world):
+    for number in range(1, 61):
+        world.claim(f"team-{number}/data", f"{number}Gi")
+    _, text = await get(Watched(world.objects), "/")
+    chart = text[text.index("Whose it is") : text.index("Name contains")]
+    assert re.findall(r"team-(\d+) \1 GiB", chart) == [str(number) for number in range(60, 10, -1)]
+    assert "55 more" in chart
+    assert "lists the rest" in chart

@@ -1,8 +1,10 @@
 """Bytes and monthly cost, added up by use."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from claimwatch.costs.ledger import FREEABLE, ByUse, Ledger, Use
 from claimwatch.costs.prices import Prices
@@ -56,16 +58,22 @@ def add_up(disks: ByUse, prices: Prices | None) -> Line:
     return line
 
 
-def lines_by(grouping: str, disks: ByUse, ledger: Ledger, prices: Prices | None) -> dict[str, Line]:
-    """Whoever could save most comes first."""
-    lines: dict[str, Line] = defaultdict(Line)
+def lines_by(
+    grouping: str, disks: ByUse, ledger: Ledger, prices: Prices | None, most: int | None = None
+) -> tuple[dict[str, Line], int]:
+    """The lines of whoever could save most, in that order, and how many there are in all."""
     name_of = GROUPINGS[grouping]
+    names = {use: [name_of(ledger, each) for each in findings] for use, findings in disks.items()}
+    costs = dict.fromkeys(chain.from_iterable(names.values()), 0.0)
+    sizes = dict.fromkeys(costs, 0)
+    for use in FREEABLE:
+        for name, finding in zip(names.get(use, ()), disks.get(use, ()), strict=True):
+            sizes[name] -= (size := finding.bytes or 0)
+            costs[name] -= prices.cost(size, finding.storage_class, use) if prices else 0
+    ranked = heapq.nsmallest(most or len(costs), zip(costs.values(), sizes.values(), costs, strict=True))
+    lines = {name: Line() for *_, name in ranked}
     for use, findings in disks.items():
-        for finding in findings:
-            lines[name_of(ledger, finding)].add(finding.bytes or 0, finding.storage_class, use, prices)
-
-    def rank(name: str) -> tuple[float, int, str]:
-        freeable = lines[name].freeable
-        return -freeable.cost, -freeable.bytes, name
-
-    return {name: lines[name] for name in sorted(lines, key=rank)}
+        for name, finding in zip(names[use], findings, strict=True):
+            if name in lines:
+                lines[name].add(finding.bytes or 0, finding.storage_class, use, prices)
+    return lines, len(costs)

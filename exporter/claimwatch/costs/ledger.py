@@ -101,6 +101,8 @@ class Ledger(Owners):
     def use_of(self, finding: Finding) -> Use | None:
         """None if it has no disk, or its disk is counted under another finding."""
         ref = finding.ref
+        if ref.resource == _VOLUMES and ref.name in self._claim_of:
+            return None
         if ref in self._exceptions:
             return self._exceptions[ref]
         if ref.resource == _CLAIMS:
@@ -108,8 +110,6 @@ class Ledger(Owners):
             return _IDLE if stale or finding.idle or finding.state in _WASTE else _IN_USE
         if ref.resource != _VOLUMES:
             return _SNAPSHOTS if finding.resource is SNAPSHOTS else None
-        if ref.name in self._claim_of:
-            return None
         volume = self._store.get(*ref)
         return volume and (_RETAINED if volume.phase in _UNCLAIMED else _IN_USE)
 

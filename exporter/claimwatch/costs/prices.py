@@ -12,6 +12,7 @@ from claimwatch.model.text import is_object_name
 
 MAX_FILE_BYTES = 2**20
 GIB = 2**30
+_SNAPSHOTS = Use.SNAPSHOTS  # looked up for every disk, which on the class is slow
 _KEYS = ("currency", "default", "classes", "snapshots")
 _NUMBER = re.compile(r"\+?(\d{1,9}(\.\d*)?|\.\d+)([eE][-+]?0?\d)?", re.ASCII)
 
@@ -26,7 +27,7 @@ class Prices:
     snapshots: float
 
     def cost(self, size: int, storage_class: str, use: Use) -> float:
-        price = self.snapshots if use is Use.SNAPSHOTS else self.classes.get(storage_class, self.default)
+        price = self.snapshots if use is _SNAPSHOTS else self.classes.get(storage_class, self.default)
         return size / GIB * price
 
 

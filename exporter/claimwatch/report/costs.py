@@ -108,7 +108,8 @@ def cost_report(
 ) -> CostReport:
     disks = ledger.by_use(findings)
     sizing = None if statistics is None else _sizing(findings, survey, ledger, statistics)
-    report = CostReport(by, prices, lines_by(by, disks, ledger, prices), add_up(disks, prices), sizing)
+    lines, _ = lines_by(by, disks, ledger, prices)
+    report = CostReport(by, prices, lines, add_up(disks, prices), sizing)
     report.notes += _notes(report, findings, survey, ledger)
     return report
 

@@ -15,6 +15,8 @@ from claimwatch.model.verdicts import Finding, State
 from claimwatch.monitor.monitor import Monitor
 from claimwatch.report.selection import Filter, Matching
 
+_MOST_BARS = 50
+
 
 class Row(NamedTuple):
     finding: Finding
@@ -34,20 +36,23 @@ class Overview:
     unknown: int
     storage: Line
     grouping: str
-    shares: dict[str, Line]  # of what could be freed
+    shares: dict[str, Line]  # the largest, of what could be freed
+    sharers: int
 
 
 def overview(monitor: Monitor, ledger: Ledger, matching: Matching, prices: Prices | None) -> Overview:
     attention, disks = matching.attention, matching.disks
     grouping = "owner" if monitor.diagnoser.context.owner_keys else "namespace"
     freeable = {use: findings for use, findings in disks.items() if use in FREEABLE}
+    shares, sharers = lines_by(grouping, freeable, ledger, prices, _MOST_BARS)
     return Overview(
         matching=len(matching.findings),
         broken=Counter(each.state for each in attention if each.is_broken),
         unknown=[each.state for each in attention].count(State.UNKNOWN),
         storage=add_up(disks, prices),
         grouping=grouping,
-        shares=lines_by(grouping, freeable, ledger, prices),
+        shares=shares,
+        sharers=sharers,
     )
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
     import jinja2
 
 PAGE_ROWS = 100
-_FIRST_BARS, _MOST_BARS = 5, 50
+_FIRST_BARS = 5
 _TITLES = {
     "broken": "Broken",
     "freeable": "Could be freed",
@@ -109,7 +108,7 @@ def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, pric
         return "?" + urlencode({key: value for key, value in {**query, **changes}.items() if value})
 
     answers = overview(monitor, ledger, matching, prices)
-    shares = list(islice(answers.shares.items(), _MOST_BARS))
+    shares = list(answers.shares.items())
     scope = sorted(monitor.diagnoser.namespaces)
     return _render(
         "findings.html",
