@@ -48,6 +48,7 @@ async def get(watched, path, **settings):
         ("owner=nobody", "No object matches this filter"),
         ("q=pvc/warehouse", "pending/provisioning_failed"),
         ("q=data-db-0", "in_use/pod"),
+        ("q=pvc-7d3ae955", "bound"),
         ("storageclass=standard&kind=dw", "dw/redesign"),
     ],
 )
@@ -158,3 +159,10 @@ async def test_the_chart_has_the_largest_and_counts_the_rest(world):
     assert re.findall(r"team-(\d+) \1 GiB", chart) == [str(number) for number in range(60, 10, -1)]
     assert "55 more" in chart
     assert "lists the rest" in chart
+
+
+async def test_a_bound_volume_counts_only_if_its_claim_cannot_be_seen(world):
+    world.claim("a/data", "7Gi")
+    assert "0 B in use" in (await get(Watched(world.objects), "/"))[1]
+    world.remove("PersistentVolumeClaim")
+    assert "7 GiB in use" in (await get(Watched(world.objects), "/"))[1]

@@ -33,6 +33,7 @@ FREEABLE = (Use.IDLE, Use.RETAINED)
 _IN_USE, _IDLE, _RETAINED, _SNAPSHOTS = Use  # looked up for every finding, which on the class is slow
 _CLAIMS, _VOLUMES = CLAIMS.key, VOLUMES.key
 _PAID_FOR = Remedy("It is paid for until it is deleted.")
+_BOUND = State.BOUND
 _WASTE = frozenset({State.UNUSED, State.ORPHANED})
 _UNCLAIMED = frozenset({"Released", "Failed", "Available"})
 
@@ -141,10 +142,18 @@ class Ledger(Owners):
         )
         return replace(finding, bytes=snapshot.bytes, storage_class=(claim and claim.storage_class) or "")
 
-    def with_snapshots(self, findings: Iterable[Finding]) -> list[Finding]:
-        """A healthy snapshot has no finding, but is paid for. Here each has one, with its size and class."""
-        snapshots = self._store.every(SNAPSHOTS.key)
-        return [each for each in findings if each.resource is not SNAPSHOTS] + [
+    def with_snapshots(self, findings: Iterable[Finding], *, bound_volumes: bool = False) -> list[Finding]:
+        """A healthy snapshot has no finding, but is paid for. Here each has one, with its size and class.
+
+        Healthy volumes under a claim are nearly half of all findings, and are in no figure.
+        """
+        snapshots, claimed = self._store.every(SNAPSHOTS.key), () if bound_volumes else self._claim_of
+        others = [
+            each
+            for each in findings
+            if (each.ref.name not in claimed if each.state is _BOUND else each.resource is not SNAPSHOTS)
+        ]
+        return others + [
             self._sized(each) for each in snapshots if not self._scope or each.namespace in self._scope
         ]
 

@@ -31,7 +31,7 @@ class Row(NamedTuple):
 class Overview:
     """Every figure is of the findings that match the filter."""
 
-    matching: int
+    matching: bool
     broken: Counter[State]
     unknown: int
     storage: Line
@@ -46,7 +46,7 @@ def overview(monitor: Monitor, ledger: Ledger, matching: Matching, prices: Price
     freeable = {use: findings for use, findings in disks.items() if use in FREEABLE}
     shares, sharers = lines_by(grouping, freeable, ledger, prices, _MOST_BARS)
     return Overview(
-        matching=len(matching.findings),
+        matching=bool(matching.findings),
         broken=Counter(each.state for each in attention if each.is_broken),
         unknown=[each.state for each in attention].count(State.UNKNOWN),
         storage=add_up(disks, prices),

@@ -96,7 +96,7 @@ def _render(template: str, monitor: Monitor, root: str, **values: Any) -> str:
 
 def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, prices: Prices | None) -> str:
     ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
-    matching = wanted.matching(monitor.findings.values(), ledger)
+    matching = wanted.matching(monitor.findings, ledger)
     shown = wanted.shown(matching)
     pages = max(1, math.ceil(len(shown) / PAGE_ROWS))
     number = min(number, pages)

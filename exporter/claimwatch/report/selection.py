@@ -11,6 +11,8 @@ from claimwatch.costs.ledger import FREEABLE, NOBODY, ByUse, Ledger, Use
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Finding, State
+from claimwatch.model.volumes import VOLUMES
+from claimwatch.monitor.table import Table
 
 _FEW = 1000  # up to so many, a heap is quicker than sorting
 BROKEN = "broken"
@@ -87,9 +89,10 @@ class Filter:
     def takes_healthy(self) -> bool:
         return bool(self.all or self.state or self.cause)
 
-    def matching(self, findings: Iterable[Finding], ledger: Ledger) -> Matching:
-        """By every field but `show` and `all`, which choose among these."""
-        findings = ledger.with_snapshots(findings)
+    def matching(self, table: Table[Finding], ledger: Ledger) -> Matching:
+        """By every field but `show`. Unless healthy objects are to be listed, bound volumes are left out."""
+        listed = self.takes_healthy or self.kind == VOLUMES.kind
+        findings: Iterable[Finding] = ledger.with_snapshots(table.values(), bound_volumes=listed)
         if self.kind:
             findings = (each for each in findings if each.resource.kind == self.kind)
         if part := self.q.lower():

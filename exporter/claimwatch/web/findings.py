@@ -109,7 +109,7 @@ class FindingsRoutes:
         except BadQuery as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from error
         ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
-        chosen = ordered(wanted.shown(wanted.matching(monitor.findings.values(), ledger)), sort)
+        chosen = ordered(wanted.shown(wanted.matching(monitor.findings, ledger)), sort)
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
         current: Iterable[Finding] = filter(None, (monitor.finding(each.ref) for each in chosen))
         if wanted.show == Use.SNAPSHOTS:  # a healthy one has no finding but the ledger's
