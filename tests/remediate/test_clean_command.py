@@ -156,6 +156,7 @@ def test_a_lock_that_cannot_be_put_back_is_shown_on_a_terminal_and_is_status_1(s
 def test_an_interrupted_run_says_so_gives_up_the_lease_and_the_next_carries_on(site, arguments, interruption):
     claim = site.tekton_claim(finalizers=["example.com/slow"])
     files, command = site.files(claim), [*claimwatch.COMMAND, *arguments(policies.orphans()), "--yes"]
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]  # as a script's background job is
     with subprocess.Popen(command, env=claimwatch.environment(), stdout=subprocess.PIPE, text=True) as child:
         try:
             eventually(lambda: any(record.note for record in site.records()))

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections import Counter
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -12,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from claimwatch.remediate.restore.claims import CannotRestore
 from tests.lab.controller import dig, is_deleted
 from tests.remediate import policies
+from tests.remediate.cleaning import name_of
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, Site, annotation
 
@@ -35,6 +37,20 @@ class Disk:
         self.last_in_use = site.clock()  # the last moment at which a claim was seen on it
         self.deleted_by_user = False
         self.twin = None  # a second volume, which was put on the disk while it was safe
+
+
+class Sight(NamedTuple):
+    claim: dict | None
+    volume: dict | None
+
+    @property
+    def is_in_use(self):
+        claim, holder = self.claim, dig(self.volume, "spec", "claimRef", "uid")
+        return claim and not is_deleted(claim) and claim["metadata"]["uid"] == holder
+
+    @property
+    def is_protected(self):
+        return self.is_in_use or annotation(self.volume, QUARANTINED)
 
 
 class Remediation(RuleBasedStateMachine):
@@ -133,7 +149,8 @@ class Remediation(RuleBasedStateMachine):
     @rule(index=disks)
     def a_second_volume_takes_up_the_disk(self, index):
         disk = self.disks[index]
-        if not (disk.twin or disk.deleted_by_user) and self._is_protected(disk):
+        seen = Sight(self._claim(disk), self.site.volume(disk.claim))
+        if not (disk.twin or disk.deleted_by_user) and seen.is_protected:
             disk.twin = self.site.twin(disk.claim)
             self.seen["twin"] += 1
 
@@ -161,13 +178,6 @@ class Remediation(RuleBasedStateMachine):
             self.site.restore(self.disks[index].claim, dies=lambda writes: len(writes) == crash, patience=2)
             self.seen["restored"] += 1
 
-    def _is_in_use(self, disk):
-        claim, holder = self._claim(disk), dig(self.site.volume(disk.claim), "spec", "claimRef", "uid")
-        return claim and not is_deleted(claim) and claim["metadata"]["uid"] == holder
-
-    def _is_protected(self, disk):
-        return self._is_in_use(disk) or annotation(self.site.volume(disk.claim), QUARANTINED)
-
     def _window(self, disk):
         """The longest that any install has promised. Only the hasty one's promise is short."""
         ours = [each for each in self.site.records(disk.claim) if each.stage != "abandoned"]
@@ -177,14 +187,18 @@ class Remediation(RuleBasedStateMachine):
     def nothing_is_lost_or_forgotten(self):
         site = self.site
         unsettled = {each.id for each in site.records() + self.hasty.records() if not each.settled}
+        # This runs after each write, so one list serves every disk.
+        claims = {name_of(each): each for each in site.api.list("PersistentVolumeClaim", site.namespace)}
+        volumes = {name_of(each): each for each in site.api.list("PersistentVolume")}
         for disk in self.disks:
-            volume = site.volume(disk.claim)
+            volume = volumes.get(disk.claim["spec"]["volumeName"])
+            seen = Sight(claims.get(name_of(disk.claim)), volume)
             retained = dig(volume, "spec", "persistentVolumeReclaimPolicy") == "Retain"
             if retained or annotation(volume, QUARANTINED):
                 assert annotation(volume, QUARANTINED) in unsettled, "left in quarantine with no record"
-            if self._is_in_use(disk):
+            if seen.is_in_use:
                 disk.last_in_use = site.clock()
-            if self._is_protected(disk):
+            if seen.is_protected:
                 assert site.files(disk.claim) == disk.files
             elif not disk.deleted_by_user:
                 assert not disk.twin, "deletable under a second volume"

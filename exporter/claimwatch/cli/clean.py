@@ -77,6 +77,7 @@ def clean(
     ]
     own = [] if state_namespace == USUAL_STATE_NAMESPACE else ["--state-namespace", state_namespace]
     wording, client = Wording(state_namespace, access, own), ApiClient(Credentials(kubeconfig, context))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job deaf to it
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
     # The question is asked between two turns of the loop, where Ctrl-C can reach it.
