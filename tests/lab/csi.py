@@ -11,6 +11,11 @@ DISK_FINALIZER = "external-provisioner.volume.kubernetes.io/finalizer"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SOURCE_CLAIM_FINALIZER = "snapshot.storage.kubernetes.io/pvc-as-source-protection"
 SOURCE_SNAPSHOT_FINALIZER = "snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection"
+_TABLES = {
+    "PersistentVolumeClaim": "persistentvolumeclaims",
+    "PersistentVolume": "persistentvolumes",
+    "VolumeSnapshot": "snapshot.storage.k8s.io/volumesnapshots",
+}
 
 
 class CsiDriver(Controller):
@@ -33,6 +38,7 @@ class CsiDriver(Controller):
         self._classes = {}
         self._reported = set()
         self._retained = set()
+        self._lists = {}
 
     def storage_class(self, late=False, policy="Delete"):
         """Creates a class of this driver, and returns its name."""
@@ -50,16 +56,17 @@ class CsiDriver(Controller):
             obj["spec"].get("volumeName") or self._admin.wait_for_phase(obj, "Bound")["spec"]["volumeName"]
         )
 
+    def _current(self):
+        """The claims, volumes and snapshots. Only a kind that has been written to is listed again."""
+        for kind, version in zip(_TABLES, self._cluster.versions(*_TABLES.values()), strict=True):
+            if kind not in self._lists or self._lists[kind][0] != version:
+                self._lists[kind] = version, self.api.list(kind)
+        return [items for _, items in self._lists.values()]
+
     def reconcile(self):
-        claims = [
-            c
-            for c in self.api.list("PersistentVolumeClaim")
-            if c["spec"].get("storageClassName") in self._classes
-        ]
-        volumes = [
-            v for v in self.api.list("PersistentVolume") if dig(v, "spec", "csi", "driver") == self.name
-        ]
-        snapshots = self.api.list("VolumeSnapshot")
+        claims, volumes, snapshots = self._current()
+        claims = [c for c in claims if c["spec"].get("storageClassName") in self._classes]
+        volumes = [v for v in volumes if dig(v, "spec", "csi", "driver") == self.name]
         volume_names = {volume["metadata"]["name"] for volume in volumes}
         self.each(claims, lambda claim: self._provision(claim, volume_names))
         self.each(volumes, self._reclaim)
