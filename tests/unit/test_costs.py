@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import json
+import random
 
 import pytest
 
@@ -209,3 +210,24 @@ async def test_the_metric_follows_a_pod_and_a_new_owner(world, monkeypatch):
         "",
     ]
     task.cancel()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_totals_that_are_kept_current_equal_those_counted_afresh(world, seed):
+    shared = [
+        world.disk(f"{namespace}/data", f"{size}Gi")[1] for size, namespace in enumerate("abc", start=1)
+    ]
+    for volume in shared:
+        volume["spec"]["csi"] = shared[0]["spec"]["csi"]
+    world.pod("a/app", "data")
+    world.disk("a/own")
+    world.pending("b/wish")
+    world.add("v1/Namespace", "a", {}, labels={"team": "data"})
+    watched, present = Watched(owner_keys=["team"]), {}
+    for index in random.Random(seed).choices(range(len(world.objects)), k=40):
+        gone = present.pop(index, None) is not None
+        present |= {} if gone else {index: world.objects[index]}
+        watched.put(world.objects[index], deleted=gone)
+        watched.after().exposition.storage.count_now()
+        afresh = Watched(present.values(), owner_keys=["team"])
+        assert watched.lines("storage_bytes") == afresh.lines("storage_bytes")

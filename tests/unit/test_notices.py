@@ -10,7 +10,8 @@ from tests.unit.world import DEADLINE, NOW_TEXT, Watched, cli
 
 
 def views(world):
-    page = findings_page(Watched(world.objects).monitor, Filter(), "state", 1, None)
+    watched = Watched(world.objects)
+    page = findings_page(watched.monitor, watched.exposition.books.ledger(), Filter(), "state", 1, None)
     return cli("scan", "-f", "-", "--now", NOW_TEXT, stdin=world.json()).stdout, page
 
 

@@ -16,6 +16,7 @@ from claimwatch.cli.selector import Selected
 from claimwatch.cli.source import Source
 from claimwatch.cluster.documents import read_text
 from claimwatch.costs.bill import GROUPINGS
+from claimwatch.costs.bindings import Bindings
 from claimwatch.costs.ledger import Ledger
 from claimwatch.costs.prices import load_prices
 from claimwatch.costs.prometheus import Prometheus, parse_address
@@ -67,9 +68,11 @@ def report(
             )
     survey = source.survey(selected.sink)
     with progress("Diagnosing"):
-        ledger = Ledger(survey.store, survey.diagnoser, survey.finding)
+        ledger = Ledger(survey.store, survey.diagnoser, survey.finding, Bindings(survey.store))
         refs = (each for each in survey.store.refs([CLAIMS.key, VOLUMES.key]) if not ledger.is_claimed(each))
-        findings = selected.among(ledger.with_snapshots(filter(None, map(survey.finding, refs))))
+        findings = selected.among(
+            ledger.with_snapshots(filter(None, map(survey.finding, refs)), bound_volumes=True)
+        )
         result = cost_report(survey, ledger, findings, by, prices, statistics)
     if output == "json":
         click.echo(json.dumps(heading(survey.store.sources(), survey.now) | report_fields(result)))

@@ -1,17 +1,17 @@
 """Which findings stand for a disk that is paid for, what it is used for, and whose it is."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
+from claimwatch.costs.bindings import Bindings
 from claimwatch.costs.owners import Owners
 from claimwatch.diagnose.diagnoser import Diagnoser
-from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.disks import IN_TREE
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
 from claimwatch.model.verdicts import Cause, Finding, Ref, Remedy, State
 from claimwatch.model.volumes import VOLUMES, Volume
@@ -51,40 +51,23 @@ class Entry(NamedTuple):
     state: str  # only of what is idle
 
 
-def _disks_with_several_volumes(volumes: Iterable[Volume]) -> Iterable[list[Volume]]:
-    first: dict[Hashable, Volume] = {}
-    groups: dict[Hashable, list[Volume]] = {}
-    for volume in volumes:
-        # A handle's name alone takes no memory, and is seldom the same under two drivers.
-        key = volume.folder or volume.handle_name
-        if volume.driver in IN_TREE and (handle := volume.handle):
-            key = handle.identity[1]
-        if key and (earlier := first.setdefault(key, volume)) is not volume:
-            groups.setdefault(key, [earlier]).append(volume)
-    for group in groups.values():
-        by_driver = defaultdict(list)
-        for volume in group:
-            by_driver["" if volume.folder else volume.driver].append(volume)
-        yield from (same for same in by_driver.values() if len(same) > 1)
-
-
 class Ledger(Owners):
     """Of one moment. A disk is counted under its claim, or under its volume if no claim is bound to that."""
 
     def __init__(
-        self, store: Store, diagnoser: Diagnoser, finding_of: Callable[[Ref], Finding | None]
+        self,
+        store: Store,
+        diagnoser: Diagnoser,
+        finding_of: Callable[[Ref], Finding | None],
+        bindings: Bindings,
+        owners: dict[str, str] | None = None,
     ) -> None:
-        super().__init__(store, diagnoser)
+        super().__init__(store, diagnoser, owners)
         self._finding_of = finding_of
         self._scope = diagnoser.namespaces
-        self._claim_of: dict[str, Claim] = {}  # by its volume's name
-        self._exceptions: dict[tuple[str, str, str], Use | None] = {}
-        for claim in store.every(CLAIMS.key):
-            if claim.phase == "Bound":
-                self._claim_of[claim.volume] = claim
-            else:
-                self._exceptions[CLAIMS.key, claim.namespace, claim.name] = None
-        for volumes in _disks_with_several_volumes(store.every(VOLUMES.key)):
+        self._claim_of, self._unclaimed = bindings.claim_of, bindings.unclaimed
+        self._exceptions: dict[Ref, Use | None] = dict.fromkeys(bindings.unbound)
+        for volumes in bindings.shared_disks():
             self._count_once(volumes)
 
     def _count_once(self, volumes: list[Volume]) -> None:
@@ -147,12 +130,11 @@ class Ledger(Owners):
 
         Healthy volumes under a claim are nearly half of all findings, and are in no figure.
         """
-        snapshots, claimed = self._store.every(SNAPSHOTS.key), () if bound_volumes else self._claim_of
-        others = [
-            each
-            for each in findings
-            if (each.ref.name not in claimed if each.state is _BOUND else each.resource is not SNAPSHOTS)
-        ]
+        snapshots = self._store.every(SNAPSHOTS.key)
+        left_out = None if bound_volumes else _BOUND
+        others = [each for each in findings if each.state is not left_out and each.resource is not SNAPSHOTS]
+        unclaimed = (self._finding_of(Ref(_VOLUMES, "", name)) for name in self._unclaimed if left_out)
+        others += (each for each in unclaimed if each and each.state is _BOUND)
         return others + [
             self._sized(each) for each in snapshots if not self._scope or each.namespace in self._scope
         ]

@@ -10,10 +10,11 @@ from claimwatch.model.volumes import VOLUMES, Volume
 class Owners:
     """Of one moment."""
 
-    def __init__(self, store: Store, diagnoser: Diagnoser) -> None:
+    def __init__(self, store: Store, diagnoser: Diagnoser, known: dict[str, str] | None = None) -> None:
+        """`known` has owners by namespace, and is added to."""
         self._store = store
         self._owner_keys = diagnoser.context.owner_keys
-        self._owners: dict[str, str] = {}
+        self._owners = {} if known is None else known
 
     def home_of(self, finding: Finding) -> str:
         """The namespace under whose `-n` it is shown."""
@@ -32,5 +33,8 @@ class Owners:
             return finding.owner
         home = finding.ref.namespace or self.home_of(finding)
         if (owner := self._owners.get(home)) is None:
-            owner = self._owners[home] = owner_of(self._store.get(NAMESPACES.key, "", home), self._owner_keys)
+            namespace = self._store.get(NAMESPACES.key, "", home)
+            owner = owner_of(namespace, self._owner_keys)
+            if namespace:  # or the entry would outlive a namespace that has gone
+                self._owners[home] = owner
         return owner

@@ -9,6 +9,7 @@ from prometheus_client.openmetrics import exposition as openmetrics
 
 from claimwatch.cluster.store import Change
 from claimwatch.cluster.watch.reflector import Reflector
+from claimwatch.costs.books import Books
 from claimwatch.costs.prices import Prices
 from claimwatch.diagnose.subjects import subject_of
 from claimwatch.diagnose.subjects.workspaces import WORKSPACE_CLAIM
@@ -54,7 +55,8 @@ class Exposition:
         prometheus_client.ProcessCollector(registry=self._registry)
         monitor.on_finding.append(self._finding_changed)
         monitor.on_settled.append(self._settle)
-        self.storage = StorageSeries(monitor, self._page)
+        self.books = Books(monitor)
+        self.storage = StorageSeries(monitor, self.books, self._page)
         if owner_keys:
             monitor.store.on_change.append(self._record_changed)
             for namespace in monitor.store.every(NAMESPACES.key):

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterator
 
 from claimwatch.cluster.store import Change
-from claimwatch.costs.ledger import Entry, Ledger
+from claimwatch.costs.books import Books
+from claimwatch.costs.ledger import Entry
 from claimwatch.metrics.blocks import Page
 from claimwatch.metrics.catalogue import STORAGE_BYTES
 from claimwatch.model.namespaces import NAMESPACES
@@ -19,7 +20,8 @@ _ALSO_READ = frozenset({VOLUMES.key, SNAPSHOTS.key, NAMESPACES.key})
 
 
 class StorageSeries:
-    def __init__(self, monitor: Monitor, page: Page) -> None:
+    def __init__(self, monitor: Monitor, books: Books, page: Page) -> None:
+        self._books = books
         self._monitor = monitor
         self._page = page
         self._counted = False
@@ -56,7 +58,7 @@ class StorageSeries:
 
     def _count(self) -> Iterator[None]:
         monitor, text = self._monitor, bytearray()
-        ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+        ledger = self._books.ledger()
         findings = ledger.with_snapshots(monitor.findings.values())
         totals: dict[Entry, int] = {}
         for start in range(0, len(findings), _FINDINGS_A_TURN):

@@ -94,8 +94,9 @@ def _render(template: str, monitor: Monitor, root: str, **values: Any) -> str:
     )
 
 
-def findings_page(monitor: Monitor, wanted: Filter, sort: str, number: int, prices: Prices | None) -> str:
-    ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+def findings_page(
+    monitor: Monitor, ledger: Ledger, wanted: Filter, sort: str, number: int, prices: Prices | None
+) -> str:
     matching = wanted.matching(monitor.findings, ledger)
     shown = wanted.shown(matching)
     pages = max(1, math.ceil(len(shown) / PAGE_ROWS))

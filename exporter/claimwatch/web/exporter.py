@@ -54,5 +54,5 @@ def exporter_app(
     if prefix:  # the page links to it
         app.add_routes([web.get(f"{prefix}/metrics", scrape)])
     if page:
-        app.add_routes(FindingsRoutes(monitor, prices, prefix).routes(readers))
+        app.add_routes(FindingsRoutes(monitor, exposition.books, prices, prefix).routes(readers))
     return app

@@ -7,8 +7,8 @@ from functools import partial
 from aiohttp import web
 from msgspec.structs import replace as replace_fields
 
-from claimwatch.costs.ledger import Ledger, Use
-from claimwatch.costs.owners import Owners
+from claimwatch.costs.books import Books
+from claimwatch.costs.ledger import Use
 from claimwatch.costs.prices import Prices
 from claimwatch.diagnose.subjects import subject_of
 from claimwatch.model.verdicts import Finding, Ref
@@ -42,7 +42,8 @@ def _html(text: str, status: int = 200) -> Reply:
 class FindingsRoutes:
     """Every link is relative, so a proxy may strip any prefix. `prefix` is for one that does not."""
 
-    def __init__(self, monitor: Monitor, prices: Prices | None = None, prefix: str = "") -> None:
+    def __init__(self, monitor: Monitor, books: Books, prices: Prices | None, prefix: str) -> None:
+        self._books = books
         self._monitor = monitor
         self._prices = prices
         self._prefix = prefix
@@ -96,7 +97,7 @@ class FindingsRoutes:
             return _html(page.problem_page(monitor, "That filter cannot be used", str(error), "./"), 400)
         # Whoever searches for a name wants to hear of that object, even if it is healthy.
         wanted = replace(wanted, all=True) if wanted.q else wanted
-        return _html(page.findings_page(monitor, wanted, sort, number, self._prices))
+        return _html(page.findings_page(monitor, self._books.ledger(), wanted, sort, number, self._prices))
 
     def _json(self, request: web.Request) -> Reply:
         monitor = self._monitor
@@ -108,16 +109,14 @@ class FindingsRoutes:
             )
         except BadQuery as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from error
-        ledger = Ledger(monitor.store, monitor.diagnoser, monitor.findings.get)
+        ledger = self._books.ledger()
         chosen = ordered(wanted.shown(wanted.matching(monitor.findings, ledger)), sort)
         # Evidence is worked out while the reply is sent, by when a finding may have changed.
         current: Iterable[Finding] = filter(None, (monitor.finding(each.ref) for each in chosen))
         if wanted.show == Use.SNAPSHOTS:  # a healthy one has no finding but the ledger's
             current = (replace_fields(monitor.finding(each.ref) or each, bytes=each.bytes) for each in chosen)
         findings = current if wanted.show else wanted.apply(current)
-        # Not the ledger, which is too large for each slow reader to hold.
-        owner_of = Owners(monitor.store, monitor.diagnoser).owner_of
-        pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now, owner_of))
+        pieces = map(str.encode, json_report(findings, monitor.store.sources(), monitor.now, ledger.owner_of))
         response = web.StreamResponse(headers={**_HEADERS, "Content-Type": "application/json"})
         return response, pieces
 
