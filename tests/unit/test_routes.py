@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from claimwatch.demo.cluster import demo_objects
 from claimwatch.model import notices
 from claimwatch.model.volumes import QUARANTINED
+from claimwatch.report.selection import SORTS, ordered, stretch
 from claimwatch.web.exporter import exporter_app
 from tests.lab.claimwatch import Metrics
 from tests.unit.world import NOW, Watched
@@ -166,3 +167,10 @@ async def test_a_bound_volume_counts_only_if_its_claim_cannot_be_seen(world):
     assert "0 B in use" in (await get(Watched(world.objects), "/"))[1]
     world.remove("PersistentVolumeClaim")
     assert "7 GiB in use" in (await get(Watched(world.objects), "/"))[1]
+
+
+@pytest.mark.parametrize("sort", SORTS)
+def test_pages_join_up_to_the_whole_list(demo, sort):
+    findings, count = list(demo.monitor.findings.values()), 7
+    pages = (stretch(findings, sort, start, count) for start in range(0, len(findings) + count, count))
+    assert [each for page in pages for each in page] == ordered(findings, sort)

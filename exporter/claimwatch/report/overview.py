@@ -2,10 +2,11 @@
 
 import difflib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from claimwatch.costs.bill import Line, add_up, lines_by
+from claimwatch.costs.bill import Amount, Line, add_up, lines_by
 from claimwatch.costs.ledger import FREEABLE, Ledger
 from claimwatch.costs.prices import Prices
 from claimwatch.model.claims import CLAIMS
@@ -61,6 +62,15 @@ def row(listed: Finding, monitor: Monitor, ledger: Ledger) -> Row:
     whole = monitor.finding(listed.ref)
     home, owner = ledger.home_of(listed), ledger.owner_of(listed)
     return Row(whole or listed, whole is not None, home, owner, listed.bytes, ledger.use_of(listed))
+
+
+def total_of(shown: Sequence[Finding], matching: Matching, whole: Overview, prices: Prices | None) -> Amount:
+    if shown is matching.findings:
+        return whole.storage.of()
+    if shown is not matching.attention:
+        return add_up(matching.ledger.by_use(shown), prices).of()
+    disks = {use: [each for each in found if each.needs_attention] for use, found in matching.disks.items()}
+    return add_up(disks, prices).of()
 
 
 def near_miss(wanted: Filter, monitor: Monitor) -> dict[str, str]:

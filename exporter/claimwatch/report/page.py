@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from claimwatch.cluster.store import complaints
-from claimwatch.costs.bill import add_up
 from claimwatch.costs.ledger import NOBODY, Ledger
 from claimwatch.costs.owners import Owners
 from claimwatch.costs.prices import Prices, money
@@ -20,8 +19,8 @@ from claimwatch.monitor.monitor import Monitor
 from claimwatch.report import table
 from claimwatch.report.answers import Answer
 from claimwatch.report.explanation import explain, title
-from claimwatch.report.overview import near_miss, overview, row
-from claimwatch.report.selection import Filter, ordered
+from claimwatch.report.overview import near_miss, overview, row, total_of
+from claimwatch.report.selection import Filter, stretch
 
 if TYPE_CHECKING:
     import jinja2
@@ -101,7 +100,7 @@ def findings_page(
     shown = wanted.shown(matching)
     pages = max(1, math.ceil(len(shown) / PAGE_ROWS))
     number = min(number, pages)
-    chosen = ordered(shown, sort, number * PAGE_ROWS)[(number - 1) * PAGE_ROWS :]
+    chosen = stretch(shown, sort, (number - 1) * PAGE_ROWS, PAGE_ROWS)
     query: Mapping[str, Any] = {**asdict(wanted), "all": "true" if wanted.all else "", "sort": sort}
     filters = {key: value for key, value in query.items() if value and key not in ("show", "all", "sort")}
 
@@ -121,7 +120,7 @@ def findings_page(
         longest_bar=max((line.freeable.bytes for _, line in shares), default=1),
         title=_TITLES.get(wanted.show) or ("Matching" if wanted.takes_healthy else "Needing attention"),
         count=len(shown),
-        total=(answers.storage if shown is matching.findings else add_up(ledger.by_use(shown), prices)).of(),
+        total=total_of(shown, matching, answers, prices),
         rows=[row(each, monitor, ledger) for each in chosen],
         near_miss={} if matching.findings else near_miss(wanted, monitor),
         watched=scope and listed("namespace", scope),

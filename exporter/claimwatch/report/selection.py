@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from claimwatch.costs.ledger import FREEABLE, NOBODY, ByUse, Ledger, Use
@@ -28,21 +29,37 @@ def worst_first(finding: Finding) -> tuple[Any, ...]:
     return finding.severity, finding.cause or "", _since(finding), finding.ref
 
 
-ORDERS: dict[str, Callable[[Finding], tuple[Any, ...]]] = {
-    "state": worst_first,
-    "age": lambda finding: (_since(finding), finding.ref),
-    "size": lambda finding: (-(finding.bytes or 0), finding.ref),
-    "namespace": lambda finding: (finding.home, finding.ref.name, finding.kind),
-    "name": lambda finding: (finding.ref.name, finding.ref),
+class Order(NamedTuple):
+    first: Callable[[Finding], Any]  # the first part of `whole`, which is far quicker to sort by
+    whole: Callable[[Finding], tuple[Any, ...]]
+
+
+ORDERS = {
+    "state": Order(attrgetter("severity"), worst_first),
+    "age": Order(_since, lambda each: (_since(each), each.ref)),
+    "size": Order(lambda each: -(each.bytes or 0), lambda each: (-(each.bytes or 0), each.ref)),
+    "namespace": Order(attrgetter("home"), lambda each: (each.home, each.ref.name, each.kind)),
+    "name": Order(attrgetter("ref.name"), lambda each: (each.ref.name, each.ref)),
 }
 SORTS = (*ORDERS, *(f"-{order}" for order in ORDERS))  # with a minus, reversed
 
 
 def ordered(findings: Sequence[Finding], sort: str, most: int | None = None) -> list[Finding]:
-    key, reverse = ORDERS[sort.removeprefix("-")], sort.startswith("-")
+    key, reverse = ORDERS[sort.removeprefix("-")].whole, sort.startswith("-")
     if most is None or most > _FEW:
         return sorted(findings, key=key, reverse=reverse)[:most]
     return (heapq.nlargest if reverse else heapq.nsmallest)(most, findings, key=key)
+
+
+def stretch(findings: Sequence[Finding], sort: str, start: int, count: int) -> list[Finding]:
+    """So many of them in order, from `start`. Only those that may be among them are sorted in full."""
+    firsts = list(map(ORDERS[sort.removeprefix("-")].first, findings))
+    ranked = sorted(firsts, reverse=sort.startswith("-"))
+    if not (wanted := ranked[start : start + count]):
+        return []
+    low, high, start = min(wanted), max(wanted), start - ranked.index(wanted[0])
+    near = [each for each, first in zip(findings, firsts, strict=True) if low <= first <= high]
+    return ordered(near, sort, start + count)[start:]
 
 
 def resource_named(word: str, resources: Iterable[Resource[Record]]) -> Resource[Record] | None:
