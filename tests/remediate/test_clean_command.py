@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -36,7 +37,10 @@ def on_a_terminal(command, answer, env=None, **options):
                 continue
             if isinstance(answer, str):
                 os.write(screen, answer.encode())
-            else:
+                continue
+            # Python misses a signal that comes between the prompt and the read, which no person could time.
+            child.send_signal(answer)
+            while not select.select([screen], [], [], 5)[0]:
                 child.send_signal(answer)
     os.close(screen)
     return child.returncode, shown.decode()
