@@ -9,12 +9,14 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.store import Stream
 from claimwatch.cluster.watch.listing import Lister
+from claimwatch.cluster.watch.pages import PAGE_SIZE
 from claimwatch.declared.registry import all_platforms
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.monitor.survey import new_store
 from claimwatch.platforms.gitpod import NEVER_READY
 from tests.lab import objects
 from tests.lab.wait import eventually_equal
+from tests.unit.world import World, survey_of
 
 WITH_CLAIMS = {"running", "gated", "unschedulable", "leaving", "shut-down"}
 
@@ -131,3 +133,26 @@ async def test_a_refusal_keeps_the_servers_words(cluster, api, namespace):
     with pytest.raises(ApiError, match='cannot list resource "pods"') as refusal:
         await list_pods(cluster.kubeconfig_for("nobody", namespace), namespace)
     assert refusal.value.status == 403
+
+
+def test_two_large_kinds_are_listed_again_at_once_and_small_ones_do_not_wait(kubeconfig, proxy):
+    world = World()
+    for number in range(PAGE_SIZE + 1):
+        world.claim(f"a/data-{number}")
+        world.node(f"node-{number}")
+    store = survey_of(world.objects).store
+    proxy.fault = lambda request: setattr(request, "silent", request.resource.startswith("persistentvolume"))
+
+    async def relist():
+        async with ApiClient(Credentials(str(kubeconfig), None)) as client:
+            lister = Lister(client, store)
+            keys = ("persistentvolumeclaims", "persistentvolumes", "nodes")
+            claims, volumes, nodes = (asyncio.create_task(lister.list(Stream(key))) for key in keys)
+            await lister.list(Stream("pods"))
+            assert not proxy.requests("nodes")
+            claims.cancel()
+            await nodes
+            volumes.cancel()
+
+    asyncio.run(relist())
+    assert store.names("nodes", "") == {objects.NODE}

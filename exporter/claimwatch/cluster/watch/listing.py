@@ -5,6 +5,7 @@ import contextlib
 import random
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,13 +14,14 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.api.discovery import Discovery
 from claimwatch.cluster.decode import Sink, decode
 from claimwatch.cluster.store import Store, Stream
-from claimwatch.cluster.watch.pages import accept, current_version, pages
+from claimwatch.cluster.watch.pages import PAGE_SIZE, accept, current_version, pages
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
 
 _ITEMS_A_TURN = 50
+_LARGE_RELISTS = 2  # at once, for memory's sake. With one, a list that hangs would hold up all the others
 _ONE_SHOT_ATTEMPTS = 4
 _FIRST_DELAY, _LONGEST_DELAY = 0.5, 30.0
 BY_NAME = "metadata.name="
@@ -58,6 +60,7 @@ class Lister:
     def __post_init__(self) -> None:
         self.discovery = Discovery(self.client)
         self._turn = asyncio.Lock()
+        self._relists = asyncio.Semaphore(_LARGE_RELISTS)
 
     def resource_of(self, stream: Stream) -> Resource[Record]:
         return self.discovery.served(self.store.resources[stream.resource])
@@ -67,6 +70,12 @@ class Lister:
 
         Pages go into the store as they come, so a relist never holds the cluster twice.
         """
+        held = self.store.every(stream.resource, stream.namespace or None)
+        is_large = next(islice(held, PAGE_SIZE, None), None) is not None
+        async with self._relists if is_large else contextlib.nullcontext():
+            return await self._replace(stream)
+
+    async def _replace(self, stream: Stream) -> str:
         resource = self.resource_of(stream)
         leftovers = await self._held(stream)
         count, version = 0, ""
