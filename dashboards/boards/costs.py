@@ -37,10 +37,11 @@ BOARD = board(
         ),
         number(
             "Freed by clean-up",
-            "Disks that a purge has really deleted, in the last 30 days and in all namespaces.",
+            "Disks that a purge has really deleted, in the last 30 days and in all namespaces. A CronJob"
+            " exports no metrics: `claimwatch history` lists what it has purged.",
             f"sum({q.of_leader('freed_bytes')})",
             unit=BYTES,
-        ).no_value("No remediator"),
+        ).no_value("Not reported"),
         _bill("By owner", "owner"),
         _bill("By class", "storageclass"),
         _measured("Measured claims", "The kubelet measures only mounted file systems.", s.FULL),

@@ -107,14 +107,13 @@ def test_sigterm_stops_it_cleanly(stack, proxy, serve, synced):
     )
 
 
-def test_only_the_events_that_diagnosis_needs_are_asked_for(proxy, serve):
+def test_routine_events_and_the_commonest_warnings_are_not_asked_for(proxy, serve):
     serve()
     eventually(lambda: proxy.requests("events", watch=True))
     selectors = {request.query.get("fieldSelector", "") for request in proxy.requests("events")}
     assert {frozenset(selector.split(",")) for selector in selectors} == {
         frozenset({"involvedObject.kind=PersistentVolumeClaim", "reason=Provisioning"}),
-        frozenset({"involvedObject.kind=PersistentVolumeClaim", "reason=ProvisioningFailed"}),
-        frozenset({"involvedObject.kind=PersistentVolume", "reason=VolumeFailedDelete"}),
+        frozenset({"type=Warning", "reason!=BackOff", "reason!=Unhealthy", "reason!=FailedScheduling"}),
     }
 
 
