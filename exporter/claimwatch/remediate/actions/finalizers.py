@@ -24,26 +24,29 @@ class Finalizers:
     async def let_go(self, record: UndoRecord, saved: SavedClaim) -> None:
         """Removes what is ours to remove. Raises Waiting until the claim is gone."""
         reader = self._kit.reader
-        claim = await self._once_dependents_are_spared(record, saved)
+        claim = await self._once_past(_ORPHANING, record, saved)
         if pod := await self._hung_pod(record):
             await self._require_free_hand(record, claim, pod)
             await self._kit.writer.drop_gitpod_finalizer(pod)
         if claim is None:
             return
-        if _only_finished_pods_hold(claim, await reader.pods_naming(record.namespace, saved.name)):
+        pods = await reader.pods_naming(record.namespace, saved.name)
+        if _only_finished_pods_hold(claim, pods):
             await self._require_free_hand(record, claim)
             await self._kit.writer.drop_claim_protection(claim)
+        elif not pods and not _has(claim, _ORPHANING):
+            await self._once_past(PVC_PROTECTION, record, saved)
         if claim := await reader.same(CLAIMS, record.namespace, saved.name, saved.uid):
             finalizers = ", ".join(claim["metadata"].get("finalizers", ()))
             raise Waiting(f"claim {saved.name} is not gone yet, and has {finalizers}")
 
-    async def _once_dependents_are_spared(self, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
-        """The garbage collector needs a moment for that, which is not worth putting the record off for."""
-        # A record that has been put off has a note. A stalled collector must not hold up every round.
+    async def _once_past(self, finalizer: str, record: UndoRecord, saved: SavedClaim) -> Manifest | None:
+        """Kubernetes needs a moment to remove its own, which is not worth putting the record off for."""
+        # A record that has been put off has a note. A stalled controller must not hold up every round.
         for pause in (0,) if record.note else _PAUSES:
             await asyncio.sleep(pause)
             claim = await self._kit.reader.same(CLAIMS, record.namespace, saved.name, saved.uid)
-            if _ORPHANING not in (dig(claim, "metadata", "finalizers") or ()):
+            if not _has(claim, finalizer):
                 break
         return claim
 
@@ -68,7 +71,11 @@ class Finalizers:
             raise Waiting("its volume is no longer in quarantine, so its finalizers stay")
 
 
+def _has(claim: Manifest | None, finalizer: str) -> bool:
+    return finalizer in (dig(claim, "metadata", "finalizers") or ())
+
+
 def _only_finished_pods_hold(claim: Manifest, pods: tuple[Pod, ...]) -> bool:
-    protected = is_deleted(claim) and PVC_PROTECTION in (dig(claim, "metadata", "finalizers") or ())
+    protected = is_deleted(claim) and _has(claim, PVC_PROTECTION)
     # With no scheduled pod, Kubernetes removes the finalizer itself.
     return protected and any(pod.node for pod in pods) and not any(pod.live for pod in pods)
