@@ -6,6 +6,7 @@ import time
 import pytest
 
 from claimwatch.cluster.watch.reflector import LONGEST_GAP
+from claimwatch.model.events import EVENTS
 from tests.cluster.scene import is_probe
 from tests.cluster.support import exported_verdict, sources_down, verdicts
 from tests.cluster.test_faults import compact_etcd, refuse
@@ -14,6 +15,7 @@ from tests.lab.proxy import Proxy
 from tests.lab.wait import eventually, eventually_equal
 
 BOUND = {"phase": "Bound"}
+EVENT_WATCHES = len(EVENTS.selectors)
 
 
 @pytest.fixture
@@ -26,7 +28,9 @@ def serve(cluster, proxy, start_claimwatch):
     def start(*flags):
         kubeconfig = cluster.write_kubeconfig({"token": cluster.admin_token}, proxy.url)
         exporter = start_claimwatch("serve", "--kubeconfig", kubeconfig, *flags)
-        eventually(lambda: sum(each.status == 200 for each in proxy.requests("events", watch=True)) >= 3)
+        eventually(
+            lambda: sum(each.status == 200 for each in proxy.requests("events", watch=True)) >= EVENT_WATCHES
+        )
         return exporter
 
     return start
@@ -145,12 +149,12 @@ def test_an_expired_version_of_events_is_no_outage(cluster, stack, proxy, serve,
     exporter, may_list = serve("--watch-timeout", "2s"), threading.Event()
     stack.callback(may_list.set)
     expire_events(cluster, proxy, lambda request: may_list.wait(120))
-    eventually_equal(lambda: lists(exporter, "events"), 6)
+    eventually_equal(lambda: lists(exporter, "events"), 2 * EVENT_WATCHES)
     assert sources_down(exporter) == set()
     assert exporter.verdict(pending) == "pending/provisioner_silent"
     began = time.monotonic()
     may_list.set()
-    eventually(lambda: len(proxy.requests("events", watch=True, since=began)) >= 6)
+    eventually(lambda: len(proxy.requests("events", watch=True, since=began)) >= 2 * EVENT_WATCHES)
     assert exporter.metrics().select("source_errors_total") == []
     assert "warning" not in exporter.log
 

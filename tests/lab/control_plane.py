@@ -105,11 +105,11 @@ class ControlPlane:
         return int(self.call_etcd("kv/range", key=_key("lab")).json()["header"]["revision"])
 
     def versions(self, *tables):
-        """For each folder of /registry in etcd, a value that changes with any write to it."""
+        """For each folder of /registry in etcd, the resourceVersions of its objects."""
         spans = ({"key": _key(f"/registry/{t}/"), "range_end": _key(f"/registry/{t}0")} for t in tables)
         reads = [{"request_range": span | {"keys_only": True}} for span in spans]
         replies = self.call_etcd("kv/txn", success=reads).json()["responses"]
-        return [each["response_range"].get("kvs", []) for each in replies]
+        return [{key["mod_revision"] for key in each["response_range"].get("kvs", [])} for each in replies]
 
     def _created_since_start(self):
         span = {"key": _key("/registry/"), "range_end": _key("/registry0")}

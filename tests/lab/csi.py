@@ -38,7 +38,7 @@ class CsiDriver(Controller):
         self._classes = {}
         self._reported = set()
         self._retained = set()
-        self._lists = {}
+        self._lists = {kind: [] for kind in _TABLES}
 
     def storage_class(self, late=False, policy="Delete"):
         """Creates a class of this driver, and returns its name."""
@@ -58,10 +58,10 @@ class CsiDriver(Controller):
 
     def _current(self):
         """The claims, volumes and snapshots. Only a kind that has been written to is listed again."""
-        for kind, version in zip(_TABLES, self._cluster.versions(*_TABLES.values()), strict=True):
-            if kind not in self._lists or self._lists[kind][0] != version:
-                self._lists[kind] = version, self.api.list(kind)
-        return [items for _, items in self._lists.values()]
+        for kind, versions in zip(_TABLES, self._cluster.versions(*_TABLES.values()), strict=True):
+            if {each["metadata"]["resourceVersion"] for each in self._lists[kind]} != versions:
+                self._lists[kind] = self.api.list(kind)
+        return list(self._lists.values())
 
     def reconcile(self):
         claims, volumes, snapshots = self._current()

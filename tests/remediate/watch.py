@@ -37,14 +37,18 @@ class Watch:
         )
         return {_table(key) for key, _ in before ^ self._versions}
 
-    async def _catch_up(self, streams):
+    def _forget_what_changed(self):
         store, written = self._store, self._written_to()
         if written - _UNRELATED - {each.plural for each in self._resources}:
             self._listed = set()
         self._listed = {each for each in self._listed if store.resources[each.resource].plural not in written}
-        due = [each for each in streams if each not in self._listed]
-        await Lister(self._client, store, absent=self._site.absent).read(due)
-        self._listed |= {each for each in due if store.health(each.resource).up}
+
+    async def _catch_up(self, streams):
+        self._forget_what_changed()
+        if due := [each for each in streams if each not in self._listed]:
+            await Lister(self._client, self._store, absent=self._site.absent).read(due)
+            self._listed |= {each for each in due if self._store.health(each.resource).up}
+            self._forget_what_changed()  # or one that came during the list, and then went, would stay
 
     async def show(self, store):
         """Brings a replica's store up to date."""
