@@ -11,6 +11,7 @@ import pytest
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.remediate.api.cohort import at_once, meet
 from claimwatch.remediate.api.together import Together
+from claimwatch.remediate.clean.plan import Deed, batch_size
 from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies
@@ -368,3 +369,8 @@ def test_the_plan_equals_what_is_then_done(site, seed):
                 site.wait_until_released(thing)
         site.clock.advance(rng.choice(["61m", "3d1m", "3d1m"]))
     assert {"remove", "mark", "purge"} <= deeds
+
+
+@pytest.mark.parametrize(("backlog", "removals"), [(100, 50), (900, 300), (9000, 500)])
+def test_batches_grow_with_the_backlog_but_not_those_of_purges(backlog, removals):
+    assert (batch_size(Deed.REMOVE, backlog), batch_size(Deed.PURGE, backlog)) == (removals, 50)

@@ -1,5 +1,6 @@
 """What one run would do. Making the plan only reads: the brakes are tried on a copy."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,10 @@ from claimwatch.remediate.undo_record import Target, UndoRecord
 from claimwatch.remediate.verify.purge import clear_to_purge, rule_of
 from claimwatch.remediate.worker import Worker
 
-# So many share each reading of the cluster. More would leave longer between the last look and a delete.
+# So many share each reading of the cluster. More leave longer between the last look and a write.
 BATCH = 50
+# A reading takes longer the larger the backlog is, so what can be undone goes in a few batches of up to this.
+_LARGEST_BATCH, _FEW = 500, 3
 
 
 class Deed(StrEnum):
@@ -70,9 +73,13 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     groups: dict[tuple[Deed | None, str, str], list[Item]] = defaultdict(list)
     for item in items:
         groups[item.deed, item.action, item.home].append(item)
-    for (_, action, _), group in groups.items():
-        size = 1 if ACTIONS[action].alone else BATCH
+    for (deed, action, _), group in groups.items():
+        size = 1 if ACTIONS[action].alone else batch_size(deed, len(group))
         yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def batch_size(deed: Deed | None, backlog: int) -> int:
+    return BATCH if deed is Deed.PURGE else min(max(BATCH, math.ceil(backlog / _FEW)), _LARGEST_BATCH)
 
 
 def deed_of(case: Case, step: Step) -> Deed:
