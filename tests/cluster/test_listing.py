@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.api.client import MOST_REQUESTS, ApiClient, ApiError
 from claimwatch.cluster.api.credentials import Credentials
 from claimwatch.cluster.store import Stream
 from claimwatch.cluster.watch.listing import Lister
@@ -156,3 +156,15 @@ def test_two_large_kinds_are_listed_again_at_once_and_small_ones_do_not_wait(kub
 
     asyncio.run(relist())
     assert store.names("nodes", "") == {objects.NODE}
+
+
+def test_a_large_batch_of_requests_shares_a_few_connections(kubeconfig, proxy):
+    threads = set()  # the proxy has one for each connection
+    proxy.fault = lambda _: threads.add(threading.current_thread())
+
+    async def ask():
+        async with ApiClient(Credentials(str(kubeconfig), None)) as client:
+            return await asyncio.gather(*(client.request("GET", ["livez"]) for _ in range(2 * MOST_REQUESTS)))
+
+    assert asyncio.run(ask()) == [b"ok"] * 2 * MOST_REQUESTS
+    assert 1 < len(threads) <= MOST_REQUESTS

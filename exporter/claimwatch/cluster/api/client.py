@@ -1,5 +1,6 @@
 """HTTP to the API server, with every failure turned into one line that names the cause and the fix."""
 
+import asyncio
 import contextlib
 import os
 import ssl
@@ -21,6 +22,7 @@ from claimwatch.model.text import excerpt
 
 CONNECT_TIMEOUT = 10
 READ_TIMEOUT = 65  # the API server gives up on a request after 60 s
+MOST_REQUESTS = 64  # at once: each takes a socket, and a place in the API server's queue
 _LONGEST_RETRY_AFTER = 300
 
 aiohttp.set_zlib_backend(zlib_ng)  # unpacks a list in a third of the time
@@ -83,6 +85,7 @@ class ApiClient:
         self.server = self._cluster.url
         self.namespace = credentials.target.namespace  # the context's
         self._proxy = proxy_for(self.server, self._cluster.proxy_url)
+        self._turns = asyncio.Semaphore(MOST_REQUESTS)
 
     async def __aenter__(self) -> Self:
         encoding = "identity" if self._cluster.disable_compression else "gzip"
@@ -153,7 +156,7 @@ class ApiClient:
 
     async def request(self, method: str, path: Sequence[str], **options: Any) -> bytes:
         """The whole reply. Takes the options of `stream`."""
-        async with self.stream(method, path, **options) as response:
+        async with self._turns, self.stream(method, path, **options) as response:
             return await response.read()
 
     def _describe(self, error: Exception) -> str:
