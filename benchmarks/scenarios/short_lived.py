@@ -1,6 +1,7 @@
 """Pods and claims that come and go must leave nothing behind."""
 
 import re
+import time
 from functools import partial
 
 from benchmarks.contenders import Claimwatch
@@ -10,6 +11,7 @@ from benchmarks.results import Figure, Result, mebibytes, say
 from benchmarks.scenarios import Options
 from benchmarks.scraping import samples_of, series_count
 from benchmarks.turnover import STEPS_OF_A_WAVE, namespace_of
+from claimwatch.metrics.storage import PAUSE
 
 PAIRS = 200_000
 WAVE = 2_000
@@ -45,6 +47,7 @@ def short_lived(options: Options) -> Result:
             exporter.wait_for(partial(_shows_step, exporter, step, waves), f"step {step}", patience=120)
             memory.append(exporter.memory())
         exporter.wait_until_right()
+        time.sleep(PAUSE + 5)  # the series of costs lag by that much
         series_after = series_count(exporter.scraper.get_ok().text)
     # Both are read while waves are in flight.
     early, late = memory[warm_up], memory[waves - 1]
