@@ -27,7 +27,7 @@ PAGES = (
 )
 DEEP_PAGE = "/?all=true&sort=-name&page=500"  # shown, with no target: it sorts every object
 LOADS = 9
-RUNS = 3
+RUNS = 9  # both spend most of their time on the same listing, which varies by more than they differ
 
 
 def _run(*arguments: object) -> tuple[float, str]:
