@@ -68,10 +68,10 @@ def report(
             )
     survey = source.survey(selected.sink)
     with progress("Diagnosing"):
-        ledger = Ledger(survey.store, survey.diagnoser, survey.finding, Bindings(survey.store))
+        ledger = Ledger(survey.store, survey.diagnoser, survey.bare_finding, Bindings(survey.store))
         refs = (each for each in survey.store.refs([CLAIMS.key, VOLUMES.key]) if not ledger.is_claimed(each))
         findings = selected.among(
-            ledger.with_snapshots(filter(None, map(survey.finding, refs)), bound_volumes=True)
+            ledger.with_snapshots(filter(None, map(survey.bare_finding, refs)), bound_volumes=True)
         )
         result = cost_report(survey, ledger, findings, by, prices, statistics)
     if output == "json":

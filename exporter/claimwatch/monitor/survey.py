@@ -35,10 +35,14 @@ class Survey:
     diagnoser: Diagnoser
     now: float
 
-    def finding(self, subject: Ref) -> Finding | None:
+    def bare_finding(self, subject: Ref) -> Finding | None:
+        """Enough to count it: without what its neighbours add to the evidence."""
         view = self.diagnoser.view(self.store, subject, self.now)
         found = self.diagnoser.diagnose(self.store, subject, view)
-        found = found and with_idleness(found, view, self.diagnoser.context.stale_after)
+        return found and with_idleness(found, view, self.diagnoser.context.stale_after)
+
+    def finding(self, subject: Ref) -> Finding | None:
+        found = self.bare_finding(subject)
         return found and self.diagnoser.elaborate(self.store, found, self.now)
 
     @cached_property
