@@ -219,7 +219,8 @@ class ControlPlane:
             "kube-api-qps": 500,
             "kube-api-burst": 1000,
         }
-        self._start("kube-scheduler", options)
+        # On a busy machine it can miss that a pod's claim was bound. It then looks again in 30 s, not 5 min.
+        self._start("kube-scheduler", options | {"pod-max-in-unschedulable-pods-duration": "1s"})
         # The node lifecycle controller would evict every pod from a node that sends no heartbeat.
         manager = self._start(
             "kube-controller-manager",
