@@ -29,7 +29,11 @@ DEBIAN_PACKAGES = {
     "amtool": "prometheus-alertmanager",
 }
 NAMES = (*CONDA_PACKAGES, *DEBIAN_PACKAGES, "chromium")
-OTHER_NAMES = {"alertmanager": "prometheus-alertmanager", "chromium": "chromium-browser"}
+SPELLINGS = {  # Debian's comes first
+    "alertmanager": ("prometheus-alertmanager", "alertmanager"),
+    # The shell is the same engine with no window around it, and takes half the CPU.
+    "chromium": ("chromium-headless-shell", "chromium", "chromium-browser"),
+}
 DEBIAN_TEMPLATES = b"/usr/share/prometheus/alertmanager"
 
 
@@ -46,7 +50,7 @@ def find(name):
     """The program's path, or None. .tools/ only ever holds what PATH lacked, so it is looked at first."""
     folders = [HOME / "bin", HOME / "conda/bin", *os.get_exec_path()]
     for folder in folders:
-        for spelling in (name, OTHER_NAMES.get(name, name)):
+        for spelling in SPELLINGS.get(name, [name]):
             path = shutil.which(spelling, path=folder)
             if path and _is_suitable(name, path):
                 return path
@@ -119,7 +123,7 @@ def _unpack_from_debian(names):
 
 
 def _write_launcher(name):
-    program = HOME / "debian/usr/bin" / OTHER_NAMES.get(name, name)
+    program = HOME / "debian/usr/bin" / SPELLINGS.get(name, [name])[0]
     redirect = ""
     if DEBIAN_PACKAGES[name] == "prometheus-alertmanager":
         # Debian's build reads its default templates from a fixed system path, which only root can fill.
@@ -137,9 +141,9 @@ def _write_launcher(name):
 def _install_chromium(_names):
     # It needs about a hundred shared libraries and some fonts, so it cannot simply be unpacked.
     if os.geteuid() != 0:
-        raise InstallError("it needs root: sudo apt-get install chromium")
+        raise InstallError("it needs root: sudo apt-get install chromium-headless-shell")
     _run("apt-get", "update")
-    packages = ("chromium", "fonts-dejavu-core")
+    packages = ("chromium-headless-shell", "fonts-dejavu-core")
     unattended = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
     _run("apt-get", "install", "--yes", "--no-install-recommends", *packages, env=unattended)
 
