@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from claimwatch.cluster.api.discovery import POLL_INTERVAL
 from tests.cluster.support import (
     exported_verdict,
     read_rules,
@@ -95,6 +96,17 @@ class Scene:
         self.pod("revived")
         self.pod("wanted-since")
         self.claim("wanted-since")
+
+    def skip_ahead(self):
+        """Between two polls of discovery, because a skip times out any request that is under way."""
+
+        def is_between_polls():
+            requests = self.proxy.requests()
+            quiet_for = time.monotonic() - requests[-1].time
+            return all(request.status for request in requests) and 1 < quiet_for < POLL_INTERVAL / 2
+
+        eventually(is_between_polls)
+        self.exporter.skip_ahead()
 
     def verdict(self, obj):
         return exported_verdict(self.exporter, obj)
