@@ -1,9 +1,7 @@
 """claimwatch as its users run it: in a process of its own."""
 
-import functools
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -37,16 +35,10 @@ def scan(*arguments):
     return json.loads(result.stdout)
 
 
-@functools.lru_cache(maxsize=256)
-def _samples_of(family_text):
-    """Cached, because a test that waits reads mostly the same families again and again."""
-    return [sample for family in text_string_to_metric_families(family_text) for sample in family.samples]
-
-
 class Metrics:
     def __init__(self, text):
         self.text = text
-        self.samples = [s for family in re.split("(?m)^(?=# HELP )", text) for s in _samples_of(family)]
+        self.samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
 
     def select(self, metric, /, **labels):
         """The samples that have these labels. The claimwatch_ prefix may be left out."""
