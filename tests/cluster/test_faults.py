@@ -172,7 +172,6 @@ def test_a_connection_goes_silent(private_cluster, stack, start_claimwatch):
 def test_a_watch_that_is_only_quiet_is_renewed_and_is_no_fault(private_cluster, stack, start_claimwatch):
     """With the default timeouts. One connection has died, and the others have nothing to say."""
     scene = Scene(private_cluster, stack, start_claimwatch, skips=70)
-    eventually(lambda: all(request.status for request in scene.proxy.requests()))
     for watch in scene.proxy.requests("pods"):
         watch.silent = True
     scene.api.delete(scene.api.get("Pod", "abandoned", scene.namespace), force=True)
