@@ -91,3 +91,16 @@ def test_a_change_diagnoses_only_what_it_can_affect(world):
     watched.put(world.devworkspace("b/ide", "Running", "1h"))
     watched.put({**world.run("TaskRun", "b/odd"), "spec": 7})
     assert 1 <= watched.after().monitor.diagnoses - before <= 10
+
+
+def test_each_change_of_verdict_is_logged_and_nothing_else(world, caplog):
+    caplog.set_level("DEBUG", "claimwatch")
+    claim, pod = world.claim("a/data"), world.pod("a/app", "data")
+    watched = Watched(world.objects)
+    watched.put(pod, deleted=True)
+    watched.after().put(claim | {"status": claim["status"] | {"capacity": {"storage": "7Gi"}}})
+    assert watched.after().finding(claim).bytes == 7 * 2**30
+    assert [line for line in caplog.messages if "a/data" in line] == [
+        "PersistentVolumeClaim a/data is in_use/pod",
+        "PersistentVolumeClaim a/data is unused/unreferenced",
+    ]

@@ -24,7 +24,7 @@ from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.text import listed, printable
 from claimwatch.model.units import format_time
-from claimwatch.model.verdicts import Ref
+from claimwatch.model.verdicts import Ref, title
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Survey
@@ -79,7 +79,7 @@ class _Sought:
 
 def _without_verdict(subject: Ref, kind: str, survey: Survey) -> Reply:
     record = survey.store.get(*subject)
-    name = printable(explanation.title(kind, subject))
+    name = printable(title(kind, subject))
     scope = survey.diagnoser.namespaces
     outside = subject.resource == NAMESPACES.key and scope and subject.name not in scope
     if (
@@ -96,7 +96,7 @@ def _without_verdict(subject: Ref, kind: str, survey: Survey) -> Reply:
             lines += ["", *table(shown, survey.now, None), ""]
         counts = list(summary(inside))
     destroys = f"Deleting it destroys: {explanation.destroys(subject, survey)}"
-    answer = Answer(explanation.title(kind, subject), "it is not being deleted", [*counts, destroys])
+    answer = Answer(title(kind, subject), "it is not being deleted", [*counts, destroys])
     return Reply(answer, other_lines=[*lines, *counts, printable(destroys)])
 
 

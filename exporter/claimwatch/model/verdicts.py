@@ -133,6 +133,10 @@ class Ref(NamedTuple):
     name: str
 
 
+def title(kind: str, subject: Ref) -> str:
+    return f"{kind} {subject.namespace}/{subject.name}" if subject.namespace else f"{kind} {subject.name}"
+
+
 class Blocker(NamedTuple):
     finalizer: str
     cause: Cause

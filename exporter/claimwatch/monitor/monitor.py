@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterable
 
@@ -11,13 +12,14 @@ from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.idle import with_idleness
 from claimwatch.diagnose.view import View
-from claimwatch.model.verdicts import Cause, Finding, Ref, State
+from claimwatch.model.verdicts import Cause, Finding, Ref, State, title
 from claimwatch.monitor.clocks import Clocks
 from claimwatch.monitor.confirmation import Confirmation
 from claimwatch.monitor.dependencies import Dependencies
 from claimwatch.monitor.last_use import LastUse
 from claimwatch.monitor.table import Table
 
+log = logging.getLogger(__name__)
 BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
 _SLICE = 0.001  # the longest that diagnosis keeps the event loop from scrapes and watches
 _LONGEST_SLEEP = 30  # the wall clock can jump
@@ -135,6 +137,8 @@ class Monitor:
             self._dependencies.forget(subject)
         if new != old:
             self._wake.set()
+            if new and not (same_object and same_object.verdict == new.verdict):
+                log.debug("%s is %s", title(new.kind, subject), new.verdict)
             for listener in self.on_finding:
                 listener(old, new)
         return whole

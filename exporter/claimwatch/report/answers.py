@@ -29,11 +29,10 @@ from claimwatch.model.pods import PODS, Pod, Start
 from claimwatch.model.scheduling import Obstacle
 from claimwatch.model.text import NAMES_SHOWN, counted, listed, printable
 from claimwatch.model.units import format_duration
-from claimwatch.model.verdicts import Cause, Finding, Ref, State
+from claimwatch.model.verdicts import Cause, Finding, Ref, State, title
 from claimwatch.model.volumes import ATTACHMENTS, KEPT_VOLUMES, QUARANTINED, RELEASED_VOLUMES, VOLUMES
 from claimwatch.model.workloads import STATEFULSETS, Workload
 from claimwatch.monitor.survey import Findings
-from claimwatch.report.explanation import title
 
 NOT_STORAGE = "storage is not the cause"
 _NOT_YET = "no storage cause is known"

@@ -13,7 +13,7 @@ from claimwatch.model.pods import PODS
 from claimwatch.model.records import Owner
 from claimwatch.model.text import printable
 from claimwatch.model.units import format_time
-from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State
+from claimwatch.model.verdicts import Cause, Clock, Finding, Ref, State, title
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.monitor.survey import Findings
 from claimwatch.report.steps import Step, Steps
@@ -71,10 +71,6 @@ def claims_to_search(finding: Finding) -> list[Ref]:
         return [Ref(CLAIMS.key, finding.namespace, name) for name in finding.workspace.claims]
     doubtful = finding.idle or finding.state in (State.ORPHANED, State.UNUSED, State.TERMINATING)
     return [finding.ref] if doubtful and finding.ref.resource == CLAIMS.key else []
-
-
-def title(kind: str, subject: Ref) -> str:
-    return f"{kind} {subject.namespace}/{subject.name}" if subject.namespace else f"{kind} {subject.name}"
 
 
 def _owner_link(owner: Owner, namespace: str, source: Findings, path: tuple[Ref, ...]) -> ChainLink:
