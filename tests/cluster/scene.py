@@ -1,11 +1,10 @@
 """An exporter behind the proxy, claims whose verdicts a fault could spoil, and what must hold of them."""
 
 import itertools
+import json
 import re
-import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 from claimwatch.cluster.api.discovery import POLL_INTERVAL
 from tests.cluster.support import (
@@ -16,16 +15,14 @@ from tests.cluster.support import (
     stopped_workspace,
     verdicts,
 )
-from tests.lab import claimwatch, objects
+from tests.lab import objects
 from tests.lab.api import account_user
 from tests.lab.claimwatch import finding_of, verdict_of
-from tests.lab.process import http_session
 from tests.lab.proxy import Proxy
 from tests.lab.wait import eventually, eventually_equal
+from tests.unit.world import cli
 
 ACCOUNT = "claimwatch"
-GARBAGE = re.compile('state="(unused|orphaned)"')
-NEEDED = re.compile('persistentvolumeclaim="(wanted|claim-devworkspace)')
 
 
 def is_probe(request):
@@ -46,12 +43,9 @@ class Scene:
         self.proxy = stack.enter_context(Proxy(cluster))
         self._populate()
         kubeconfig = cluster.write_kubeconfig({"tokenFile": str(self.token_file)}, self.proxy.url)
-        self.exporter = start_claimwatch("serve", "--kubeconfig", kubeconfig, *flags, **options)
+        arguments = ["serve", "--kubeconfig", kubeconfig, "--log-level=debug", *flags]
+        self.exporter = start_claimwatch(*arguments, **options)
         self._start_idle_clock()
-        self._wrongly_garbage = []
-        self._over = threading.Event()
-        self._observer = stack.enter_context(ThreadPoolExecutor(1)).submit(self._observe)
-        stack.callback(self._over.set)
         eventually(lambda: any(watch.status == 200 for watch in self.proxy.requests("pods", watch=True)))
         self.began = time.monotonic()
 
@@ -82,13 +76,10 @@ class Scene:
         uids = [claim["metadata"]["uid"] for claim in (self.idle, self.orphan)]
         return [metrics.select("claim_since_timestamp_seconds", uid=uid) for uid in uids]
 
-    def _observe(self):
-        """Watches from start to end for a moment in which a claim that somebody needs is called garbage."""
-        session = http_session()
-        while not self._over.wait(0.05):
-            for line in session.get(f"{self.exporter.url}/metrics", timeout=60).text.splitlines():
-                if self.namespace in line and NEEDED.search(line) and GARBAGE.search(line):
-                    self._wrongly_garbage.append(line)
+    def _ever_garbage(self):
+        """The log has every verdict, also one too brief for a scrape to catch."""
+        said = rf"PersistentVolumeClaim {self.namespace}/(\S+) is (?:unused|orphaned)"
+        return set(re.findall(said, self.exporter.log))
 
     def change_pods(self):
         """One pod goes and two come, of which one is for a new claim."""
@@ -147,14 +138,14 @@ class Scene:
 
     def assert_recovers(self):
         self.proxy.fault = None
-        fresh = claimwatch.scan("--kubeconfig", self.cluster.kubeconfig)
+        fresh = json.loads(cli("scan", "--all", "-o", "json", "--kubeconfig", self.cluster.kubeconfig).stdout)
         assert verdict_of(finding_of(fresh, self.idle)) == "unused/unreferenced"
         eventually_equal(lambda: sources_down(self.exporter), set(), timeout=90)
         claims = [finding for finding in fresh["findings"] if finding["kind"] == "PersistentVolumeClaim"]
         eventually_equal(self._claim_counts, Counter((f["namespace"], verdict_of(f)) for f in claims))
         assert self._idle_clocks() == self._clocks
         eventually_equal(lambda: verdicts(self.exporter.report()), verdicts(fresh))
-        self._over.set()
-        self._observer.result()
-        assert self._wrongly_garbage == []
+        garbage = self._ever_garbage()
+        assert "idle" in garbage
+        assert not garbage & {"wanted-all-along", "wanted-since", "claim-devworkspace"}
         assert "Traceback" not in self.exporter.log

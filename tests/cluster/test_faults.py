@@ -181,7 +181,7 @@ def test_a_watch_that_is_only_quiet_is_renewed_and_is_no_fault(private_cluster, 
     metrics = scene.exporter.metrics()
     assert metrics.select("source_errors_total") == []
     assert metrics.value("source_lists_total", resource="pods") == 1
-    assert "stale" not in scene.exporter.log
+    assert "warning" not in scene.exporter.log
     scene.assert_recovers()
 
 
