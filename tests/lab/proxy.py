@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode
 
+from urllib3.util import wait_for_read
+
 FORWARDED_REPLY_HEADERS = ("Content-Type", "Content-Encoding", "Retry-After")
 
 
@@ -44,8 +46,11 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        # Either end hanging up is routine here.
-        with contextlib.suppress(OSError, http.client.HTTPException):
+        self._upstream = http.client.HTTPSConnection(
+            "127.0.0.1", self.server.target_port, context=self.server.trust
+        )
+        # Either end hanging up is routine here, and ends the other's connection too.
+        with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(self._upstream):
             super().handle()
 
     def do_GET(self):
@@ -58,14 +63,13 @@ class _Handler(BaseHTTPRequestHandler):
         if request.answer:
             self._answer(request)
             return
-        upstream = http.client.HTTPSConnection(
-            "127.0.0.1", self.server.target_port, context=self.server.trust
-        )
-        with contextlib.closing(upstream):
-            headers = dict(self.headers)
-            upstream.request("GET", f"{path}?{urlencode(request.query)}", headers=headers)
-            request.upstream = upstream.sock
-            self._relay(request, upstream.getresponse())
+        if self._upstream.sock and wait_for_read(self._upstream.sock, timeout=0):
+            self._upstream.close()  # the server has hung up since the last request, so this one reconnects
+        self._upstream.request("GET", f"{path}?{urlencode(request.query)}", headers=dict(self.headers))
+        request.upstream = self._upstream.sock
+        with self._upstream.getresponse() as reply:
+            self._relay(request, reply)
+        request.upstream = None  # the next request has it
 
     def _answer(self, request):
         request.status, headers, content = request.answer
