@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab import tools
+from tests.lab import claimwatch, tools
 from tests.lab.claimwatch import Claimwatch
 from tests.lab.control_plane import ControlPlane
 from tests.lab.csi import CsiDriver
@@ -17,6 +17,11 @@ from tests.lab.csi import CsiDriver
 os.environ.setdefault("GOGC", "400")
 # There are more of them than cores, so their idle threads would spin at the others' cost.
 os.environ.setdefault("GOMAXPROCS", "1")
+# Nor should each reply push the running process off its core. Children inherit the policy.
+with contextlib.suppress(AttributeError, OSError):  # only Linux has it
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+# Loading the machine's certificate authorities is a sixth of a start. The benchmarks still pay for it.
+claimwatch.VARIABLES["SSL_CERT_FILE"] = os.devnull
 
 
 @pytest.hookimpl(wrapper=True)

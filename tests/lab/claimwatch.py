@@ -12,13 +12,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.lab.process import Server, free_port
 
 COMMAND = [sys.executable, "-m", "claimwatch"]
+VARIABLES = {"KUBECONFIG": os.devnull}
 SKIPPING_CLOCK = Path(__file__).with_name("skipping_clock.py")
 
 
 def environment(overrides=None):
     """The developer's own cluster and settings must never reach a test."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("CLAIMWATCH_", "KUBERNETES_"))}
-    return inherited | {"KUBECONFIG": os.devnull} | (overrides or {})
+    return inherited | VARIABLES | (overrides or {})
 
 
 def run(*arguments, stdin=None, env=None, timeout=120):

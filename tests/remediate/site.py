@@ -91,6 +91,8 @@ class Site:
         if kubeconfig not in self._clients:
             client = self._clients[kubeconfig] = ApiClient(Credentials(str(kubeconfig), None))
             self.run(client.__aenter__())
+            # A handshake costs as much as several requests, and a reading would open one for each kind.
+            client._session.connector._limit = 4
             self.stack.callback(lambda: self.run(client.__aexit__()))
         return self._clients[kubeconfig]
 
