@@ -49,7 +49,7 @@ def expire_the_next_watch(scene, then):
 
 def compact_etcd(cluster):
     revision = cluster.api.get("Namespace", cluster.api.namespace())["metadata"]["resourceVersion"]
-    cluster.call_etcd("kv/compaction", revision=revision).raise_for_status()
+    cluster.call_etcd("kv/compaction", revision=revision)
 
 
 def test_the_api_server_is_killed_and_restarted(scene):

@@ -38,7 +38,7 @@ def serve(cluster, proxy, start_claimwatch):
 
 def advance(cluster, revisions):
     for _ in range(revisions):
-        cluster.call_etcd("kv/put", key="bGFi").raise_for_status()
+        cluster.call_etcd("kv/put", key="bGFi")
 
 
 def version_of(obj):

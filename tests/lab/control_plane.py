@@ -10,12 +10,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import urllib3
 import yaml
 
 from tests.lab import objects, tools
-from tests.lab.api import Api, unique
+from tests.lab.api import Api, place_of, unique
+from tests.lab.crds import CUSTOM_KINDS
 from tests.lab.pki import Authority, write_key
-from tests.lab.process import Process, free_port, http_session
+from tests.lab.process import Process, free_port
 
 # What a controller may make late in its start, and kinds, whose removal would stall the garbage collector.
 _PERMANENT = re.compile(rb"/kube-system/|/default/default$|^/registry/(apiextensions|apiregistration)\.")
@@ -23,6 +25,19 @@ _PERMANENT = re.compile(rb"/kube-system/|/default/default$|^/registry/(apiextens
 
 def _key(text):
     return base64.b64encode(text.encode()).decode()
+
+
+def _keys_under(folder):
+    return {"key": _key(f"{folder}/"), "range_end": _key(f"{folder}0"), "keys_only": True}
+
+
+def _folder_of(kind):
+    api_version, plural = place_of(kind)
+    return (
+        f"/registry/{api_version.partition('/')[0]}/{plural}"
+        if kind in CUSTOM_KINDS
+        else f"/registry/{plural}"
+    )
 
 
 def _flags(options):
@@ -42,7 +57,7 @@ class ControlPlane:
         self.api = self.client()
         self.kubeconfig = self.write_kubeconfig({"token": self.admin_token})
         self.processes = {}
-        self._etcd_session = http_session()
+        self._etcd = urllib3.connection_from_url(self.etcd_url, timeout=60, retries=False, maxsize=8)
         self._bare, self._crds, self._apiserver_flags = bare, crds, apiserver_flags
 
     def __enter__(self):
@@ -55,7 +70,7 @@ class ControlPlane:
                 self.api.install_crds()
             if not self._bare:
                 self._start_controllers()
-            self._first_revision = self.revision() + 1
+            self._first_revision = int(self.call_etcd("kv/range", key=_key("lab"))["header"]["revision"]) + 1
         except BaseException:
             self.__exit__()
             raise
@@ -98,23 +113,28 @@ class ControlPlane:
         return result.stdout
 
     def call_etcd(self, method, **body):
-        return self._etcd_session.post(f"{self.etcd_url}/v3/{method}", json=body, timeout=60)
+        try:
+            reply = self._etcd.request("POST", f"/v3/{method}", json=body)
+        except urllib3.exceptions.NewConnectionError as error:
+            raise ConnectionError(error) from error
+        assert reply.status == 200, reply.data
+        return reply.json()
 
-    def revision(self):
-        """Grows with each write."""
-        return int(self.call_etcd("kv/range", key=_key("lab")).json()["header"]["revision"])
+    def versions(self, *kinds):
+        """For each kind, the resourceVersions of its objects. That costs far less than listing them."""
+        reads = [{"request_range": _keys_under(_folder_of(kind))} for kind in kinds]
+        replies = self.call_etcd("kv/txn", success=reads)["responses"]
+        return {
+            kind: {key["mod_revision"] for key in reply["response_range"].get("kvs", [])}
+            for kind, reply in zip(kinds, replies, strict=True)
+        }
 
-    def versions(self, *tables):
-        """For each folder of /registry in etcd, the resourceVersions of its objects."""
-        spans = ({"key": _key(f"/registry/{t}/"), "range_end": _key(f"/registry/{t}0")} for t in tables)
-        reads = [{"request_range": span | {"keys_only": True}} for span in spans]
-        replies = self.call_etcd("kv/txn", success=reads).json()["responses"]
-        return [{key["mod_revision"] for key in each["response_range"].get("kvs", [])} for each in replies]
+    def stored(self, **conditions):
+        """etcd's entry for each object, without its value."""
+        return self.call_etcd("kv/range", **_keys_under("/registry"), **conditions).get("kvs", [])
 
     def _created_since_start(self):
-        span = {"key": _key("/registry/"), "range_end": _key("/registry0")}
-        found = self.call_etcd("kv/range", **span, keys_only=True, min_create_revision=self._first_revision)
-        keys = (entry["key"] for entry in found.json().get("kvs", ()))
+        keys = (entry["key"] for entry in self.stored(min_create_revision=self._first_revision))
         return [key for key in keys if not _PERMANENT.search(base64.b64decode(key))]
 
     def empty(self):
@@ -122,7 +142,7 @@ class ControlPlane:
         # Controllers may still be writing about the objects that have just gone.
         while keys := self._created_since_start():
             deletions = [{"request_delete_range": {"key": key}} for key in keys]
-            self.call_etcd("kv/txn", success=deletions).raise_for_status()
+            self.call_etcd("kv/txn", success=deletions)
 
     def kill_apiserver(self):
         self.processes["kube-apiserver"].kill()
@@ -154,7 +174,7 @@ class ControlPlane:
         shutil.rmtree(self.folder / "etcd")
         shutil.move(folder, self.folder / "etcd")
         etcd.start()
-        etcd.wait_until(lambda: self.call_etcd("kv/range", key="bGFi").ok)
+        etcd.wait_until(lambda: self.call_etcd("kv/range", key=_key("lab")))
         self.restart_apiserver()
 
     def _start(self, name, options, *more):
@@ -177,7 +197,7 @@ class ControlPlane:
         }
         etcd = self._start("etcd", options)
         # The API server's history then begins after revision 1, which gives tests a version that has expired.
-        etcd.wait_until(lambda: self.call_etcd("kv/put", key=_key("lab")).ok)
+        etcd.wait_until(lambda: self.call_etcd("kv/put", key=_key("lab")))
 
     def _start_apiserver(self):
         certificate, key = self.authority.issue("apiserver")

@@ -7,14 +7,17 @@ import time
 
 from tests.lab.api import ApiError
 
-_RESYNC = 1  # seconds until a change outside the cluster, such as to `failing`, is noticed
+_RESYNC = 1  # seconds until a change to anything else, such as `failing`, is noticed
 
 
 class Controller:
-    """Calls reconcile() until its `with` ends. A crash of the loop is raised there."""
+    """Calls reconcile() after a write to one of its `kinds`. A crash is raised where its `with` ends."""
+
+    kinds = ()
 
     def __init__(self, cluster):
         self.api = cluster.client()
+        self.versions = {}  # by kind, just before the current pass
         self._cluster = cluster
         self._turn = threading.Lock()
         self._stopping = threading.Event()
@@ -50,15 +53,16 @@ class Controller:
         return self.api.set_finalizers(obj, changed)
 
     def _run(self):
-        seen, due = None, 0
+        due = 0
         try:
             while not self._stopping.wait(0.15):
-                # Asking etcd whether anything was written costs far less than a pass.
-                revision = self._cluster.revision()
                 with self._turn:
-                    if not self._paused and (revision != seen or time.monotonic() > due):
+                    if self._paused:
+                        continue
+                    before, self.versions = self.versions, self._cluster.versions(*self.kinds)
+                    if before != self.versions or time.monotonic() > due:
                         self.reconcile()
-                        seen, due = revision, time.monotonic() + _RESYNC
+                        due = time.monotonic() + _RESYNC
         except Exception as error:
             self._crash = error
             raise

@@ -11,11 +11,6 @@ DISK_FINALIZER = "external-provisioner.volume.kubernetes.io/finalizer"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SOURCE_CLAIM_FINALIZER = "snapshot.storage.kubernetes.io/pvc-as-source-protection"
 SOURCE_SNAPSHOT_FINALIZER = "snapshot.storage.kubernetes.io/volumesnapshot-as-source-protection"
-_TABLES = {
-    "PersistentVolumeClaim": "persistentvolumeclaims",
-    "PersistentVolume": "persistentvolumes",
-    "VolumeSnapshot": "snapshot.storage.k8s.io/volumesnapshots",
-}
 
 
 class CsiDriver(Controller):
@@ -24,6 +19,8 @@ class CsiDriver(Controller):
     Put "provision", "delete" or "snapshot" into `failing` to make that operation report errors. Snapshots of
     the class "retain" keep their data when they are deleted.
     """
+
+    kinds = ("PersistentVolumeClaim", "PersistentVolume", "VolumeSnapshot")
 
     def __init__(self, cluster, folder):
         super().__init__(cluster)
@@ -38,7 +35,7 @@ class CsiDriver(Controller):
         self._classes = {}
         self._reported = set()
         self._retained = set()
-        self._lists = {kind: [] for kind in _TABLES}
+        self._lists = {kind: [] for kind in self.kinds}
 
     def storage_class(self, late=False, policy="Delete"):
         """Creates a class of this driver, and returns its name."""
@@ -58,7 +55,7 @@ class CsiDriver(Controller):
 
     def _current(self):
         """The claims, volumes and snapshots. Only a kind that has been written to is listed again."""
-        for kind, versions in zip(_TABLES, self._cluster.versions(*_TABLES.values()), strict=True):
+        for kind, versions in self.versions.items():
             if {each["metadata"]["resourceVersion"] for each in self._lists[kind]} != versions:
                 self._lists[kind] = self.api.list(kind)
         return list(self._lists.values())

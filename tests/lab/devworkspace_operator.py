@@ -32,6 +32,8 @@ def _is_shared(workspace):
 class DevWorkspaceOperator(Controller):
     """Runs the workspaces of the given namespaces. Set `failing_cleanup` to make the cleanup Job fail."""
 
+    kinds = ("DevWorkspace", "Pod", "PersistentVolumeClaim")
+
     def __init__(self, cluster, driver, *namespaces, operator_namespace=None, late=False):
         super().__init__(cluster)
         self.failing_cleanup = False

@@ -16,6 +16,8 @@ class JobKubelet(Controller):
     `runs` holds a CompletedProcess per container. Set `failing` to fail pods without running them.
     """
 
+    kinds = ("Pod",)
+
     def __init__(self, cluster, driver, *namespaces):
         super().__init__(cluster)
         self.failing = False

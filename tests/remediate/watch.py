@@ -10,10 +10,6 @@ from claimwatch.monitor.survey import new_store
 
 # A write to any other table that is not watched, such as a role's or a CRD's, may change every list.
 _UNRELATED = {"configmaps", "secrets", "leases", "events", "serviceaccounts", "devworkspacetemplates"}
-_REGISTRY = {
-    "key": base64.b64encode(b"/registry/").decode(),
-    "range_end": base64.b64encode(b"/registry0").decode(),
-}
 
 
 def _table(key):
@@ -30,11 +26,8 @@ class Watch:
         self._turn = asyncio.Lock()
 
     def _written_to(self):
-        reply = self._site.cluster.call_etcd("kv/range", **_REGISTRY, keys_only=True).json()
-        before, self._versions = (
-            self._versions,
-            {(each["key"], each["mod_revision"]) for each in reply["kvs"]},
-        )
+        before = self._versions
+        self._versions = {(each["key"], each["mod_revision"]) for each in self._site.cluster.stored()}
         return {_table(key) for key, _ in before ^ self._versions}
 
     def _forget_what_changed(self):
