@@ -147,5 +147,5 @@ class Scene:
         eventually_equal(lambda: verdicts(self.exporter.report()), verdicts(fresh))
         garbage = self._ever_garbage()
         assert "idle" in garbage
-        assert not garbage & {"wanted-all-along", "wanted-since", "claim-devworkspace"}
+        assert not garbage & {"wanted-all-along", "wanted-since", "claim-devworkspace"}, garbage
         assert "Traceback" not in self.exporter.log
