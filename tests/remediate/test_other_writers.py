@@ -233,6 +233,18 @@ def test_if_two_installs_of_the_first_release_share_a_mark_the_longer_promise_ho
     assert try_purge(hasty) == ["acted/purged"]
 
 
+def test_a_write_that_collides_with_the_locking_does_not_leave_the_volume_open(site, due):
+    record = as_the_first_release_left_it(site, due, keep_until=site.clock() + DAY)
+    replica = site.replica(policies.orphans())
+    replica.client.before["PATCH persistentvolumes"] = lambda: site.annotate(
+        site.volume(due), {"seen": "yes"}
+    )
+    replica.alert()
+    marks = site.volume(due)["metadata"]["annotations"]
+    assert marks["seen"] == "yes" and marks["pv.kubernetes.io/provisioned-by"] != site.driver.name
+    assert parse_time(marks["claimwatch.io/keep-until"]) == pytest.approx(record["keep_until"], abs=1)
+
+
 @pytest.mark.parametrize(("owned", "outcome"), [("spec", "refused/managed"), ("metadata", "acted/removed")])
 def test_a_volume_whose_policy_is_applied_server_side_is_managed(site, owned, outcome):
     claim = site.tekton_claim()

@@ -64,9 +64,9 @@ class Quarantine:
         until = max(promise_in(annotations_of(volume)) if ours else 0, until or 0)
         await self._writer.quarantine(volume, record.id, signs(record, until))
 
-    async def promise(self, record: UndoRecord) -> None:
-        """Puts the end of its window on its volumes. If they keep changing, the upkeep does it later."""
-        for claim in record.claims:
+    async def promise(self, record: UndoRecord, *only: SavedClaim) -> None:
+        """Locks its volumes until its window ends. If they keep changing, the upkeep does it later."""
+        for claim in only or record.claims:
             for _ in range(_ATTEMPTS):
                 with contextlib.suppress(Conflict):  # it is being Released just now
                     if volume := await self.marked_volume(record, claim):

@@ -45,7 +45,6 @@ class Upkeep:
 
     async def _lock_volumes(self, record: UndoRecord) -> None:
         """Also brings a quarantine of the first release up to date."""
-        kit = self._kit
         for claim in record.claims:
             volume = self._watched.get(VOLUMES.key, "", claim.volume.name) if claim.volume else None
             if volume is None or volume.annotations.get(QUARANTINED) != record.id:
@@ -53,8 +52,7 @@ class Upkeep:
             promised = promise_in(volume.annotations) >= int(record.keep_until or 0)
             if _is_locked(volume) and promised and CONTACT in volume.annotations:
                 continue
-            if fresh := await kit.quarantine.marked_volume(record, claim):
-                await kit.quarantine.lock(record, fresh, record.keep_until)
+            await self._kit.quarantine.promise(record, claim)
 
     async def _note_changes(self, record: UndoRecord) -> None:
         watched = ((each, self._watched.get(VOLUMES.key, "", each.name)) for each in record.volumes)
