@@ -33,14 +33,8 @@ class Site:
         claim = objects.claim(name, self.namespace, accessModes=[mode], volumeName=volume["metadata"]["name"])
         return self.api.wait_for_phase(self.api.create(claim), "Bound")
 
-    def _await_scheduler(self):
-        """It hears of each kind apart, and could place a pod before it knows what became of its claim."""
-        probe = self.api.create(objects.pod(unique("probe"), "default"))
-        eventually(lambda: self.api.reread(probe)["status"].get("conditions"))
-        self.api.delete(probe, force=True)
-
     def pod(self, name, claim="data", on=None):
-        self._await_scheduler()
+        self.api.wait_for_scheduler()
         return self.api.create(objects.pod(name, self.namespace, [claim], **only_on(on)))
 
     def scheduled(self, pod):
