@@ -1,7 +1,6 @@
 """An exporter behind the proxy, claims whose verdicts a fault could spoil, and what must hold of them."""
 
 import itertools
-import json
 import re
 import time
 from collections import Counter
@@ -15,12 +14,11 @@ from tests.cluster.support import (
     stopped_workspace,
     verdicts,
 )
-from tests.lab import objects
+from tests.lab import claimwatch, objects
 from tests.lab.api import account_user
 from tests.lab.claimwatch import finding_of, verdict_of
 from tests.lab.proxy import Proxy
 from tests.lab.wait import eventually, eventually_equal
-from tests.unit.world import cli
 
 ACCOUNT = "claimwatch"
 
@@ -138,7 +136,7 @@ class Scene:
 
     def assert_recovers(self):
         self.proxy.fault = None
-        fresh = json.loads(cli("scan", "--all", "-o", "json", "--kubeconfig", self.cluster.kubeconfig).stdout)
+        fresh = claimwatch.scan("--kubeconfig", self.cluster.kubeconfig)
         assert verdict_of(finding_of(fresh, self.idle)) == "unused/unreferenced"
         eventually_equal(lambda: sources_down(self.exporter), set(), timeout=90)
         claims = [finding for finding in fresh["findings"] if finding["kind"] == "PersistentVolumeClaim"]
