@@ -17,8 +17,8 @@ RUNNING = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"
 class Site:
     """A namespace and nodes of its own."""
 
-    def __init__(self, api):
-        self.api, self.namespace = api, api.namespace()
+    def __init__(self, cluster):
+        self.cluster, self.api, self.namespace = cluster, cluster.api, cluster.api.namespace()
 
     def node(self, **labels):
         name = unique("node")
@@ -34,7 +34,7 @@ class Site:
         return self.api.wait_for_phase(self.api.create(claim), "Bound")
 
     def pod(self, name, claim="data", on=None):
-        self.api.wait_for_scheduler()
+        self.cluster.wait_for_scheduler()
         return self.api.create(objects.pod(name, self.namespace, [claim], **only_on(on)))
 
     def scheduled(self, pod):
@@ -106,8 +106,8 @@ def csi_node(node, *drivers):
 
 
 @pytest.fixture
-def site(api):
-    return Site(api)
+def site(cluster):
+    return Site(cluster)
 
 
 @pytest.fixture
@@ -128,7 +128,7 @@ def expect(prometheus):
 @pytest.fixture(scope="module", autouse=True)
 def unanswered(cluster):
     """Made first and looked at last, since only the API server can date an attachment."""
-    site = Site(cluster.api)
+    site = Site(cluster)
     node, claim = site.node(), site.claim()
     return site.pod("patient", on=node), site.attachment(claim, node)
 

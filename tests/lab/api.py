@@ -140,14 +140,6 @@ class Api:
     def wait_until_gone(self, obj):
         eventually(lambda: self.reread(obj) is None)
 
-    def wait_for_scheduler(self):
-        """It hears of each kind apart, and could place a pod before it knows what became of its claim."""
-        metadata = {"name": unique("probe"), "namespace": "default"}
-        spec = {"containers": [{"name": "main", "image": "example.com/idle"}]}
-        probe = self.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-        eventually(lambda: self.reread(probe)["status"].get("conditions"))
-        self.delete(probe, force=True)
-
     def namespace(self, prefix="test", **metadata):
         """Creates a namespace with a new name, and returns the name."""
         name = unique(prefix)

@@ -18,6 +18,7 @@ from tests.lab.api import Api, place_of, unique
 from tests.lab.crds import CUSTOM_KINDS
 from tests.lab.pki import Authority, write_key
 from tests.lab.process import Process, free_port
+from tests.lab.wait import eventually
 
 # What a controller may make late in its start, and kinds, whose removal would stall the garbage collector.
 _PERMANENT = re.compile(rb"/kube-system/|/default/default$|^/registry/(apiextensions|apiregistration)\.")
@@ -143,6 +144,12 @@ class ControlPlane:
         while keys := self._created_since_start():
             deletions = [{"request_delete_range": {"key": key}} for key in keys]
             self.call_etcd("kv/txn", success=deletions)
+
+    def wait_for_scheduler(self):
+        """It hears of each kind apart, and could place a pod before it knows what became of its claim."""
+        probe = self.api.create(objects.pod(unique("probe"), "default"))
+        eventually(lambda: self.api.reread(probe)["status"].get("conditions"))
+        self.api.delete(probe, force=True)
 
     def kill_apiserver(self):
         self.processes["kube-apiserver"].kill()

@@ -129,7 +129,7 @@ def test_a_deleted_claim_that_a_live_pod_names_keeps_its_protection(site, phase,
     claim = site.claim()
     site.pod(claim, "Succeeded")
     site.api.delete(claim)
-    site.api.wait_for_scheduler()
+    site.cluster.wait_for_scheduler()
     site.pod(claim, phase)
 
     assert site.replica(policies.deleted()).alert(claim) == [f"refused/{reason}"]
