@@ -63,7 +63,8 @@ class Removal:
         await self._kit.decisions.announce(
             record, "Removed", f"Rule {record.rule}: removed as {record.verdict}; to get it back, {ask}"
         )
-        await self._kit.quarantine.promise(record)
+        for claim in record.claims:
+            await self._kit.quarantine.promise(record, claim)
         return record
 
     async def roll_back(self, record: UndoRecord) -> UndoRecord:

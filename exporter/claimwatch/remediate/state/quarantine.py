@@ -64,14 +64,13 @@ class Quarantine:
         until = max(promise_in(annotations_of(volume)) if ours else 0, until or 0)
         await self._writer.quarantine(volume, record.id, signs(record, until))
 
-    async def promise(self, record: UndoRecord, *only: SavedClaim) -> None:
-        """Locks its volumes until its window ends. If they keep changing, the upkeep does it later."""
-        for claim in only or record.claims:
-            for _ in range(_ATTEMPTS):
-                with contextlib.suppress(Conflict):  # it is being Released just now
-                    if volume := await self.marked_volume(record, claim):
-                        await self.lock(record, volume, record.keep_until)
-                    break
+    async def promise(self, record: UndoRecord, claim: SavedClaim) -> None:
+        """Locks the claim's volume until the window ends. If it keeps changing, the upkeep does it later."""
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(Conflict):  # it is being Released just now
+                if volume := await self.marked_volume(record, claim):
+                    await self.lock(record, volume, record.keep_until)
+                return
 
     async def is_intact(self, record: UndoRecord) -> bool:
         for claim in record.claims:
