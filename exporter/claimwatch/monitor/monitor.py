@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Change, Store
+from claimwatch.cluster.watch.watch_lines import GATHER_TIME
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.idle import with_idleness
 from claimwatch.diagnose.view import View
@@ -20,7 +21,8 @@ from claimwatch.monitor.last_use import LastUse
 from claimwatch.monitor.table import Table
 
 log = logging.getLogger(__name__)
-BATCH_DELAY = 0.2  # changes that come together, such as a claim and its pod, are diagnosed together
+# Changes that come together, such as a claim and its pod, are diagnosed together, even if one watch is busy.
+BATCH_DELAY = GATHER_TIME + 0.05
 _SLICE = 0.001  # the longest that diagnosis keeps the event loop from scrapes and watches
 _LONGEST_SLEEP = 30  # the wall clock can jump
 _GARBAGE = (State.UNUSED, State.ORPHANED)

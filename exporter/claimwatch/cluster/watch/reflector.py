@@ -15,7 +15,7 @@ from claimwatch.cluster.decode import decode, decode_envelope
 from claimwatch.cluster.store import Stream
 from claimwatch.cluster.watch.listing import Lister, backoff, forbidden
 from claimwatch.cluster.watch.pages import accept
-from claimwatch.cluster.watch.watch_lines import watch_lines
+from claimwatch.cluster.watch.watch_lines import GATHER_TIME, watch_lines
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS
 from claimwatch.model.resources import Health, Status
@@ -25,7 +25,8 @@ DEFAULT_WATCH_TIMEOUT = 300
 LONGEST_QUIET = 70
 _CLOSE_SLACK = 3  # how late the server may be in ending a watch
 # A new watch gets this long to catch up, or to tell us that its version has expired.
-SETTLE_TIME = 0.3
+# The end of a backlog can wait for two batches.
+SETTLE_TIME = 0.1 + 2 * GATHER_TIME
 # Restoring etcd stops every API server for longer than this. Afterwards the cluster may have passed our
 # version again by another way, and nothing that it says would show it.
 LONGEST_GAP = 10

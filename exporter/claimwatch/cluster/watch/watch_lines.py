@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import socket
+import time
 from collections.abc import AsyncIterator
 
 import aiohttp
 
-_GATHER_TIME = 0.1
+GATHER_TIME = 0.2
 _BACKLOG_BYTES = 64 * 1024  # with this much waiting, read on at once
 
 
@@ -34,7 +35,7 @@ async def watch_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytearr
             continue
         _wake_at(connection, _BACKLOG_BYTES)
         try:
-            await asyncio.sleep(_GATHER_TIME)
+            await asyncio.sleep(-time.monotonic() % GATHER_TIME)  # so that all busy watches wake together
         finally:
             _wake_at(connection, 1)
     if buffer.strip():
