@@ -8,8 +8,11 @@ from collections.abc import AsyncIterator
 
 import aiohttp
 
+from claimwatch.cluster.api.client import READ_BYTES
+
 GATHER_TIME = 0.2
-_BACKLOG_BYTES = 64 * 1024  # with this much waiting, read on at once
+# With this much waiting, read on at once. A full read must reach it, even after TLS has taken its share.
+_BACKLOG_BYTES = READ_BYTES * 4 // 5
 
 
 def _wake_at(connection: socket.socket | None, size: int) -> None:
