@@ -88,7 +88,8 @@ class Claimwatch(Exporter):
         super().__init__(command, port, population, scratch)
 
     def _is_synced(self) -> bool:
-        if self.scraper.get("/readyz").status != 200:
+        # Polling while it lists would take CPU from it, and the peer is spared that.
+        if "first sync with" not in self.log or self.scraper.get("/readyz").status != 200:
             return False
         self._first_page = self.scraper.get_ok().text
         return True

@@ -12,7 +12,7 @@ from benchmarks.real_cluster import real_cluster
 from benchmarks.results import Figure, Result, say, seconds
 from benchmarks.scenarios import Options
 
-ROUNDS = 11
+ROUNDS = 31
 TIMES_THE_PEER = 1.6
 
 
@@ -61,11 +61,13 @@ def _take_turns(endpoint: Endpoint, population: Population, options: Options) ->
 
 def _figure(trials: Trials) -> Figure:
     ours, theirs = (median(trial.seconds for trial in runs) for runs in trials.values())
+    # A shared machine's speed drifts by more than the target allows, but little within a round.
+    ratio = median(own.seconds / peer.seconds for own, peer in zip(*trials.values(), strict=True))
     return Figure(
         f"First sync, median of {len(trials['claimwatch'])}",
-        f"{seconds(ours)}, {ours / theirs:.2f} times the peer's {seconds(theirs)}",
+        f"{seconds(ours)} and the peer {seconds(theirs)}; {ratio:.2f} times the peer within a round",
         f"at most {TIMES_THE_PEER} times the peer",
-        ours <= TIMES_THE_PEER * theirs,
+        ratio <= TIMES_THE_PEER,
     )
 
 
