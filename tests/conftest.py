@@ -25,12 +25,8 @@ claimwatch.VARIABLES["SSL_CERT_FILE"] = os.devnull
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    report = yield
-    if call.excinfo and call.excinfo.errisinstance(tools.MissingTool):
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), item.location[1] + 1, str(call.excinfo.value))
-    return _fail_skip_if_required(report)
+def pytest_runtest_makereport():
+    return _fail_skip_if_required((yield))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,6 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 HOME = Path(__file__).resolve().parents[2] / ".tools"
 KUBERNETES_VERSION = "1.34.3"
 REQUIRE_VARIABLE = "CLAIMWATCH_TEST_REQUIRE_TOOLS"
@@ -37,8 +39,8 @@ SPELLINGS = {  # Debian's comes first
 DEBIAN_TEMPLATES = b"/usr/share/prometheus/alertmanager"
 
 
-class MissingTool(Exception):
-    """Skips the test that raises it; see conftest.py."""
+class MissingTool(pytest.skip.Exception):
+    """Skips the test that raises it."""
 
 
 class InstallError(Exception):
