@@ -71,6 +71,6 @@ class EnforcedScenario(Scenario):
         self.settings = (self.settings or {}) | EXPORTED
         files = super().rule_files()
         for path in files:
-            groups = yaml.safe_load(path.read_text())["groups"]
+            groups = yaml.load(path.read_text(), yaml.CSafeLoader)["groups"]
             path.write_text(json.dumps({"groups": enforced_rules(groups, "monitoring")}))
         return files

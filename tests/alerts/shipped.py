@@ -11,7 +11,7 @@ RULE_FILES = sorted(ROOT.glob("alerts/*.rules.yaml"))
 RULES = [
     rule
     for path in RULE_FILES
-    for group in yaml.safe_load(path.read_text())["groups"]
+    for group in yaml.load(path.read_text(), yaml.CSafeLoader)["groups"]
     for rule in group["rules"]
 ]
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from alerts import config, generate
 from tests.alerts.enforcing import EXPORTED
-from tests.alerts.shipped import ALERTS, ROOT, RULE_FILES
+from tests.alerts.shipped import ALERTS, DEFAULT_TEXTS, ROOT, RULE_FILES
 from tests.deploy import chart
 from tests.lab import tools
 
@@ -70,7 +70,7 @@ def test_every_setting_has_an_effect_and_is_documented(section):
     manual, defaults = (ROOT / "docs/alerts.md").read_text(), config.load()
     for key, default in defaults[section].items():
         changed = config.load({section: {key: EVERYTHING_CHANGED[section][key]}})
-        assert generate.rule_files(changed) != generate.rule_files(defaults), key
+        assert generate.rule_files(changed) != DEFAULT_TEXTS, key
         assert (f"`{key}` {default}" if default else f"`{section}.{key}`") in manual
 
 

@@ -13,7 +13,7 @@ class Release:
     """The objects of one rendering."""
 
     def __init__(self, text):
-        self.objects = [document for document in yaml.safe_load_all(text) if document]
+        self.objects = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
 
     @property
     def kinds(self):

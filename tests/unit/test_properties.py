@@ -73,7 +73,7 @@ def totals(watched):
         "claim_bytes",
         "workspace_claim",
     )
-    return [line for metric in counted for line in watched.lines(metric)]
+    return [line for line in watched.lines() if line.removeprefix("claimwatch_").startswith(counted)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
