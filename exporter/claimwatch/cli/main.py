@@ -1,5 +1,6 @@
 """The `claimwatch` command."""
 
+import atexit
 import gc
 import importlib
 import sys
@@ -56,6 +57,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         # Records make no cycles, so frequent collections would only walk a growing heap.
         gc.set_threshold(15_000, 2, 1000)
+        atexit.register(gc.freeze)  # the collections at exit take a fifth of a small scan's time
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         with failing_in_one_line():
             return super().invoke(ctx)
