@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import contextlib
-import ssl
+
+from tests.lab.pki import server_context
 
 
 async def _copy(reader, writer):
@@ -21,7 +22,7 @@ class Fronts:
 
     async def tls(self, certificate, key):
         """The address of the API server behind another certificate."""
-        trust = ssl.create_default_context(cafile=self._cluster.authority.certificate)
+        trust = self._cluster.authority.client_context()
         return await self._listen(lambda *client: self._relay(*client, trust), (certificate, key))
 
     async def web_proxy(self, login=None, identity=None):
@@ -43,10 +44,7 @@ class Fronts:
         await asyncio.gather(_copy(reader, requests), _copy(replies, writer))
 
     async def _listen(self, handle, identity):
-        context = None
-        if identity:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*identity)
+        context = server_context(*identity) if identity else None
         self._servers.append(server := await asyncio.start_server(handle, "127.0.0.1", 0, ssl=context))
         return f"{'https' if identity else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}"
 

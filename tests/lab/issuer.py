@@ -3,10 +3,11 @@
 import base64
 import json
 import secrets
-import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
+
+from tests.lab.pki import server_context
 
 EXPIRED = "e30." + base64.urlsafe_b64encode(b'{"exp":1000000000}').decode() + ".e30"
 
@@ -52,8 +53,7 @@ class Issuer(ThreadingHTTPServer):
         self.may_answer = threading.Event()
         self.may_answer.set()
         self._authority = authority
-        identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        identity.load_cert_chain(*authority.issue("issuer"))
+        identity = server_context(*authority.issue("issuer"))
         self.socket = identity.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +9,7 @@ from tests.lab import objects
 from tests.lab.api import KINDS, path_of
 from tests.lab.controller import dig
 from tests.lab.devworkspace_operator import CREATOR_LABEL, inlined_objects
+from tests.lab.pki import server_context
 from tests.lab.wait import eventually
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
@@ -48,9 +48,8 @@ class _Admission(BaseHTTPRequestHandler):
 class OperatorWebhook(ThreadingHTTPServer):
     def __init__(self, cluster, namespace):
         super().__init__(("127.0.0.1", 0), _Admission)
-        self.api, self._name = cluster.client(), namespace
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(*cluster.authority.issue(f"webhook-{namespace}"))
+        self.api, self._name = cluster.api, namespace
+        tls = server_context(*cluster.authority.issue(f"webhook-{namespace}"))
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         rule = {

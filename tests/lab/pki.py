@@ -1,6 +1,7 @@
 """A throwaway certificate authority."""
 
 import ipaddress
+import ssl
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,6 +18,18 @@ def write_key(path):
     encoding, layout = serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL
     path.write_bytes(key.private_bytes(encoding, layout, serialization.NoEncryption()))
     return key
+
+
+def with_quick_handshakes(context):
+    """Some machines prefer P-384, with which a handshake costs several times the CPU."""
+    context.set_ecdh_curve("prime256v1")
+    return context
+
+
+def server_context(certificate, key):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return with_quick_handshakes(context)
 
 
 def _name(common_name, groups=()):
@@ -42,6 +55,9 @@ class Authority:
         extensions = [x509.SubjectAlternativeName(hosts)] if hosts else []
         self._sign(certificate, _name(name, groups), write_key(key_path), extensions, lifetime)
         return certificate, key_path
+
+    def client_context(self):
+        return with_quick_handshakes(ssl.create_default_context(cafile=self.certificate))
 
     def _sign(self, path, subject, key, extensions, lifetime):
         now = datetime.now(UTC)

@@ -4,7 +4,6 @@ import contextlib
 import http.client
 import json
 import socket
-import ssl
 import threading
 import time
 from dataclasses import dataclass, field
@@ -12,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode
 
 from urllib3.util import wait_for_read
+
+from tests.lab.pki import server_context
 
 FORWARDED_REPLY_HEADERS = ("Content-Type", "Content-Encoding", "Retry-After")
 
@@ -124,12 +125,11 @@ class Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"https://127.0.0.1:{self.server_port}"
         self.target_port = cluster.port
-        self.trust = ssl.create_default_context(cafile=cluster.authority.certificate)
+        self.trust = cluster.authority.client_context()
         self.fault = None
         self.log = []
         self.closing = threading.Event()
-        identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        identity.load_cert_chain(*cluster.authority.issue(f"proxy-{self.server_port}"))
+        identity = server_context(*cluster.authority.issue(f"proxy-{self.server_port}"))
         self.socket = identity.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

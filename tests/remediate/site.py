@@ -27,6 +27,7 @@ from tests.lab.controller import checksums, dig
 from tests.lab.devworkspace_operator import DevWorkspaceOperator
 from tests.lab.kubelet import JobKubelet
 from tests.lab.operator_webhook import OperatorWebhook
+from tests.lab.pki import with_quick_handshakes
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.replica import Clock, Replica, toolkit
@@ -89,7 +90,9 @@ class Site:
 
     def client_for(self, kubeconfig):
         if kubeconfig not in self._clients:
-            client = self._clients[kubeconfig] = ApiClient(Credentials(str(kubeconfig), None))
+            credentials = Credentials(str(kubeconfig), None)
+            with_quick_handshakes(self.run(credentials.proof()).tls)
+            client = self._clients[kubeconfig] = ApiClient(credentials)
             self.run(client.__aenter__())
             # A handshake costs as much as several requests, and a reading would open one for each kind.
             client._session.connector._limit = 4
