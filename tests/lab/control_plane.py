@@ -55,7 +55,7 @@ class ControlPlane:
         self.url = f"https://127.0.0.1:{self.port}"
         self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self.admin_token = secrets.token_hex(16)
-        self.api = self.client()
+        self.api = self.client(self.admin_token)
         self.kubeconfig = self.write_kubeconfig({"token": self.admin_token})
         self.processes = {}
         self._etcd = urllib3.connection_from_url(self.etcd_url, timeout=60, retries=False, maxsize=8)
@@ -82,9 +82,9 @@ class ControlPlane:
             process.kill()
         shutil.rmtree(self.folder / "etcd", ignore_errors=True)
 
-    def client(self, token=None):
-        """A client with its own connections, for another thread or another identity."""
-        return Api(self.url, self.authority.certificate, token or self.admin_token)
+    def client(self, token):
+        """Threads may share one."""
+        return Api(self.url, self.authority.certificate, token)
 
     def write_kubeconfig(self, user, server=None):
         """Returns the path of a new kubeconfig with that `user` entry."""
@@ -130,12 +130,15 @@ class ControlPlane:
             for kind, reply in zip(kinds, replies, strict=True)
         }
 
-    def stored(self, **conditions):
-        """etcd's entry for each object, without its value."""
-        return self.call_etcd("kv/range", **_keys_under("/registry"), **conditions).get("kvs", [])
+    def written_since_start(self):
+        """etcd's entry for each such object, without its value, and the number of other objects."""
+        reply = self.call_etcd("kv/range", **_keys_under("/registry"), min_mod_revision=self._first_revision)
+        entries = reply.get("kvs", [])
+        return entries, int(reply["count"]) - len(entries)
 
     def _created_since_start(self):
-        keys = (entry["key"] for entry in self.stored(min_create_revision=self._first_revision))
+        entries, _ = self.written_since_start()
+        keys = (each["key"] for each in entries if int(each["create_revision"]) >= self._first_revision)
         return [key for key in keys if not _PERMANENT.search(base64.b64decode(key))]
 
     def empty(self):

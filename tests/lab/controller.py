@@ -16,7 +16,7 @@ class Controller:
     kinds = ()
 
     def __init__(self, cluster):
-        self.api = cluster.client()
+        self.api = cluster.api
         self.versions = {}  # by kind, just before the current pass
         self._cluster = cluster
         self._turn = threading.Lock()

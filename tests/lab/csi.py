@@ -26,7 +26,6 @@ class CsiDriver(Controller):
         super().__init__(cluster)
         self.name = f"{unique('lab')}.csi.example.com"
         self.failing = set()
-        self._admin = cluster.api
         self._disks, self._snapshots = (
             Path(folder) / self.name / "disks",
             Path(folder) / self.name / "snapshots",
@@ -40,7 +39,7 @@ class CsiDriver(Controller):
     def storage_class(self, late=False, policy="Delete"):
         """Creates a class of this driver, and returns its name."""
         name = unique("class")
-        self._classes[name] = self._admin.create(objects.storage_class(name, self.name, late, policy))
+        self._classes[name] = self.api.create(objects.storage_class(name, self.name, late, policy))
         return name
 
     def folder(self, obj):
@@ -50,7 +49,7 @@ class CsiDriver(Controller):
         if obj["kind"] == "PersistentVolume":
             return self._disks / dig(obj, "spec", "csi", "volumeHandle")
         return self._disks / (
-            obj["spec"].get("volumeName") or self._admin.wait_for_phase(obj, "Bound")["spec"]["volumeName"]
+            obj["spec"].get("volumeName") or self.api.wait_for_phase(obj, "Bound")["spec"]["volumeName"]
         )
 
     def _current(self):

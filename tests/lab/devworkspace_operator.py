@@ -38,20 +38,20 @@ class DevWorkspaceOperator(Controller):
         super().__init__(cluster)
         self.failing_cleanup = False
         self.storage_class = driver.storage_class(late)
-        self._admin, self._driver = cluster.api, driver
+        self._driver = driver
         self._namespaces, self._operator_namespace = namespaces, operator_namespace
 
     def start(self, workspace):
-        self._admin.patch(workspace, {"spec": {"started": True}})
-        return self._admin.wait_for_phase(workspace, "Running")
+        self.api.patch(workspace, {"spec": {"started": True}})
+        return self.api.wait_for_phase(workspace, "Running")
 
     def stop(self, workspace, since=None):
         """`since` backdates the stop, as in since=ago(days=40)."""
-        self._admin.patch(workspace, {"spec": {"started": False}})
-        stopped = self._admin.wait_for_phase(workspace, "Stopped")
+        self.api.patch(workspace, {"spec": {"started": False}})
+        stopped = self.api.wait_for_phase(workspace, "Stopped")
         if since:
             conditions = [c | {"lastTransitionTime": since} for c in stopped["status"]["conditions"]]
-            return self._admin.set_status(stopped, {"conditions": conditions})
+            return self.api.set_status(stopped, {"conditions": conditions})
         return stopped
 
     def claim(self, workspace):

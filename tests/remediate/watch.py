@@ -26,9 +26,10 @@ class Watch:
         self._turn = asyncio.Lock()
 
     def _written_to(self):
-        before = self._versions
-        self._versions = {(each["key"], each["mod_revision"]) for each in self._site.cluster.stored()}
-        return {_table(key) for key, _ in before ^ self._versions}
+        before, (entries, untouched) = self._versions, self._site.cluster.written_since_start()
+        self._versions = {(_table(each["key"]), each["key"], each["mod_revision"]) for each in entries}
+        self._versions.add(("the cluster's first objects", untouched))  # of which one may have been deleted
+        return {table for table, *_ in before ^ self._versions}
 
     def _forget_what_changed(self):
         store, written = self._store, self._written_to()
