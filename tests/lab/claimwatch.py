@@ -1,5 +1,6 @@
 """claimwatch as its users run it: in a process of its own."""
 
+import functools
 import json
 import os
 import signal
@@ -36,10 +37,16 @@ def scan(*arguments):
     return json.loads(result.stdout)
 
 
+@functools.lru_cache(maxsize=5000)
+def _samples_in(line):
+    """Tests scrape ten times a second, and few lines change."""
+    return [sample for family in text_string_to_metric_families(line) for sample in family.samples]
+
+
 class Metrics:
     def __init__(self, text):
         self.text = text
-        self.samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
+        self.samples = [sample for line in text.split("\n") for sample in _samples_in(line)]
 
     def select(self, metric, /, **labels):
         """The samples that have these labels. The claimwatch_ prefix may be left out."""
