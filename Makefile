@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE_LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 # More than the cores, because a test that has servers spends most of its time waiting for them.
-WORKERS ?= 4
+WORKERS ?= 5
 # The tests start claimwatch hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
