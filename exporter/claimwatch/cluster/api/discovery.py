@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from claimwatch.cluster.api.client import ApiClient, ApiError
+from claimwatch.cluster.api.ticks import next_tick
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Health, Resource, Status
@@ -144,4 +145,4 @@ class Discovery:
 
     async def next_poll(self) -> None:
         """All pollers wake together, and so share one request."""
-        await asyncio.sleep(POLL_INTERVAL - time.monotonic() % POLL_INTERVAL)
+        await next_tick(POLL_INTERVAL)

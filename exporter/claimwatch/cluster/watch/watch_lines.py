@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import socket
-import time
 from collections.abc import AsyncIterator
 
 import aiohttp
 
 from claimwatch.cluster.api.client import READ_BYTES
+from claimwatch.cluster.api.ticks import next_tick
 
 GATHER_TIME = 0.2
 # With this much waiting, read on at once. A full read must reach it, even after TLS has taken its share.
@@ -38,7 +38,7 @@ async def watch_lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytearr
             continue
         _wake_at(connection, _BACKLOG_BYTES)
         try:
-            await asyncio.sleep(-time.monotonic() % GATHER_TIME)  # so that all busy watches wake together
+            await next_tick(GATHER_TIME)  # so that all busy watches wake together
         finally:
             _wake_at(connection, 1)
     if buffer.strip():
