@@ -133,7 +133,7 @@ def test_a_half_renewed_certificate_leaves_the_old_one_in_use(cluster):
         loaded.reload()
 
     to_server, to_client = ssl.MemoryBIO(), ssl.MemoryBIO()
-    trusting = ssl.create_default_context(cafile=cluster.authority.certificate)
+    trusting = cluster.authority.client_context()
     client = trusting.wrap_bio(to_client, to_server, server_hostname="127.0.0.1")
     for end in (client, loaded.context.wrap_bio(to_server, to_client, server_side=True)):
         with pytest.raises(ssl.SSLWantReadError):
