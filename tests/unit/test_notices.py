@@ -3,6 +3,7 @@
 import pytest
 
 from claimwatch.model import notices
+from claimwatch.model.holds import KEEP_UNTIL
 from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import QUARANTINED
 from claimwatch.report.page import findings_page
@@ -71,7 +72,7 @@ def test_a_home_with_no_notice_needs_no_attention(world):
 
 @pytest.mark.parametrize("sign", [notices.RECLAIM, notices.REMOVED])
 def test_a_marked_volume_is_listed_and_one_kept_for_undo_is_not(world, sign):
-    signs = {QUARANTINED: "record", notices.KEEP_UNTIL: DEADLINE, sign: "text"}
+    signs = {QUARANTINED: "record", KEEP_UNTIL: DEADLINE, sign: "text"}
     world.volume("old", "1Gi", "Released", policy="Retain", annotations=signs)
     for text in views(world):
         assert (DEADLINE in text) == (sign == notices.RECLAIM)

@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from claimwatch.demo.cluster import demo_objects
 from claimwatch.model import notices
+from claimwatch.model.holds import KEEP_UNTIL
 from claimwatch.model.volumes import QUARANTINED
 from claimwatch.report.selection import SORTS, ordered, stretch
 from claimwatch.web.exporter import exporter_app
@@ -136,7 +137,7 @@ async def test_a_removed_claims_page_says_until_when_and_whom_to_ask(world):
     signs = {
         QUARANTINED: "record",
         notices.REMOVED: "PersistentVolumeClaim/a/data",
-        notices.KEEP_UNTIL: "2026-06-08T12:00:00Z",
+        KEEP_UNTIL: "2026-06-08T12:00:00Z",
         notices.CONTACT: "<b>#storage</b>",
     }
     volume = world.volume("kept", "1Gi", "Released", policy="Retain", annotations=signs)

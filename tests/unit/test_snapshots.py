@@ -105,7 +105,11 @@ def test_a_tool_keeps_a_snapshot_until_its_backup_is_seen_to_be_gone(tool):
             owned_by("volsync.backube/v1alpha1", "ReplicationDestination"),
             {"labels": {"app.kubernetes.io/created-by": "volsync"}},
         ),
-        ("volsync", {"labels": {"volsync.backube/do-not-delete": ""}}, {"labels": {"volsync.backube/x": ""}}),
+        (
+            "volsync",
+            {"labels": {"volsync.backube/do-not-delete": "no"}},
+            {"labels": {"volsync.backube/x": ""}},
+        ),
         (
             "kubevirt",
             owned_by("snapshot.kubevirt.io/v1beta1", "VirtualMachineSnapshotContent"),

@@ -165,7 +165,7 @@ rules:
     verbs: [get, list, patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, create, patch, delete]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [""]
     resources: [pods, resourcequotas]
     verbs: [list]

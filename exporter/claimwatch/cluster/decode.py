@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw, field
 
+from claimwatch.model.holds import KEEP
+from claimwatch.model.keep_marks import asks_to_keep, without_free_text
 from claimwatch.model.records import Odd, Record
 from claimwatch.model.resources import OUR_PREFIX, Resource
 from claimwatch.model.shapes import Part, Shape, shared
@@ -108,8 +110,14 @@ def _drop_unlisted(resource: Resource[Record], shape: Shape) -> None:
         for key, value in meta.annotations.items():
             if key in resource.flags:
                 kept[key] = ""
-            elif key in resource.annotations or (resource.labelled and key.startswith(OUR_PREFIX)):
+            elif (
+                key in resource.annotations
+                or key == KEEP
+                or (resource.labelled and key.startswith(OUR_PREFIX))
+            ):
                 kept[key] = value
+            elif resource.labelled and asks_to_keep(key, value):
+                kept[key] = without_free_text(value)
         meta.annotations = kept
     shape.trim()
 

@@ -14,10 +14,12 @@ from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Shape
+from claimwatch.model.workloads import LASTING_WORKLOADS
 
 POD_TEMPLATES: Resource[Record] = Resource(plural="podtemplates", kind="PodTemplate", shape=Shape)
 # While a quota refuses such a pod's ephemeral claim, only its template says what that claim needs.
 _UNSCHEDULED = {"fieldSelector": "spec.nodeName=,status.phase=Pending"}
+_BUILT_IN: tuple[Resource[Record], ...] = (POD_TEMPLATES, PODS, *LASTING_WORKLOADS)
 _AT_ONCE = 8
 _PAUSE = 0.2  # after each page of a slow search, which reads one kind at a time
 
@@ -35,9 +37,17 @@ async def search(
 
     `thorough` adds what a namespace's own people may not read: PodTemplates and cluster-scoped kinds.
     It also searches the understood kinds for volumes and disks, of which diagnosis knows nothing,
-    and the claim templates of pods that wait.
+    the claim templates of pods that wait, and the settings of workloads.
     """
     turns = asyncio.Semaphore(1 if slowly else _AT_ONCE)
+
+    def look_at(resource: Resource[Record], item: msgspec.Raw) -> None:
+        if resource in LASTING_WORKLOADS:
+            mentions.search_settings(resource.kind, item)
+        else:
+            kind = f"{resource.kind}.{resource.group}".rstrip(".")
+            by_name = resource is not PODS and resource.key not in understood
+            mentions.search(kind, item, namespaced=resource.namespaced, by_name=by_name)
 
     async def search_kind(resource: Resource[Record]) -> None:
         path = resource.path(namespace if resource.namespaced else "")
@@ -46,17 +56,12 @@ async def search(
             async with turns, contextlib.aclosing(listing):
                 async for page in listing:
                     for item in page.items or ():
-                        mentions.search(
-                            f"{resource.kind}.{resource.group}".rstrip("."),
-                            item,
-                            namespaced=resource.namespaced,
-                            by_name=resource is not PODS and resource.key not in understood,
-                        )
+                        look_at(resource, item)
                         if slowly:
                             await asyncio.sleep(0)
                     await asyncio.sleep(_PAUSE if slowly else 0)
         except ApiError as error:
-            if error.status == 403 and resource not in (POD_TEMPLATES, PODS):
+            if error.status == 403 and resource not in _BUILT_IN:
                 mentions.unsearched.add(resource.qualified)
             elif error.status != 404:
                 mentions.doubt(namespace, resource.qualified, error)
@@ -69,5 +74,5 @@ async def search(
         mentions.doubt(namespace, "custom objects", error)
         return
     mentions.unsearched.update(key for key in forbidden if key not in understood)
-    listable += [POD_TEMPLATES, PODS] if thorough else []
+    listable += _BUILT_IN if thorough else ()
     await asyncio.gather(*(search_kind(each) for each in listable if thorough or each.key not in understood))

@@ -23,7 +23,7 @@ backups:
     resource: snapshotgroups.gemini.fairwinds.com
     kind: SnapshotGroup
     source: FairwindsOps/gemini, pkg/snapshots/snapshots.go
-  # It gives up a snapshot that has this label, and someone means to keep that one.
+  # It gives up a snapshot that has this label, even with a value that makes no hold.
   - name: volsync
     owner_group: volsync.backube
     marks: [volsync.backube/do-not-delete]

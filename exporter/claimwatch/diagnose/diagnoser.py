@@ -51,7 +51,7 @@ class Diagnoser:
         self.resources = {resource.key: resource for resource in watched} | {
             CLAIMS.key: with_fields(CLAIMS, annotations=claim_annotations),
             PODS.key: with_fields(PODS, flags=frozenset().union(*(each.pod_flags for each in platforms))),
-            NAMESPACES.key: with_fields(NAMESPACES, annotations=frozenset(owner_keys)),
+            NAMESPACES.key: with_fields(NAMESPACES, annotations=NAMESPACES.annotations.union(owner_keys)),
             VOLUMES.key: with_fields(
                 VOLUMES,
                 annotations=VOLUMES.annotations.union(owner_keys),

@@ -75,14 +75,12 @@ def _asked_for_by_templates(records: Records, volumes: Collection[Volume]) -> It
                 yield f"{resource.kind} {each.namespace}/{each.name} asks for the volume", name
             for storage_class, selector in () if each.finished else each.selectors:
                 clause = f"{resource.kind} {each.namespace}/{each.name} selects the volume by label"
-                for volume in volumes:
-                    # A template with no class gets the default, which may be any by then.
-                    wanted = volume.storage_class if storage_class is None else storage_class
-                    yield from [(clause, volume.name)] if _selects(wanted, selector, volume) else []
+                yield from ((clause, one.name) for one in volumes if selects(storage_class, selector, one))
 
 
-def _selects(storage_class: str | None, selector: Selector | None, volume: Volume) -> bool:
-    fits = volume.phase == "Released" and volume.storage_class == storage_class
+def selects(storage_class: str | None, selector: Selector | None, volume: Volume) -> bool:
+    """Says whether a claim would bind the volume once it is free. The default class may be any by then."""
+    fits = volume.phase == "Released" and storage_class in (None, volume.storage_class)
     return bool(fits and selector and selector.matches(volume.labels))
 
 
@@ -144,7 +142,7 @@ def sharers(records: Records, volumes: Iterable[Volume]) -> Sharers:
         if (wanted := asked.get(claim.volume)) and not (wanted.claim and wanted.claim.is_for(claim)):
             found[wanted.name].append(f"claim {claim.namespace}/{claim.name} asks for the volume")
         for each in asked.values() if claim.selector else ():
-            if _selects(claim.storage_class, claim.selector, each):
+            if selects(claim.storage_class, claim.selector, each):
                 found[each.name].append(f"claim {claim.namespace}/{claim.name} selects the volume by label")
     for clause, name in _asked_for_by_templates(records, asked.values()):
         # A Bound one is most likely bound to the claim that the template made.

@@ -3,8 +3,8 @@
 from claimwatch.diagnose.subject import adding
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import KEEP
-from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, REMOVED, Timer, notices_on
+from claimwatch.model.holds import KEEP, KEEP_UNTIL
+from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED, Timer, notices_on
 from claimwatch.model.records import Labelled, Record
 from claimwatch.model.text import excerpt, is_object_name
 from claimwatch.model.units import format_time, parse_time, seconds

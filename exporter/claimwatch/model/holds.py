@@ -1,8 +1,8 @@
 """The ways in which people say 'keep this'."""
 
-import re
 from typing import NamedTuple
 
+from claimwatch.model.keep_marks import DATE, asks_to_keep
 from claimwatch.model.records import Labelled
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time, parse_time
@@ -10,24 +10,22 @@ from claimwatch.model.units import format_time, parse_time
 KEEP = "claimwatch.io/keep"
 KEEP_BY = "claimwatch.io/keep-by"
 KEEP_REASON = "claimwatch.io/keep-reason"
+KEEP_UNTIL = "claimwatch.io/keep-until"  # on a quarantined volume
 INHERITED_KEEP = "claimwatch.io/inherited-keep"  # on a volume: the hold that its claim or namespace had
 INHERITED_BY, INHERITED_REASON = f"{INHERITED_KEEP}-by", f"{INHERITED_KEEP}-reason"
-_FLUX_PRUNE = "kustomize.toolkit.fluxcd.io/prune"  # which Flux heeds as a label too
-# By key, the value that stops a deployment tool from deleting the object, and that tool.
-_TOOLS_HOLDS = {
-    _FLUX_PRUNE: ("disabled", "Flux"),
-    "helm.sh/resource-policy": ("keep", "Helm"),
-    "kapp.k14s.io/delete-strategy": ("orphan", "kapp"),
-    "client.lifecycle.config.k8s.io/deletion": ("detach", "Config Sync"),
-    "cli-utils.sigs.k8s.io/on-remove": ("keep", "kpt"),
+# The tools that a mark to keep tells not to delete the object, by its key's domain.
+_TOOLS = {
+    "kustomize.toolkit.fluxcd.io": "Flux",
+    "helm.sh": "Helm",
+    "kapp.k14s.io": "kapp",
+    "client.lifecycle.config.k8s.io": "Config Sync",
+    "cli-utils.sigs.k8s.io": "kpt",
 }
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # The last two mark an object that a deployment tool would put back.
-HOLD_ANNOTATIONS = frozenset(
-    {*_TOOLS_HOLDS, ARGO_OPTIONS, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"}
-)
-_BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+HOLD_ANNOTATIONS = frozenset({ARGO_OPTIONS, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"})
+_ARGO_HOLDS = ("delete=false", "prune=false", "delete=confirm", "prune=confirm")
 _DAY = 86400
 
 
@@ -44,10 +42,10 @@ def _keep(value: str, key: str = KEEP) -> Hold | None:
     if value.lower() == "false":
         return None
     # Anything that is not plainly a date holds for ever: a typing mistake must not lift a hold.
-    until = parse_time(value) if _BARE_DATE.match(value) else None
+    until = parse_time(value) if DATE.match(value) else None
     if until is None:
         return Hold(f"{key} is {value!r}")
-    if _BARE_DATE.fullmatch(value):
+    if DATE.fullmatch(value):
         until += _DAY  # the day itself is not yet past
     return Hold(f"{key} holds it until {format_time(until)}", until)
 
@@ -78,21 +76,25 @@ def own_hold(record: Labelled, now: float) -> Hold | None:
     return None
 
 
+def _marked_to_keep(record: Labelled, now: float) -> Hold | None:
+    for marks in (record.annotations, record.labels):
+        for key, value in marks.items():
+            # On a volume or a content, that date is the end of its undo window.
+            if asks_to_keep(key, value) and (key != KEEP_UNTIL or record.namespace):
+                dated = DATE.match(value) and _keep(value, key)
+                hold = dated or Hold(f"{key} is {excerpt(value) or 'set'}")
+                if hold.until is None or now < hold.until:
+                    return hold._replace(by=_TOOLS.get(key.partition("/")[0], ""))
+    return None
+
+
 def hold_on(record: Labelled, now: float) -> Hold | None:
     """A hold that is in force, if there is one."""
-    annotations = record.annotations
     if hold := own_hold(record, now):
         return hold
     if (hold := _inherited(record)) and (hold.until is None or now < hold.until):
         return hold
-    if _FLUX_PRUNE in record.labels:
-        annotations = {_FLUX_PRUNE: record.labels[_FLUX_PRUNE], **annotations}
-    if not annotations:
-        return None
-    for key, (value, tool) in _TOOLS_HOLDS.items():
-        if key in annotations and annotations[key].strip().lower() == value:
-            return Hold(f"{key} is {value}", by=tool)
-    for option in annotations.get(ARGO_OPTIONS, "").split(","):
-        if option.strip().lower() in ("delete=false", "prune=false"):
+    for option in record.annotations.get(ARGO_OPTIONS, "").split(","):
+        if option.strip().lower() in _ARGO_HOLDS:
             return Hold(f"{ARGO_OPTIONS} has {option.strip()}", by="Argo CD")
-    return None
+    return _marked_to_keep(record, now)

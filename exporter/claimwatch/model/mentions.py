@@ -14,6 +14,7 @@ from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.holds import LAST_APPLIED
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Index, Record
+from claimwatch.model.selectors import Selector
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_bytes
 
@@ -67,6 +68,10 @@ class _Meta(_Uid, rename="camel"):
     namespace: str | None = None
     owner_references: list[_Uid] | None = None
 
+    @property
+    def uids(self) -> tuple[str, ...]:
+        return tuple(each.uid for each in (self, *(self.owner_references or ())) if each.uid)
+
 
 class _Head(msgspec.Struct):
     metadata: _Meta
@@ -98,6 +103,8 @@ class Mentions:
             self.wanted.setdefault(namespace, set()).add(name)
         self.unsearched: set[str] = set()  # kinds that the account may not list
         self.mounts: list[tuple[Mention, Folder | Handle]] = []  # with no claim, from any namespace
+        self.selectors: list[tuple[Mention, tuple[str | None, Selector]]] = []  # each after its class
+        self.settings: dict[tuple[str, str], list[Mention]] = defaultdict(list)  # by namespace and name
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
 
@@ -171,7 +178,7 @@ class Mentions:
             and not kind.startswith(f"{SCALED_OBJECTS.kind}.")
         ):
             places = dict(references.of_scaled_sets(spec, self.wanted[namespace])) | places
-        uids = tuple(each.uid for each in (meta, *(meta.owner_references or ())) if each.uid)
+        uids = meta.uids
         for name, place in places.items():
             text = f"{title}{_state_of(document)} has its name at {excerpt(place)}"
             self._found[namespace, name].append(Mention(text, uids))
@@ -183,6 +190,17 @@ class Mentions:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
         for disk in references.disks_in(spec) if references.MAY_MOUNT.search(body) else ():
             self.mounts.append((Mention(f"{title}{where} mounts {excerpt(str(disk))}", uids), disk))
+        for asking in references.selectors_in(spec):
+            self.selectors.append((Mention(f"{title}{where} selects it by label", uids), asking))
+
+    def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
+        """Takes one of Kubernetes' own workloads."""
+        meta = msgspec.json.decode(raw, type=_Head).metadata
+        if wanted := self.wanted.get(namespace := meta.namespace or ""):
+            texts = references.settings_in(msgspec.json.decode(raw))
+            for name in {name for text in texts for name in _names_in(text, wanted)}:
+                said = f"{kind} {meta.name} has its name in its arguments, environment or annotations"
+                self.settings[namespace, name].append(Mention(said, meta.uids))
 
 
 def _state_of(document: dict[str, Any]) -> str:
@@ -214,4 +232,8 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
             if key != LAST_APPLIED:  # a copy of the rest, with the names of all its fields
                 yield from _walk(inner, wanted, (*path, key))
     elif isinstance(value, str):
-        yield from ((word, path) for each in _WORD.findall(value) if (word := each.strip(".")) in wanted)
+        yield from ((name, path) for name in _names_in(value, wanted))
+
+
+def _names_in(text: str, wanted: set[str]) -> Iterator[str]:
+    return (word for each in _WORD.findall(text) if (word := each.strip(".")) in wanted)

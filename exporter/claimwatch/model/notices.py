@@ -10,7 +10,6 @@ from claimwatch.model.units import seconds
 from claimwatch.model.verdicts import Finding
 
 NOTICE = "claimwatch.io/notice"
-KEEP_UNTIL = "claimwatch.io/keep-until"  # on a quarantined volume
 REMOVED = "claimwatch.io/removed"  # Kind/namespace/name, of the claim or workspace that it is kept for
 RECLAIM = "claimwatch.io/reclaim"  # in its place, on a volume that was already Released: how to object
 CONTACT = "claimwatch.io/contact"  # words that can follow "ask"

@@ -17,9 +17,9 @@ def operator_mark(labels: Mapping[str, str]) -> str | None:
 
 
 def _is_operators(key: str, value: str) -> bool:
-    if key == MANAGED_BY:
-        return value.lower() not in _TOOLS
     domain, _, name = key.lower().rpartition("/")
+    if key == MANAGED_BY or (domain and name == "managed-by"):
+        return value.lower() not in _TOOLS
     if _KUBERNETES.search(domain) or domain == "argocd.argoproj.io":
         return False
     return "operator" in domain or bool(domain and _BELONGS_TO.search(name)) or name == "cluster-name"

@@ -3,6 +3,7 @@
 Each pattern tells from the raw text whether a spec is worth decoding.
 """
 
+import contextlib
 import re
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 import msgspec
 
 from claimwatch.model.disks import DiskSource, Folder, Handle
+from claimwatch.model.holds import LAST_APPLIED
 from claimwatch.model.pod_specs import SpecVolume
+from claimwatch.model.selectors import Selector
 
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
-MAY_REFER = re.compile(rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral)"')
+MAY_REFER = re.compile(rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector)"')
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
@@ -58,6 +61,22 @@ def sources_in(spec: object) -> Iterator[str]:
         source = part.get("dataSourceRef") or part.get("dataSource")
         if isinstance(source, dict) and _KINDS.match(str(source.get("kind"))):
             yield str(source.get("name"))
+
+
+def selectors_in(spec: object) -> Iterator[tuple[str | None, Selector]]:
+    """Yields the class and the selector of each claim template that asks for a volume by label."""
+    for part in _mappings(spec):
+        if "accessModes" in part and part.get("selector"):
+            with contextlib.suppress(ValueError):
+                yield part.get("storageClassName"), Selector.parse(part["selector"])
+
+
+def settings_in(workload: object) -> Iterator[str]:
+    """Yields what its programs are told: their commands, arguments and environment, and its annotations."""
+    for part in _mappings(workload):
+        yield from (*(part.get("command") or ()), *(part.get("args") or ()))
+        yield from (each.get("value", "") for each in part.get("env") or ())
+        yield from (text for key, text in (part.get("annotations") or {}).items() if key != LAST_APPLIED)
 
 
 def disks_in(spec: object) -> Iterator[Folder | Handle]:

@@ -13,7 +13,7 @@ from claimwatch.model.drivers import Driver, DriverShape, driver_called
 from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.notices import REMOVED
-from claimwatch.model.records import Deletable, Index, Labelled, Link
+from claimwatch.model.records import Deletable, Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared
 from claimwatch.model.text import excerpt
@@ -59,6 +59,7 @@ class Volume(Labelled, frozen=True, gc=False, kw_only=True):
     location: str  # a guess at its path, if nothing is
     affinity: Affinity | None
     attributes_class: str
+    owner: Owner | None = None
 
     def links(self) -> Iterable[Link]:
         kept = self.phase == "Released" and self.policy == "Retain" and PROVISIONED_BY not in self.annotations
@@ -227,6 +228,7 @@ class VolumeShape(DriverShape):
             location=handle.location(own_folder) if handle.attributes and not naming else "",
             affinity=affinity,
             attributes_class=shared(spec.volume_attributes_class_name),
+            owner=self.metadata.first_owner(),
         )
 
 

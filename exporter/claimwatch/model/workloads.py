@@ -272,6 +272,7 @@ WORKLOADS = (
     JOBS,
     REPLICATION_CONTROLLERS,
 )
+LASTING_WORKLOADS = tuple(each for each in WORKLOADS if each not in (REPLICA_SETS, JOBS))
 REVISIONS = _resource("apps", "ControllerRevision", ControllerRevisionShape)  # not watched
 WORKLOADS_BY_CLAIM: dict[str, Index[Workload]] = {each.plural: Index(each.key) for each in WORKLOADS}
 WORKLOADS_BY_SNAPSHOT: dict[str, Index[Workload]] = {each.plural: Index(each.key) for each in WORKLOADS}

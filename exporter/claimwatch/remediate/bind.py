@@ -1,7 +1,11 @@
 """Binding a Released volume to a new claim, whoever released it. It needs no record."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES, Volume
@@ -47,7 +51,9 @@ class VolumeRestore:
         namespace, name = namespace or volume.claim.namespace, name or volume.claim.name
         record = await self._record(mark_in(volume.annotations))
         record = record and await call_off_purge(self._cluster, record)
-        async with kept_if_refused(self._cluster, record):
+        # Another install's window is out of reach, so a hold must do.
+        others = record is None and mark_in(volume.annotations) is not None
+        async with self._held_if_refused() if others else kept_if_refused(self._cluster, record):
             if (
                 record
                 and (record.kind, record.namespace) == (CLAIMS.kind, namespace)
@@ -58,6 +64,18 @@ class VolumeRestore:
             else:
                 await self._bind_anew(manifest, volume, namespace, name, patience)
         return f"{namespace}/{name}"
+
+    @contextlib.asynccontextmanager
+    async def _held_if_refused(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except ClaimwatchError:
+            with contextlib.suppress(ClaimwatchError):  # which would hide why the restore failed
+                (manifest, volume), until = await self._read(), self._undo.hold_until
+                if not hold_on(volume, until - 1):
+                    await self._cluster.writer.annotate(VOLUMES, manifest, {KEEP: format_time(until)})
+                    self._tell(f"Volume {self._name} is held until {format_time(until)}, for another try.")
+            raise
 
     async def _record(self, mark: str | None) -> UndoRecord | None:
         """Returns the record that keeps the volume, if it is this install's."""

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from msgspec import structs
 
 from claimwatch.cluster.store import Store
+from claimwatch.diagnose.managers import manager_in
 from claimwatch.model.holds import KEEP
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
@@ -26,9 +27,9 @@ from claimwatch.remediate.kept.volume import how_to_object
 from claimwatch.remediate.manifests import Manifest, uid_of
 from claimwatch.remediate.notices import Notices
 from claimwatch.remediate.plan import Item, Plan, finding_of, judge, judge_purge, not_there, pay
-from claimwatch.remediate.policy.guards import manager_in, sets_of
 from claimwatch.remediate.policy.reading import Ownership, Reading
 from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.policy.stakes import sets_of
 from claimwatch.remediate.policy.waits import Step, life_of, new_timer
 from claimwatch.remediate.protection import Protection
 from claimwatch.remediate.receipts import Receipts

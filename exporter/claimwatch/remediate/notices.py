@@ -38,6 +38,7 @@ from claimwatch.remediate.policy.waits import (
 from claimwatch.remediate.refusals import Reason, Refusal
 
 log = logging.getLogger(__name__)
+_SIGNS_OF_INTEREST = (Reason.IN_USE, Reason.MAY_BE_SHARED, Reason.HELD)
 _WATCH_LAG = 60  # after which the watch has surely shown a new timer
 
 
@@ -87,7 +88,7 @@ class Notices:
 
     def heed_user(self, item: Item) -> None:
         """Counts a user that only a guard has seen as a use, so that the next review withdraws the notice."""
-        if item.finding and item.refusal and item.refusal.reason in (Reason.IN_USE, Reason.MAY_BE_SHARED):
+        if item.finding and item.refusal and item.refusal.reason in _SIGNS_OF_INTEREST:
             subject = self._store.get(*item.finding.ref)
             if subject and self._on(item.finding.ref, subject).notice:
                 self.last_use[item.finding.uid] = self._cluster.clock()

@@ -20,10 +20,11 @@ from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.decisions import PURGE, Outcome
 from claimwatch.remediate.kept.volume import has_locks
 from claimwatch.remediate.manifests import Manifest, dig
-from claimwatch.remediate.policy.guards import When, check, sets_of
+from claimwatch.remediate.policy.guards import When, check
 from claimwatch.remediate.policy.loose_ends import Unrecorded, hold_changes, holds_to_copy, unrecorded
 from claimwatch.remediate.policy.reading import Disks, Reading
 from claimwatch.remediate.policy.scope import bare_rule
+from claimwatch.remediate.policy.stakes import sets_of
 from claimwatch.remediate.record import (
     COMING_BACK,
     IN_ITS_WINDOW,

@@ -15,7 +15,9 @@ from claimwatch.cluster.store import Store
 from claimwatch.diagnose.managers import argo_application
 from claimwatch.diagnose.sharing import pods_can_reach
 from claimwatch.diagnose.view import View
+from claimwatch.diagnose.without import Without
 from claimwatch.model.applications import APPLICATIONS, INSTANCE
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP, own_hold
 from claimwatch.model.pods import PODS
@@ -26,6 +28,7 @@ from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import WORKLOADS
 from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
 from claimwatch.remediate.kept.kept import Undo
@@ -238,9 +241,9 @@ def _unseen(store: Store, resources: Iterable[Resource[Record]]) -> str | None:
     return next(filter(None, (store.blind_spot(each.key, "") for each in resources)), None)
 
 
-async def _other_user(cluster: Cluster, names: list[str]) -> str | None:
+async def _other_user(cluster: Cluster, record: UndoRecord, names: list[str]) -> str | None:
     """Names a hold on a disk, or what may have come to share it. Deleting the claim would ignore both."""
-    kinds: list[Resource[Record]] = [VOLUMES]
+    kinds: list[Resource[Record]] = [VOLUMES, CLAIMS]
     store = await cluster.fresh.recent(*kinds)
     volumes = [each for name in names if (each := store.get(VOLUMES.key, "", name))]
     if held := next((each for each in volumes if own_hold(each, cluster.clock())), None):
@@ -250,7 +253,10 @@ async def _other_user(cluster: Cluster, names: list[str]) -> str | None:
         store = await cluster.fresh.recent(*kinds)
     if blind := _unseen(store, kinds):
         return f"another user of its disk cannot be ruled out ({blind})"
-    disks = Disks.of(store, volumes)
+    # A restored claim may have been listed a moment before or after its volume was bound to it.
+    there = store.every(CLAIMS.key, record.namespace)
+    own = {each.uid for each in there if each.annotations.get(RESTORED_FROM) == record.id}
+    disks = Disks.of(Without(store, own), volumes)
     return next((others[0] for others in (*disks.shared.values(), *disks.alike.values())), None)
 
 
@@ -274,7 +280,7 @@ async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
     names = [each.name for each in record.volumes if each.policy != "Retain"]
     if known or not names:
         return known
-    return await _new_application(cluster, record) or await _other_user(cluster, names)
+    return await _new_application(cluster, record) or await _other_user(cluster, record, names)
 
 
 async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:

@@ -14,7 +14,8 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, REMOVED
+from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource

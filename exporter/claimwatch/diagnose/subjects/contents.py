@@ -12,9 +12,9 @@ from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Ent
 from claimwatch.diagnose.subjects.snapshots import is_of_a_snapshot, snapshot_totals
 from claimwatch.diagnose.undo import with_notice
 from claimwatch.diagnose.view import View, ref
+from claimwatch.model.holds import KEEP_UNTIL
 from claimwatch.model.metrics import Sample, metric
 from claimwatch.model.namespaces import NAMESPACES, owner_of
-from claimwatch.model.notices import KEEP_UNTIL
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import shared
 from claimwatch.model.snapshots import (

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from claimwatch.diagnose.managers import manager_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, ClaimShape
 from claimwatch.model.pods import Pod
@@ -18,7 +19,6 @@ from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.kept.volume import marked_in
 from claimwatch.remediate.manifests import Manifest, for_saving, labelling_of
 from claimwatch.remediate.policy.case import Case
-from claimwatch.remediate.policy.guards import manager_of
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.reads import Reader

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from claimwatch.diagnose.backups import content_of, source_of, twins_of
 from claimwatch.diagnose.keepers import who_keeps
 from claimwatch.diagnose.life import last_restored
+from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import own_hold
@@ -34,7 +35,6 @@ from claimwatch.remediate.kept.content import SnapshotContent, data_of, policy_o
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.manifests import Manifest, dig, for_saving, labelling_of, name_of, uid_of
 from claimwatch.remediate.policy.case import Case
-from claimwatch.remediate.policy.guards import KUBECTL_KEYS
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import BY_HAND, Rule
 from claimwatch.remediate.reads import Reader

@@ -4,8 +4,10 @@ import msgspec
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
+from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.subjects.contents import how_to_free_content
-from claimwatch.model.notices import CONTACT, KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.notices import CONTACT
 from claimwatch.model.snapshots import (
     BEING_DELETED,
     CONTENT_PROTECTION,
@@ -31,7 +33,6 @@ from claimwatch.remediate.manifests import (
     name_of,
     uid_of,
 )
-from claimwatch.remediate.policy.guards import KUBECTL_KEYS
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.record import Fate, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Reason, Refusal, Waiting, out_of_time

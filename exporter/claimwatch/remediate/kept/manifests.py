@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.model.holds import KEEP
 from claimwatch.model.notices import NOTICE
 from claimwatch.model.units import format_time, parse_quantity
@@ -9,7 +10,6 @@ from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
 from claimwatch.remediate.annotations import FIRST_SEEN, RESTORED_FROM, TOUCHED
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, name_of, reference_to, uid_of
-from claimwatch.remediate.policy.guards import KUBECTL_KEYS
 from claimwatch.remediate.record import UndoRecord
 
 # With `bind-completed` a new claim goes Lost. The others would set a provisioner or the scheduler to work.

@@ -12,8 +12,8 @@ from claimwatch.diagnose.subjects.volumes import DISK_GUARDS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, hold_on, own_hold
-from claimwatch.model.notices import CONTACT, KEEP_UNTIL, RECLAIM, REMOVED
+from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, hold_on, own_hold
+from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_bytes, format_time, parse_time
 from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, QUARANTINED, REBOUND_TO, VOLUMES, Volume
@@ -329,9 +329,8 @@ class Volumes(Kept):
     async def _lock(
         self, cluster: Cluster, record: UndoRecord, volume: Manifest, spec: Manifest | None = None
     ) -> None:
-        # Under version 1, two installs could share a mark. The longer promise holds.
-        ours = mark_in(annotations_of(volume)) == record.id
-        until = max(_promise_in(annotations_of(volume)) if ours else 0, record.keep_until or 0)
+        # A person may have put a date there, or under version 1 another install. The longer promise holds.
+        until = max(_promise_in(annotations_of(volume)), record.keep_until or 0)
         said = {CONTACT: record.contact} | ({KEEP_UNTIL: format_time(until)} if until else {})
         await cluster.writer.quarantine(volume, record.id, said | self._for_owner(record), spec)
 

@@ -7,24 +7,24 @@ a person may see and overrule.
 from collections.abc import Callable, Iterable, Iterator
 from enum import Flag, auto
 
-from claimwatch.diagnose.disks import came_from_elsewhere, seems_handwritten, snapshots_needing
+from claimwatch.diagnose.disks import came_from_elsewhere, may_be_of, seems_handwritten
 from claimwatch.diagnose.keepers import restorer_of
-from claimwatch.diagnose.life import last_restored, last_sign_of_life, sizes_of_sets
-from claimwatch.diagnose.managers import argo_application
-from claimwatch.diagnose.sharing import pods_can_reach, reached_by
+from claimwatch.diagnose.life import last_restored, last_sign_of_life
+from claimwatch.diagnose.managers import manager_in, manager_of
+from claimwatch.diagnose.sharing import pods_can_reach, reached_by, selects
 from claimwatch.diagnose.subjects.volumes import foreign_finalizers
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View, first
 from claimwatch.diagnose.without import Without
-from claimwatch.model.claims import CLAIMS, HOMES, PENDING_RESTORES, Claim
-from claimwatch.model.holds import KEEP, LAST_APPLIED, hold_on
+from claimwatch.model.claims import CLAIMS, HOMES, PENDING_RESTORES
+from claimwatch.model.holds import KEEP, KEEP_UNTIL, hold_on
 from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.notices import KEEP_UNTIL
-from claimwatch.model.operators import MANAGED_BY, operator_mark
+from claimwatch.model.nodes import NODES
+from claimwatch.model.operators import operator_mark
 from claimwatch.model.pods import LIVE_PODS
 from claimwatch.model.records import Labelled
 from claimwatch.model.resources import Status
-from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, Content, Snapshot
+from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, UNREADY_SNAPSHOTS, Content, Snapshot
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.verdicts import Cause, Ref
@@ -38,19 +38,20 @@ from claimwatch.model.volumes import (
 )
 from claimwatch.platforms.devworkspace import DevWorkspace
 from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
-from claimwatch.remediate.annotations import (
-    NO_PROVISIONER,
-    ORIGINAL_PROVISIONER,
-    RECORD_LABEL,
-    is_record_id,
-    mark_in,
-)
+from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_PROVISIONER, RECORD_LABEL, mark_in
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.loose_ends import copied_holds, says_lifted, with_current_holds
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
+from claimwatch.remediate.policy.stakes import (
+    doomed_volumes,
+    not_made_again,
+    sets_of,
+    snapshots_at_stake,
+    snapshots_of_disk,
+    volumes_of,
+)
 from claimwatch.remediate.policy.waits import stride_of
-from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import LASTING_DOUBTS, Reason, Refusal
 
 
@@ -67,19 +68,10 @@ GUARDS: list[tuple[When, Guard]] = []  # in the order of this file, and the firs
 _BOTH = When.REMOVAL | When.PURGE
 _ALWAYS = _BOTH | When.WAIT
 
-_MANAGERS = {
-    "argocd.argoproj.io/tracking-id": "Argo CD",
-    "argocd.argoproj.io/instance": "Argo CD",
-    "kustomize.toolkit.fluxcd.io/name": "Flux",
-    "helm.toolkit.fluxcd.io/name": "Flux",
-    "meta.helm.sh/release-name": "Helm",
-}
 # An operator may keep a replica's claim on purpose, and a run may only have borrowed an operator's.
 _WHOSE_UNKNOWN = ("unused/unreferenced", "parked/surplus_replica", "parked/run_ended")
 # Its run or its owner's own delete shows these to be garbage, whatever a custom object may say of them.
 _PROOF = ("orphaned/", "terminating/")
-# By these, `kubectl apply --prune` knows what it may delete.
-KUBECTL_KEYS = (LAST_APPLIED, "applyset.kubernetes.io/part-of")
 
 
 def check(when: When, case: Case, reading: Reading) -> tuple[str, ...]:
@@ -106,22 +98,6 @@ def _guard(when: When) -> Callable[[Guard], Guard]:
     return add
 
 
-def manager_of(record: Labelled) -> str | None:
-    """Names the deployment tool that would put the object back, or prune it."""
-    keys = record.labels.keys() | record.annotations.keys()
-    if record.labels.get(MANAGED_BY, "").lower() == "helm":
-        return "Helm"
-    # People apply claims by hand all the time, and applying one again harms no disk in quarantine.
-    if isinstance(record, Volume) and not keys.isdisjoint(KUBECTL_KEYS):
-        return "`kubectl apply`"
-    return next((tool for key, tool in _MANAGERS.items() if key in keys), None)
-
-
-def manager_in(view: View, record: Labelled) -> str | None:
-    """Also finds Argo CD where only an Application shows that a label is its mark."""
-    return manager_of(record) or ("Argo CD" if argo_application(record, view) else None)
-
-
 def require_no_hold(records: Iterable[Labelled | None], now: float) -> None:
     for record in records:
         if record and (hold := hold_on(record, now)):
@@ -129,57 +105,10 @@ def require_no_hold(records: Iterable[Labelled | None], now: float) -> None:
             raise Refusal(Reason.HELD, f"{kind}{record.name}: {hold.reason}")
 
 
-def _volumes(case: Case, view: View, *, only_going: bool = False) -> list[Volume]:
-    claims = case.storage.going if only_going else case.claims
-    bound = (view.get(VOLUMES, "", claim.volume) for claim in claims if claim.volume)
-    return [*filter(None, bound), *(volume for _, volume in case.released)]
-
-
-def _doomed(case: Case, view: View) -> list[Volume]:
-    """Returns the volumes whose disks the purge will destroy. One that was Retain before stays."""
-    first = {each.name: each.policy for each in case.record.volumes} if case.record else {}
-    going = _volumes(case, view, only_going=True)
-    return [each for each in going if each is case.subject or first.get(each.name, each.policy) != "Retain"]
-
-
-def _not_made_again(claims: Iterable[Claim], view: View) -> list[Claim]:
-    """Leaves out those whose name now means a new claim. That is a doubt, and its users are the new one's."""
-    present = ((each, view.get(CLAIMS, each.namespace, each.name)) for each in claims)
-    return [each for each, now in present if now is None or now.uid == each.uid]
-
-
-def _snapshots_of(volume: Volume, reading: Reading, view: View, *, ours: bool) -> list[Snapshot | Content]:
-    """Returns the snapshots that may die with its disk: those that a prune has taken, or all the others."""
-
-    def is_ours(each: Snapshot | Content) -> bool:
-        if isinstance(each, Snapshot):
-            return RECORD_LABEL in each.labels
-        # No record speaks for one that a doubt or a hold keeps after its quarantine.
-        wanted = DOUBT in each.annotations or hold_on(each, reading.now)
-        return is_record_id(each.snapshot[1]) and bool(mark_in(each.annotations) or not wanted)
-
-    namespace, name, _ = volume.claim or ("", "", "")
-    found = snapshots_needing(volume, namespace, name, view, reading.diagnoser.context)
-    return [each for each in found if is_ours(each) == ours]
-
-
-def _snapshots_at_stake(case: Case, reading: Reading, view: View) -> list[Snapshot]:
-    """Returns the snapshots that go, and those that may go with a disk though a person has overruled that."""
-    with view.aside():  # `no_snapshot_needs_the_disks` sees to what cannot be read
-        of_disks = [s for each in _doomed(case, view) for s in _snapshots_of(each, reading, view, ours=False)]
-    return [each for each in (*case.named, *of_disks) if isinstance(each, Snapshot)]
-
-
-def sets_of(record: UndoRecord, view: View) -> str:
-    """Returns the sizes of the StatefulSets of a record's claims, to be compared later."""
-    return ";".join(
-        filter(None, (sizes_of_sets(record.namespace, each.name, view) for each in record.claims))
-    )
-
-
 @_guard(_ALWAYS)
 def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
-    holders = (*case.claims, *_volumes(case, view), *case.also_held)
+    users = (user for claim in case.unwanted for user in reading.ownership.users_with_holds(claim))
+    holders = (*case.claims, *volumes_of(case, view), *case.also_held, *users)
     current = (with_current_holds(each, reading) if isinstance(each, Volume) else each for each in holders)
     require_no_hold(current, reading.now)
 
@@ -249,7 +178,7 @@ def its_action_has_no_objection(case: Case, reading: Reading, view: View) -> Non
 @_guard(_ALWAYS | When.WINDOW)
 def no_doubt_was_noted(case: Case, reading: Reading, view: View) -> Doubts:
     restored = case.record and case.record.was_restored  # so what is left is only a spare copy
-    for bearer in () if restored else (*_volumes(case, view, only_going=True), *case.kept):
+    for bearer in () if restored else (*volumes_of(case, view, only_going=True), *case.kept):
         if (noted := bearer.annotations.get(DOUBT)) is not None:
             reason, _, detail = noted.partition(": ")
             doubt = Refusal(Reason(reason) if reason in LASTING_DOUBTS else Reason.IN_USE, detail or noted)
@@ -325,7 +254,7 @@ def nothing_has_shown_life(case: Case, reading: Reading, view: View) -> None:
             last_sign_of_life(claim.namespace, claim.name, view, reading.diagnoser.context) or 0,
             f"a pod, a Job, a run or a clone has since named claim {claim.name}",
         )
-        for claim in _not_made_again((claim for claim, _ in case.released), view)
+        for claim in not_made_again((claim for claim, _ in case.released), view)
     ]
     uses += [
         (reading.last_use[volume.uid], f"Prometheus shows that a pod has since named claim {claim.name}")
@@ -339,7 +268,7 @@ def nothing_has_shown_life(case: Case, reading: Reading, view: View) -> None:
     ]
     uses += [
         (last, f"a claim was since to be made from snapshot {each.name}")
-        for each in _snapshots_at_stake(case, reading, view)
+        for each in snapshots_at_stake(case, reading, view)
         if (last := last_restored(each, view, reading.diagnoser.context))
     ]
     if case.released and record.sets not in (None, sets_of(record, view)):
@@ -359,7 +288,7 @@ def a_snapshot_can_be_taken(case: Case, reading: Reading, view: View) -> None:
 @_guard(_ALWAYS)
 def nobody_wants_the_claims(case: Case, reading: Reading, view: View) -> None:
     afterwards = View(Without(reading.store, case.gone), reading.now)
-    for claim in _not_made_again(case.unwanted, view):
+    for claim in not_made_again(case.unwanted, view):
         if wanted := who_wants(claim, afterwards, reading.diagnoser.context, case.set_aside).wanted:
             reason = Reason.HELD if wanted.cause is Cause.HELD else Reason.IN_USE
             raise Refusal(reason, f"claim {claim.name}: {wanted.evidence[0]}")
@@ -370,12 +299,12 @@ def nobody_wants_the_claims(case: Case, reading: Reading, view: View) -> None:
 def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubts:
     if case.verdict.startswith(_PROOF):
         return
-    known, volumes = reading.ownership.revisions, _volumes(case, view, only_going=True)
+    known, volumes = reading.ownership.revisions, volumes_of(case, view, only_going=True)
     # Whoever deleted a Released volume's claim has broken that rollback already.
-    claims = [] if isinstance(case.subject, Volume) else _not_made_again(case.unwanted, view)
+    claims = [] if isinstance(case.subject, Volume) else not_made_again(case.unwanted, view)
     named = (
         *(Ref(CLAIMS.key, each.namespace, each.name) for each in claims),
-        *(Ref(SNAPSHOTS.key, each.namespace, each.name) for each in _snapshots_at_stake(case, reading, view)),
+        *(Ref(SNAPSHOTS.key, each.namespace, each.name) for each in snapshots_at_stake(case, reading, view)),
         *(Ref(VOLUMES.key, "", each.name) for each in volumes if each.phase != "Bound"),
     )
     revisions = sorted({revision for each in named for revision in known.naming.get(each, ())})
@@ -460,7 +389,7 @@ def volumes_can_be_quarantined(case: Case, reading: Reading, view: View) -> None
 
 @_guard(_BOTH)
 def no_tool_manages_it(case: Case, reading: Reading, view: View) -> Doubts:
-    going = (case.subject, *case.unwanted, *_volumes(case, view, only_going=True))
+    going = (case.subject, *case.unwanted, *volumes_of(case, view, only_going=True))
     for record in () if case.rule.allow_managed else filter(None, going):
         if manager := manager_in(view, record):
             harm = "may change or prune it" if isinstance(record, Volume) else "would bring it back empty"
@@ -468,9 +397,13 @@ def no_tool_manages_it(case: Case, reading: Reading, view: View) -> Doubts:
 
 
 @_guard(_BOTH)
-def no_finalizer_protects_the_volumes(case: Case, reading: Reading, view: View) -> Doubts:
-    """A provisioner erases the disk before it deletes the volume, so a finalizer would save only that."""
-    for volume in () if case.rule.allow_managed else _doomed(case, view):
+def no_operator_looks_after_the_volumes(case: Case, reading: Reading, view: View) -> Doubts:
+    for volume in () if case.rule.allow_managed else doomed_volumes(case, view):
+        if (owner := volume.owner) and owner.kind != NODES.kind:  # a local volume goes with its node
+            yield Refusal(
+                Reason.MANAGED, f"{owner.kind} {owner.name} owns volume {volume.name}; see allow_managed"
+            )
+        # A provisioner erases the disk before it deletes the volume, so a finalizer would save only that.
         for finalizer in foreign_finalizers(volume):
             detail = f"volume {volume.name} has the finalizer {finalizer}, which would not save its disk"
             yield Refusal(Reason.MANAGED, f"{detail}; see allow_managed")
@@ -478,7 +411,7 @@ def no_finalizer_protects_the_volumes(case: Case, reading: Reading, view: View) 
 
 @_guard(_ALWAYS)
 def nothing_else_reaches_the_disks(case: Case, reading: Reading, view: View) -> None:
-    for volume in _volumes(case, view):
+    for volume in volumes_of(case, view):
         if others := reading.disks.shared.get(volume.name):
             raise Refusal(Reason.IN_USE, f"the disk of volume {volume.name} is shared: {others[0]}")
     for _, volume in case.released:
@@ -488,7 +421,7 @@ def nothing_else_reaches_the_disks(case: Case, reading: Reading, view: View) -> 
 
 @_guard(When.REMOVAL)
 def nothing_has_lately_mounted_the_disks(case: Case, reading: Reading, view: View) -> None:
-    for volume in () if case.rule.name == BY_HAND else _volumes(case, view):
+    for volume in () if case.rule.name == BY_HAND else volumes_of(case, view):
         if (ended := reading.disks.mounted.get(volume.name)) and reading.now < (
             due := ended + case.rule.after
         ):
@@ -501,7 +434,7 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
     mentions, store = reading.mentions, reading.store
     if mentions is None:
         return
-    for named in (*_not_made_again(case.unwanted, view), *case.named):
+    for named in (*not_made_again(case.unwanted, view), *case.named):
         gone = {case.subject.uid} if case.subject else set()
         # Those runs are the very reason that its rule sets aside.
         ended = store.ended_runs(named.namespace) if case.verdict == "parked/run_ended" else set()
@@ -520,10 +453,23 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
         )
         if found := mentions.of(namespace or "", kept.name):
             raise Refusal(Reason.IN_USE, f"{type(kept).__name__.lower()} {kept.name}: {found[0].text}")
-    if reachable := list(filter(pods_can_reach, _volumes(case, view))):
+    for mention, (storage_class, selector) in mentions.selectors:
+        for volume in (each for _, each in case.released if selects(storage_class, selector, each)):
+            raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")
+    if reachable := list(filter(pods_can_reach, volumes_of(case, view))):
         for mention, name in reached_by(mentions.mounts, reachable):
             if not (case.subject and case.subject.uid in mention.uids):
                 raise Refusal(Reason.IN_USE, f"the disk of volume {name} is shared: {mention.text}")
+
+
+@_guard(_BOTH)
+def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) -> Doubts:
+    """Finds the likes of a scheduler, which gives a claim to the pods that it starts now and then."""
+    if reading.mentions and not case.verdict.startswith(_PROOF):
+        for named in (*not_made_again(case.unwanted, view), *case.named):
+            for each in sorted(reading.mentions.settings.get((named.namespace, named.name), ())):
+                if not (case.subject and case.subject.uid in each.uids):
+                    yield Refusal(Reason.IN_USE, f"{type(named).__name__.lower()} {named.name}: {each.text}")
 
 
 @_guard(When.WAIT)
@@ -535,7 +481,7 @@ def nobody_has_come_for_the_volume(case: Case, reading: Reading, view: View) -> 
 
 @_guard(_ALWAYS)
 def no_other_cluster_may_have_the_disks(case: Case, reading: Reading, view: View) -> Doubts:
-    for volume in _doomed(case, view):
+    for volume in doomed_volumes(case, view):
         if evidence := came_from_elsewhere(volume):
             detail = f"another cluster may use the disk of volume {volume.name}: {evidence}"
             yield Refusal(Reason.FROM_ELSEWHERE, detail)
@@ -546,7 +492,7 @@ def no_other_cluster_may_have_the_disks(case: Case, reading: Reading, view: View
 
 @_guard(_ALWAYS | When.WINDOW)
 def no_other_disk_resembles_them(case: Case, reading: Reading, view: View) -> Doubts:
-    for volume in _doomed(case, view):
+    for volume in doomed_volumes(case, view):
         yield from reading.disks.resemblances(volume.name)
     if shared := case.storage.files_on:  # whose folder is erased, whatever its volume's policy
         yield from reading.disks.resemblances(shared.volume)
@@ -554,8 +500,8 @@ def no_other_disk_resembles_them(case: Case, reading: Reading, view: View) -> Do
 
 @_guard(_ALWAYS)
 def no_snapshot_needs_the_disks(case: Case, reading: Reading, view: View) -> Doubts:
-    for volume in _doomed(case, view):
-        if snapshots := _snapshots_of(volume, reading, view, ours=False):
+    for volume in doomed_volumes(case, view):
+        if snapshots := snapshots_of_disk(volume, reading, view, ours=False):
             named = listed("snapshot", [each.name for each in snapshots])
             yield Refusal(Reason.HAS_SNAPSHOTS, f"{named} may not outlive the disk of volume {volume.name}")
             # Whoever overruled that doubt cannot overrule a user or a hold.
@@ -575,17 +521,28 @@ def no_snapshot_needs_the_disks(case: Case, reading: Reading, view: View) -> Dou
             require_no_hold((*snapshots, *partners), reading.now)
 
 
+@_guard(_ALWAYS)
+def no_backup_of_them_has_failed(case: Case, reading: Reading, view: View) -> Doubts:
+    accepted = case.verdict.startswith((*_PROOF, ONLY_COPY))
+    for volume in () if accepted else doomed_volumes(case, view):
+        namespace, claim, _ = volume.claim or ("", "", "")
+        for name, each in sorted(view.linked(UNREADY_SNAPSHOTS, namespace, claim).items()):
+            if each.error and RECORD_LABEL not in each.labels and may_be_of(volume, each, None):
+                detail = f"snapshot {name} of claim {claim} has failed, and someone may count on that copy"
+                yield Refusal(Reason.HAS_SNAPSHOTS, detail)
+
+
 @_guard(When.PURGE)
 def no_other_undo_needs_the_disks(case: Case, reading: Reading, view: View) -> None:
     assert case.record
-    for volume in _doomed(case, view):
-        for each in _snapshots_of(volume, reading, view, ours=True):
+    for volume in doomed_volumes(case, view):
+        for each in snapshots_of_disk(volume, reading, view, ours=True):
             # A content in quarantine outlives its snapshot, as when the namespace is deleted.
             name = each.name if isinstance(each, Snapshot) else mark_in(each.annotations) and each.snapshot[1]
             if name and name != case.record.snapshot and each.deleted is None:
                 raise Refusal(Reason.VOLUME_BUSY, f"snapshot {name} of its disk is another record's undo")
         # Whoever overruled a doubt about a removed snapshot has not shortened its window.
-        for each in _snapshots_of(volume, reading, view, ours=False):
+        for each in snapshots_of_disk(volume, reading, view, ours=False):
             if isinstance(each, Content) and mark_in(each.annotations) and each.deleted is None:
                 raise Refusal(Reason.VOLUME_BUSY, f"content {each.name} of its disk is another record's undo")
 

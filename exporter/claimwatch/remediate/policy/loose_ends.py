@@ -7,9 +7,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import INHERITED_BY, INHERITED_KEEP, INHERITED_REASON, KEEP, Hold, hold_on
+from claimwatch.model.holds import (
+    INHERITED_BY,
+    INHERITED_KEEP,
+    INHERITED_REASON,
+    KEEP,
+    KEEP_UNTIL,
+    Hold,
+    hold_on,
+)
 from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.notices import KEEP_UNTIL
 from claimwatch.model.records import Labelled
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.volumes import VOLUMES, Volume

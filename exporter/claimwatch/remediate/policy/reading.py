@@ -1,17 +1,20 @@
 """What a decision is made from: the cluster at one moment, as a watch, a fresh listing or a file shows it."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from claimwatch.cluster.decode import Decoded
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.sharing import Sharers, last_mounted, lookalikes, sharers
-from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS
+from claimwatch.diagnose.view import Records, View
+from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.disks import Folder, Handle
+from claimwatch.model.holds import KEEP
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.notices import Timer
 from claimwatch.model.records import Labelled, Record
@@ -59,13 +62,26 @@ class Ownership:
     def __init__(self) -> None:
         self._owned: dict[str, dict[str, Owned]] = defaultdict(dict)  # by the owner's UID, then its own
         self.revisions = Revisions()
+        self._held: dict[str, list[tuple[Labelled, set[str]]]] = defaultdict(list)  # by namespace
 
     def note(self, resource: Resource[Record], decoded: Decoded) -> None:
         if decoded.shape:
             metadata = decoded.shape.metadata
             for owner in metadata.owners():
                 self._owned[owner.uid][metadata.uid] = Owned(resource.kind, metadata.name, metadata.uid)
+            if not resource.labelled and (KEEP in metadata.annotations or KEEP in decoded.labels):
+                title = f"{resource.kind} {metadata.name}"
+                user = replace(Labelled(**metadata.labelling()), name=title, labels=decoded.labels)
+                names = {name for _, _, name in decoded.record.links()} if decoded.record else set()
+                self._held[decoded.namespace].append((user, names))
         self.revisions.note(resource, decoded)
+
+    def users_with_holds(self, claim: Claim) -> Iterator[Labelled]:
+        """Yields each run, Job or pod that has a `keep`, and that owns, names or made the claim."""
+        called = (claim.name, claim.name.partition("-affinity-assistant-")[0])
+        for user, names in self._held.get(claim.namespace, ()):
+            if not names.isdisjoint(called) or any(owner.uid == user.uid for owner in claim.owners):
+                yield user
 
     def owned_by(self, uid: str) -> list[Owned]:
         return list(self._owned.get(uid, {}).values())
@@ -79,7 +95,7 @@ class Disks(NamedTuple):
     mounted: Mapping[str, float]  # when a pod or a Job that has finished last had it, with no claim
 
     @classmethod
-    def of(cls, store: Store, volumes: Iterable[Volume]) -> "Disks":
+    def of(cls, store: Records, volumes: Iterable[Volume]) -> "Disks":
         asked = list(volumes)
         return cls(sharers(store, asked), lookalikes(store, asked), last_mounted(store, asked))
 

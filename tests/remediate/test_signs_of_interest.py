@@ -1,0 +1,136 @@
+"""The ways in which people show that they want a disk, other than by mounting it or by claimwatch's hold."""
+
+import pytest
+
+from claimwatch.model.holds import INHERITED_KEEP, KEEP_UNTIL
+from claimwatch.model.units import format_time
+from claimwatch.remediate.refusals import CannotRestore
+from tests.lab import objects
+from tests.lab.api import unique
+from tests.lab.wait import eventually
+from tests.remediate import policies
+from tests.remediate.cleaning import clean, name_of, planned, remove
+from tests.remediate.site import KEEP, annotation
+from tests.remediate.test_distant_users import ARCHIVES, removed_claims
+from tests.remediate.test_other_operators import let_search_databases
+
+
+@pytest.mark.parametrize("marks", ["annotations", "labels"])
+def test_a_teams_own_mark_keeps_the_claim_and_outlives_it(site, marks):
+    held, plain = claims = [
+        site.claim(storage_class=site.retaining, **{marks: {"example.com/do-not-delete": value}})
+        for value in ("billing", "false")
+    ]
+    assert clean(site, policies.unused()).steps == {name_of(plain): "notice"}
+    for claim in claims:
+        site.drop(claim)
+    assert planned(site, policies.volumes()).steps == {plain["spec"]["volumeName"]: "mark"}
+    assert annotation(site.volume(held), INHERITED_KEEP) == "true"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "held"),
+    [
+        ("helm.sh/resource-policy", "keep", True),
+        ("argocd.argoproj.io/sync-options", "Prune=false", True),
+        ("operator.tekton.dev/prune.keep", "3", False),
+    ],
+)
+def test_a_mark_on_the_namespace_keeps_its_claims(site, key, value, held):
+    claim = site.tekton_claim()
+    site.annotate(site.api.get("Namespace", site.namespace), {key: value})
+    assert planned(site, policies.orphans()).steps == ({} if held else {name_of(claim): "remove"})
+
+
+def test_a_date_that_a_person_has_put_on_a_released_volume_is_not_shortened(site):
+    dated, plain = site.released(2)
+    site.annotate(dated, {KEEP_UNTIL: format_time(site.clock() + 30 * 86400)})
+    clean(site, policies.volumes())
+    site.clock.advance("7d1m")
+    assert planned(site, policies.volumes()).steps == {name_of(plain): "purge"}
+
+
+def test_a_hold_on_a_run_a_job_or_a_pod_keeps_its_claim(site):
+    by_run, by_job, by_pod, lifted = (site.tekton_claim(with_pod=False) for _ in range(4))
+    for claim, value in ((by_run, "true"), (lifted, "false")):
+        run = site.api.get("PipelineRun", claim["metadata"]["ownerReferences"][0]["name"], site.namespace)
+        site.annotate(run, {KEEP: value})
+    site.api.patch(site.finished_job(by_job), {"metadata": {"labels": {KEEP: "true"}}})
+    site.annotate(site.pod(by_pod, "Succeeded"), {KEEP: "true"})
+    site.clock.advance("1h")
+    run = planned(site, policies.orphans())
+    assert run.steps == {name_of(lifted): "remove"}
+    assert run.left == dict.fromkeys(map(name_of, (by_run, by_job, by_pod)), "held")
+    assert site.replica(policies.orphans()).alert(by_run) == ["refused/held"]
+
+
+def scheduler(site, **settings):
+    pod = objects.pod_spec([]) | {"restartPolicy": "Always"}
+    pod["containers"][0] |= settings
+    template = {"metadata": {"labels": {"app": "plain"}}, "spec": pod}
+    spec = {"replicas": 0, "selector": {"matchLabels": {"app": "plain"}}, "template": template}
+    return site.api.create(objects.build("Deployment", unique("scheduler"), site.namespace, spec=spec))
+
+
+def test_a_claim_that_a_workload_is_told_of_is_left_to_a_person(site):
+    (late,) = removed_claims(site, "late")
+    in_args, _, _ = (site.claim(name) for name in ("in-args", "in-env", "plain"))
+    scheduler(site, args=["--cache=in-args", "plain-text"], env=[{"name": "PVCS", "value": "in-env,late"}])
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"in-args": "in_use", "in-env": "in_use"})
+    assert remove(site, in_args).ends == {"in-args": "done"}
+    site.wait_until_released(in_args)
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert (run.steps, run.left) == ({"in-args": "purge"}, {name_of(late): "in_use"})
+
+
+def test_a_custom_objects_template_keeps_the_volume_that_it_selects(site, install):
+    install("Database")
+    let_search_databases(site)
+    selected, plain = site.released(2)
+    site.api.patch(selected, {"metadata": {"labels": {"data": "maps"}}})
+    selectors = ({"matchLabels": {"data": "maps"}}, {})
+    spec = {"storage": [{"accessModes": ["ReadWriteOnce"], "selector": each} for each in selectors]}
+    site.api.create(objects.build("Database", "main", site.api.namespace(), spec=spec))
+    run = planned(site, policies.volumes())
+    assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(selected): "in_use"})
+
+
+def test_a_released_volume_that_an_operator_owns_is_left_to_it(site, install):
+    install("Archive")
+    site.api.grant(site.user, ARCHIVES)
+    eventually(lambda: site.api.may(site.user, "list", "undeclared.example.com", "archives"))
+    owned, local = site.released(2)
+    for volume, kind in ((owned, "Archive"), (local, "Node")):
+        owner = site.api.create(objects.build(kind, unique("owner")))
+        site.api.patch(volume, {"metadata": {"ownerReferences": objects.owned_by(owner)}})
+    run = planned(site, policies.volumes())
+    assert (run.steps, run.left) == ({name_of(local): "mark"}, {name_of(owned): "managed"})
+
+
+def test_a_claim_whose_snapshot_has_failed_is_left_to_a_person(site):
+    site.claim("copied"), site.claim("plain")
+    site.driver.pause()
+    failed = site.api.create(objects.snapshot("last-copy", site.namespace, "copied"))
+    site.api.set_status(failed, {"readyToUse": False, "error": {"message": "no default snapshot class"}})
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"copied": "has_snapshots"})
+
+
+def test_a_restore_leaves_retain_on_a_volume_that_another_claim_asks_for(site):
+    asked, plain = removed_claims(site, "asked", "plain")
+    name = asked["spec"]["volumeName"]
+    site.api.create(objects.claim("rescue", site.namespace, site.storage_class, volumeName=name))
+    site.restore(asked), site.restore(plain)
+    assert (site.reclaim_policy(asked), site.reclaim_policy(plain)) == ("Retain", "Delete")
+
+
+def test_a_refused_restore_holds_a_volume_that_another_install_keeps(site):
+    tried, _ = removed_claims(site, "tried", "plain")
+    site.clock.advance("6d")
+    with pytest.raises(CannotRestore, match="create it first"):
+        site.second_install().restore_volume(site.volume(tried), "missing")
+    site.clock.advance("1d1m")
+    run = planned(site)
+    assert (run.steps, run.left) == ({"plain": "purge"}, {"tried": "held"})

@@ -1,0 +1,59 @@
+"""Which labels and annotations ask to keep an object."""
+
+import json
+
+import pytest
+
+from claimwatch.cluster.decode import decode
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.holds import hold_on
+from claimwatch.model.units import parse_time
+
+NOW = parse_time("2027-01-01")
+
+
+def claim_with(key, value):
+    claim = {"metadata": {"name": "data", "annotations": {key: value}}}
+    return decode(CLAIMS, json.dumps(claim).encode()).record
+
+
+@pytest.mark.parametrize(
+    ("key", "holds", "does_not"),
+    [
+        ("keep", "1", "0"),
+        ("do-not-delete", "", "false"),
+        ("acme.io/DO_NOT_DELETE", "Yes", "No"),
+        ("acme.io/legalHold", "case 12", "none"),
+        ("deletion-protection", "enabled", "disabled"),
+        ("retain-until", "2027-03-01", "2026-03-01"),
+        ("claimwatch.io/hold", "true", "false"),
+        ("claimwatch.io/keep-until", "2027-03-01", "2026-03-01"),
+        ("janitor/ttl", "forever", "7d"),
+        ("auto-cleanup", "false", "true"),
+        ("trident.netapp.io/reclaimPolicy", "Retain", "Delete"),
+        ("argocd.argoproj.io/sync-options", "Replace=true,Delete=confirm", "Replace=true"),
+    ],
+)
+def test_a_mark_holds_by_its_words(key, holds, does_not):
+    assert key in hold_on(claim_with(key, holds), NOW).reason
+    assert hold_on(claim_with(key, does_not), NOW) is None
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("app", "keep"),
+        ("threshold", "80"),
+        ("keep-alive", "true"),
+        ("protect.example.com/schedule", "daily"),
+        ("volume.beta.kubernetes.io/storage-class", "retain"),
+        ("claimwatch.io/keep-reason", "the audit"),
+        ("pipelinesascode.tekton.dev/max-keep-runs", "5"),
+    ],
+)
+def test_a_mark_that_only_resembles_one_does_not(key, value):
+    assert hold_on(claim_with(key, value), NOW) is None
+
+
+def test_its_free_text_is_not_kept():
+    assert claim_with("do-not-delete", "the password is hunter2").annotations == {"do-not-delete": "true"}
