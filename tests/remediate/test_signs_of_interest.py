@@ -1,5 +1,7 @@
 """The ways in which people show that they want a disk, other than by mounting it or by claimwatch's hold."""
 
+import time
+
 import pytest
 
 from claimwatch.model.holds import INHERITED_KEEP, KEEP_UNTIL
@@ -64,6 +66,16 @@ def test_a_hold_on_a_run_a_job_or_a_pod_keeps_its_claim(site):
     assert site.replica(policies.orphans()).alert(by_run) == ["refused/held"]
 
 
+def test_a_hold_on_a_stateful_set_keeps_its_surplus_claims(site):
+    site.annotate(database := site.stateful_set(), {KEEP: "true"})
+    site.claim("data-db-2"), site.claim("data-db")
+    rules = policies.parked("surplus_replica"), policies.unused()
+    run = planned(site, *rules)
+    assert (run.steps, run.left) == ({"data-db": "notice"}, {"data-db-2": "held"})
+    site.annotate(database, {KEEP: "false"})
+    assert planned(site, *rules).steps["data-db-2"] == "notice"
+
+
 def scheduler(site, **settings):
     pod = objects.pod_spec([]) | {"restartPolicy": "Always"}
     pod["containers"][0] |= settings
@@ -116,6 +128,23 @@ def test_a_claim_whose_snapshot_has_failed_is_left_to_a_person(site):
     site.api.set_status(failed, {"readyToUse": False, "error": {"message": "no default snapshot class"}})
     run = planned(site, policies.unused())
     assert (run.steps, run.left) == ({"plain": "notice"}, {"copied": "has_snapshots"})
+
+
+def test_a_snapshot_that_is_asked_of_a_removed_claim_starts_its_window_again(site):
+    asked, plain = claims = [site.tekton_claim(name, with_pod=False) for name in ("asked", "plain")]
+    clean(site, policies.orphans())
+    for claim in claims:
+        site.wait_until_released(claim)
+    time.sleep(1.1)  # the API server's times are whole seconds
+    failed = site.api.create(objects.snapshot("too-late", site.namespace, "asked"))
+    site.api.set_status(failed, {"readyToUse": False, "error": {"message": "failed to retrieve PVC asked"}})
+    site.clock.advance("7d1m")
+    assert clean(site, policies.orphans()).left == {"asked": "in_use"}
+    site.wait_until_destroyed(plain)
+    site.erase(failed)
+    assert planned(site, policies.orphans()).steps == {} and site.is_quarantined(asked)
+    site.clock.advance("7d1m")
+    assert planned(site, policies.orphans()).steps == {"asked": "purge"}
 
 
 def test_a_restore_leaves_retain_on_a_volume_that_another_claim_asks_for(site):

@@ -147,6 +147,44 @@ def test_the_last_copy_of_a_claim_that_is_gone_is_a_doubt_that_a_person_may_over
     assert not site.driver.folder(older).exists() and not site.driver.folder(last).exists()
 
 
+@pytest.mark.parametrize("looked_after_by", ["an owner", "a schedule"])
+def test_a_newer_snapshot_that_may_expire_is_no_copy(site, looked_after_by):
+    owner = site.api.create(objects.build("ConfigMap", "schedule", site.namespace))
+    expiring = {"labels": {"snapscheduler.backube/schedule": "daily"}}
+    if looked_after_by == "an owner":
+        expiring = {"ownerReferences": objects.owned_by(owner)}
+    claims = [site.claim() for _ in "ab"]
+    last, spare = (site.snapshot(claim, name) for claim, name in zip(claims, ("last", "spare"), strict=True))
+    site.snapshot(claims[0], "z-daily", **expiring), site.snapshot(claims[1], "z-lasting")
+    site.clock.advance("31d")
+    rule = policies.snapshots(keep_newest=1)
+    assert clean_after_notice(site, rule).ends == {"last": "done", "spare": "done"}
+    for claim in claims:
+        site.erase(claim)
+    site.clock.advance("7d1m")
+    clean(site, rule)
+    assert [site.records(each)[0].status for each in (last, spare)] == ["retained", "purged"]
+    assert site.driver.folder(last).exists()
+
+
+def test_an_unknown_finalizer_on_a_content_keeps_its_data(site):
+    def protect(snapshot):
+        content = site.content(snapshot)
+        finalizers = [*content["metadata"]["finalizers"], "example.com/do-not-delete"]
+        site.api.patch(content, {"metadata": {"finalizers": finalizers}})
+
+    claim = site.claim()
+    early, late, _ = (site.snapshot(claim, name) for name in ("early", "late", "plain"))
+    site.clock.advance("31d")
+    protect(early)
+    assert clean_after_notice(site).left == {"early": "managed"}
+    protect(late)
+    site.clock.advance("7d1m")
+    run = planned(site, RULE)
+    assert (run.steps, run.left) == ({"plain": "purge"}, {"early": "managed", "late": "managed"})
+    assert planned(site, policies.snapshots(allow_managed=True)).steps["late"] == "purge"
+
+
 def test_a_restored_snapshot_does_not_pass_for_the_newest(site):
     claim = site.claim()
     older, _ = site.snapshot(claim, "z-older"), site.snapshot(claim, "newer")

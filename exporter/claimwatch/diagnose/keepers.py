@@ -26,6 +26,11 @@ def who_keeps(snapshot: Snapshot | None, content: Content | None, view: View, co
     return Interest(None, tuple(dict.fromkeys(left_behind)))
 
 
+def is_looked_after(snapshot: Snapshot, content: Content, view: View, context: Context) -> bool:
+    """Says whether an owner or a backup tool decides when it goes, whatever holds it has."""
+    return any(each.cause is Cause.OWNER for each in _opinions(snapshot, content, view, context))
+
+
 def _opinions(
     snapshot: Snapshot | None, content: Content | None, view: View, context: Context
 ) -> Iterator[Verdict]:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from claimwatch.diagnose.backups import content_of, source_of, twins_of
-from claimwatch.diagnose.keepers import who_keeps
+from claimwatch.diagnose.keepers import is_looked_after, who_keeps
 from claimwatch.diagnose.life import last_restored
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.view import View
@@ -28,7 +28,7 @@ from claimwatch.model.snapshots import (
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, Finding, State
 from claimwatch.remediate.actions.action import Action, AfterDelete
-from claimwatch.remediate.annotations import ORIGINAL_POLICY, mark_in
+from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept import manifests
 from claimwatch.remediate.kept.content import SnapshotContent, data_of, policy_of
@@ -37,6 +37,7 @@ from claimwatch.remediate.manifests import Manifest, dig, for_saving, labelling_
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import BY_HAND, Rule
+from claimwatch.remediate.policy.stakes import policy_before_quarantine
 from claimwatch.remediate.reads import Reader
 from claimwatch.remediate.record import SavedDisk, UndoRecord
 from claimwatch.remediate.refusals import Moment, Reason, Refusal
@@ -68,7 +69,7 @@ class ReclaimSnapshot(Action):
         retained = f"content {content.name} has the policy Retain, so its data stays even after the purge"
         return case._replace(
             doubts=(*case.doubts, *_recent_restores(subject, view, reading)),
-            remarks=(retained,) if _first_policy(content) == "Retain" else (),
+            remarks=(retained,) if policy_before_quarantine(content) == "Retain" else (),
         )
 
     def case_at_purge(self, rule: Rule, record: UndoRecord, view: View, reading: Reading) -> Case:
@@ -140,24 +141,21 @@ def _metadata(undo: Undo, record: UndoRecord) -> Manifest:
     return metadata
 
 
-def _first_policy(content: Content) -> str:
-    return (mark_in(content.annotations) and content.annotations.get(ORIGINAL_POLICY)) or content.policy
-
-
 def _with_reasons(
     case: Case, snapshot: Snapshot, content: Content, view: View, reading: Reading, *, by_hand: bool
 ) -> Case:
     """Adds what speaks against the removal and the purge alike."""
-    newer = len(list(islice(_newer_copies(snapshot, content, view), max(case.rule.keep_newest, 1))))
+    newer = len(list(islice(_newer_copies(snapshot, content, view), case.rule.keep_newest)))
     objections, doubts = list(_users(snapshot, content, view, reading)), []
     if snapshot.claim and newer < case.rule.keep_newest:
         detail = f"the rule keeps the newest {case.rule.keep_newest} of claim {snapshot.claim}"
         objections.append(Refusal(Reason.AMONG_NEWEST, detail))
-    if _first_policy(content) != "Retain":  # or its data stays whatever happens
+    if policy_before_quarantine(content) != "Retain":  # or its data stays whatever happens
         seen = view.sees(CLAIMS, snapshot.namespace) and view.sees(SNAPSHOTS, snapshot.namespace)
+        gone = seen and snapshot.claim and source_of(snapshot, content, view) is None
         # A person may remove the newer ones too, so they are warned of each.
-        alone = not newer or (by_hand and case.verdict == _SOURCE_GONE)
-        if seen and alone and snapshot.claim and source_of(snapshot, content, view) is None:
+        warned = by_hand and case.verdict == _SOURCE_GONE
+        if gone and (warned or not _has_lasting_copy(snapshot, content, view, reading)):
             detail = f"claim {snapshot.claim} is gone, and this may be the last copy of its files"
             doubts.append(Refusal(Reason.LAST_COPY, detail))
         doubts += _from_elsewhere(content, case.record.other_disks[0].uid if case.record else "")
@@ -174,7 +172,7 @@ def with_shared_snapshot(
     snapshot = view.get(SNAPSHOTS, record.namespace, record.snapshot or "")
     if snapshot:  # the record that keeps it is the one that ends
         snapshot = replace(snapshot, labels={k: v for k, v in snapshot.labels.items() if k != RECORD_LABEL})
-    doubts = _from_elsewhere(content) if _first_policy(content) != "Retain" else ()
+    doubts = _from_elsewhere(content) if policy_before_quarantine(content) != "Retain" else ()
     objections = _users(snapshot, content, view, reading, own_twin=record.id)
     return case._replace(
         # Its name is the record's id, which all that a restore has made bears too.
@@ -218,14 +216,20 @@ def _users(
             yield Refusal(Reason.IN_USE, f"snapshot {place} asks for content {content.name}")
 
 
-def _newer_copies(snapshot: Snapshot, content: Content, view: View) -> Iterator[Snapshot]:
+def _newer_copies(snapshot: Snapshot, content: Content, view: View) -> Iterator[tuple[Snapshot, Content]]:
     """Yields the later snapshots of the same disk that are ready, and that no record has a hand on."""
     age = (snapshot.dated or 0, snapshot.name)
     for other in view.linked(SNAPSHOTS_BY_CLAIM, snapshot.namespace, snapshot.claim).values():
         if (other.dated or 0, other.name) > age and other.usable and RECORD_LABEL not in other.labels:
             its = content_of(other, view)
             if its and its.usable and its.volume_handle == content.volume_handle:
-                yield from () if mark_in(its.annotations) else (other,)
+                yield from () if mark_in(its.annotations) else [(other, its)]
+
+
+def _has_lasting_copy(snapshot: Snapshot, content: Content, view: View, reading: Reading) -> bool:
+    """Counts no snapshot that a schedule, a backup or an owner will delete in its own time."""
+    newer = _newer_copies(snapshot, content, view)
+    return not all(is_looked_after(*each, view, reading.diagnoser.context) for each in newer)
 
 
 def _recent_restores(snapshot: Snapshot, view: View, reading: Reading) -> Iterator[Refusal]:

@@ -24,7 +24,14 @@ from claimwatch.model.operators import operator_mark
 from claimwatch.model.pods import LIVE_PODS
 from claimwatch.model.records import Labelled
 from claimwatch.model.resources import Status
-from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, UNREADY_SNAPSHOTS, Content, Snapshot
+from claimwatch.model.snapshots import (
+    CONTENT_PROTECTION,
+    CONTENTS,
+    SNAPSHOTS,
+    UNREADY_SNAPSHOTS,
+    Content,
+    Snapshot,
+)
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.verdicts import Cause, Ref
@@ -46,6 +53,7 @@ from claimwatch.remediate.policy.rules import BY_HAND
 from claimwatch.remediate.policy.stakes import (
     doomed_volumes,
     not_made_again,
+    policy_before_quarantine,
     sets_of,
     snapshots_at_stake,
     snapshots_of_disk,
@@ -409,6 +417,18 @@ def no_operator_looks_after_the_volumes(case: Case, reading: Reading, view: View
             yield Refusal(Reason.MANAGED, f"{detail}; see allow_managed")
 
 
+@_guard(_BOTH)
+def no_finalizer_is_on_the_contents(case: Case, reading: Reading, view: View) -> Doubts:
+    """A snapshotter, like a provisioner, erases the data whatever other finalizers there are."""
+    for content in () if case.rule.allow_managed else case.also_held:
+        if isinstance(content, Content) and policy_before_quarantine(content) != "Retain":
+            for finalizer in (each for each in content.finalizers if each != CONTENT_PROTECTION):
+                detail = (
+                    f"content {content.name} has the finalizer {finalizer}, which would not save its data"
+                )
+                yield Refusal(Reason.MANAGED, f"{detail}; see allow_managed")
+
+
 @_guard(_ALWAYS)
 def nothing_else_reaches_the_disks(case: Case, reading: Reading, view: View) -> None:
     for volume in volumes_of(case, view):
@@ -530,6 +550,15 @@ def no_backup_of_them_has_failed(case: Case, reading: Reading, view: View) -> Do
             if each.error and RECORD_LABEL not in each.labels and may_be_of(volume, each, None):
                 detail = f"snapshot {name} of claim {claim} has failed, and someone may count on that copy"
                 yield Refusal(Reason.HAS_SNAPSHOTS, detail)
+
+
+@_guard(When.PURGE)
+def nobody_has_asked_for_a_snapshot(case: Case, reading: Reading, view: View) -> None:
+    """Finds a snapshot that has failed because its claim was removed. A restore would let it succeed."""
+    for claim, volume in () if isinstance(case.subject, Volume) else case.released:
+        for name, each in sorted(view.linked(UNREADY_SNAPSHOTS, claim.namespace, claim.name).items()):
+            if not (each.taken or may_be_of(volume, each, None)) and not_made_again([claim], view):
+                raise Refusal(Reason.IN_USE, f"snapshot {name} has since been asked of claim {claim.name}")
 
 
 @_guard(When.PURGE)

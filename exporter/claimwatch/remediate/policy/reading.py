@@ -22,7 +22,7 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SNAPSHOTS_BY_CLAIM
 from claimwatch.model.verdicts import Finding, Ref, State, Verdict
 from claimwatch.model.volumes import VOLUMES, Volume
-from claimwatch.model.workloads import ControllerRevisionShape, ReplicaSetShape
+from claimwatch.model.workloads import STATEFULSETS_BY_PREFIX, ControllerRevisionShape, ReplicaSetShape
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.policy.waits import Timers
@@ -72,13 +72,16 @@ class Ownership:
             if not resource.labelled and (KEEP in metadata.annotations or KEEP in decoded.labels):
                 title = f"{resource.kind} {metadata.name}"
                 user = replace(Labelled(**metadata.labelling()), name=title, labels=decoded.labels)
-                names = {name for _, _, name in decoded.record.links()} if decoded.record else set()
+                links = decoded.record.links() if decoded.record else ()
+                names = {f"{name}-*" if index is STATEFULSETS_BY_PREFIX else name for index, _, name in links}
                 self._held[decoded.namespace].append((user, names))
         self.revisions.note(resource, decoded)
 
     def users_with_holds(self, claim: Claim) -> Iterator[Labelled]:
-        """Yields each run, Job or pod that has a `keep`, and that owns, names or made the claim."""
-        called = (claim.name, claim.name.partition("-affinity-assistant-")[0])
+        """Yields each run, workload or pod that has a `keep`, and that owns, names or made the claim."""
+        called = [claim.name, claim.name.partition("-affinity-assistant-")[0]]
+        prefix, _, ordinal = claim.name.rpartition("-")
+        called += [f"{prefix}-*"] if ordinal.isdecimal() else []
         for user, names in self._held.get(claim.namespace, ()):
             if not names.isdisjoint(called) or any(owner.uid == user.uid for owner in claim.owners):
                 yield user

@@ -9,7 +9,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.holds import hold_on
 from claimwatch.model.snapshots import Content, Snapshot
 from claimwatch.model.volumes import DOUBT, VOLUMES, Volume
-from claimwatch.remediate.annotations import RECORD_LABEL, is_record_id, mark_in
+from claimwatch.remediate.annotations import ORIGINAL_POLICY, RECORD_LABEL, is_record_id, mark_in
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.record import UndoRecord
@@ -26,6 +26,10 @@ def doomed_volumes(case: Case, view: View) -> list[Volume]:
     first = {each.name: each.policy for each in case.record.volumes} if case.record else {}
     going = volumes_of(case, view, only_going=True)
     return [each for each in going if each is case.subject or first.get(each.name, each.policy) != "Retain"]
+
+
+def policy_before_quarantine(content: Content) -> str:
+    return (mark_in(content.annotations) and content.annotations.get(ORIGINAL_POLICY)) or content.policy
 
 
 def not_made_again(claims: Iterable[Claim], view: View) -> list[Claim]:
