@@ -163,3 +163,35 @@ def test_a_refused_restore_holds_a_volume_that_another_install_keeps(site):
     site.clock.advance("1d1m")
     run = planned(site)
     assert (run.steps, run.left) == ({"plain": "purge"}, {"tried": "held"})
+
+
+def test_a_claim_that_is_enlarged_gets_a_new_notice(site):
+    site.api.patch(site.api.get("StorageClass", site.storage_class), {"allowVolumeExpansion": True})
+    grown, _ = site.claim("grown"), site.claim("plain")
+    clean(site, policies.unused())
+    site.api.patch(grown, {"spec": {"resources": {"requests": {"storage": "500Gi"}}}})
+    site.clock.advance("3d1m")
+    assert planned(site, policies.unused()).steps == {"grown": "notice", "plain": "remove"}
+
+
+def test_a_claim_that_a_launcher_owns_is_left_to_it(site):
+    driver = site.api.create(objects.pod("driver", site.namespace))
+    site.claim("scratch", ownerReferences=objects.owned_by(driver)), site.claim("plain")
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"scratch": "managed"})
+
+
+def test_a_template_for_nodes_keeps_the_snapshot_whose_id_it_has(site, install):
+    install("Archive")
+    site.api.grant(site.user, ARCHIVES)
+    eventually(lambda: site.api.may(site.user, "list", "undeclared.example.com", "archives"))
+    claim = site.claim()
+    images, noted = (site.content(site.snapshot(claim, name)) for name in ("images", "noted"))
+    spec = {
+        "blockDeviceMappings": [{"ebs": {"snapshotID": images["status"]["snapshotHandle"]}}],
+        "handle": noted["status"]["snapshotHandle"],
+    }
+    site.api.create(objects.build("Archive", "nodes", spec=spec))
+    site.clock.advance("60d")
+    run = planned(site, policies.snapshots())
+    assert (run.steps, run.left) == ({"noted": "notice"}, {"images": "in_use"})

@@ -104,6 +104,7 @@ class Mentions:
         self.unsearched: set[str] = set()  # kinds that the account may not list
         self.mounts: list[tuple[Mention, Folder | Handle]] = []  # with no claim, from any namespace
         self.selectors: list[tuple[Mention, tuple[str | None, Selector]]] = []  # each after its class
+        self.snapshot_ids: dict[str, Mention] = {}
         self.settings: dict[tuple[str, str], list[Mention]] = defaultdict(list)  # by namespace and name
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
@@ -188,10 +189,16 @@ class Mentions:
         for there, name in {*references.referred_to(spec, self.wanted), *sources}:
             if there != namespace or not local:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
-        for disk in references.disks_in(spec) if references.MAY_MOUNT.search(body) else ():
-            self.mounts.append((Mention(f"{title}{where} mounts {excerpt(str(disk))}", uids), disk))
+        self._note_disks(f"{title}{where}", uids, spec)
+
+    def _note_disks(self, title: str, uids: tuple[str, ...], spec: object) -> None:
+        """Notes the storage that a spec asks for by other means than a name."""
+        for disk in references.disks_in(spec):
+            self.mounts.append((Mention(f"{title} mounts {excerpt(str(disk))}", uids), disk))
         for asking in references.selectors_in(spec):
-            self.selectors.append((Mention(f"{title}{where} selects it by label", uids), asking))
+            self.selectors.append((Mention(f"{title} selects it by label", uids), asking))
+        for handle in references.snapshot_ids_in(spec):
+            self.snapshot_ids[handle] = Mention(f"{title} has the ID of its data", uids)
 
     def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
         """Takes one of Kubernetes' own workloads."""

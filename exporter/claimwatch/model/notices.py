@@ -25,7 +25,7 @@ class Timer(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     since: datetime | None = None
     uid: str
     by: str | None = None  # the install's state namespace; the first release left it out
-    sets: str = ""  # the sizes of the claim's StatefulSets
+    sets: str = ""  # the sizes of the claim and its StatefulSets
     rule: str = ""  # a digest of what its rule covers
 
     def encode(self) -> str:

@@ -16,7 +16,9 @@ from claimwatch.model.pod_specs import SpecVolume
 from claimwatch.model.selectors import Selector
 
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
-MAY_REFER = re.compile(rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector)"')
+MAY_REFER = re.compile(
+    rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
+)
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
@@ -69,6 +71,12 @@ def selectors_in(spec: object) -> Iterator[tuple[str | None, Selector]]:
         if "accessModes" in part and part.get("selector"):
             with contextlib.suppress(ValueError):
                 yield part.get("storageClassName"), Selector.parse(part["selector"])
+
+
+def snapshot_ids_in(spec: object) -> Iterator[str]:
+    """Yields the providers' IDs of the snapshots that it makes disks from, as a template for nodes does."""
+    ids = (part.get(key) for part in _mappings(spec) for key in ("snapshotID", "snapshotId"))
+    return (each for each in ids if each and isinstance(each, str))
 
 
 def settings_in(workload: object) -> Iterator[str]:

@@ -21,7 +21,7 @@ from claimwatch.model.holds import KEEP, KEEP_UNTIL, hold_on
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.nodes import NODES
 from claimwatch.model.operators import operator_mark
-from claimwatch.model.pods import LIVE_PODS
+from claimwatch.model.pods import LIVE_PODS, PODS
 from claimwatch.model.records import Labelled
 from claimwatch.model.resources import Status
 from claimwatch.model.snapshots import (
@@ -43,6 +43,7 @@ from claimwatch.model.volumes import (
     VOLUMES,
     Volume,
 )
+from claimwatch.model.workloads import LASTING_WORKLOADS
 from claimwatch.platforms.devworkspace import DevWorkspace
 from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
 from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_PROVISIONER, RECORD_LABEL, mark_in
@@ -78,6 +79,7 @@ _ALWAYS = _BOTH | When.WAIT
 
 # An operator may keep a replica's claim on purpose, and a run may only have borrowed an operator's.
 _WHOSE_UNKNOWN = ("unused/unreferenced", "parked/surplus_replica", "parked/run_ended")
+_LAUNCHERS = {each.kind for each in (PODS, *LASTING_WORKLOADS)}
 # Its run or its owner's own delete shows these to be garbage, whatever a custom object may say of them.
 _PROOF = ("orphaned/", "terminating/")
 
@@ -358,6 +360,15 @@ def no_operator_has_labelled_it(case: Case, reading: Reading, view: View) -> Dou
         yield Refusal(Reason.MANAGED, detail)
 
 
+@_guard(When.REMOVAL)
+def it_is_not_to_last_as_long_as_its_owner(case: Case, reading: Reading, view: View) -> Doubts:
+    """Doubts a claim that a pod or a workload owns and does not mount, as a launcher does for its workers."""
+    asked = case.verdict == "unused/unreferenced" and not case.rule.allow_managed
+    for claim in case.unwanted if asked else ():
+        for owner in (each for each in claim.owners if each.kind in _LAUNCHERS):
+            yield Refusal(Reason.MANAGED, f"{owner.kind} {owner.name} owns {claim.name}; see allow_managed")
+
+
 @_guard(_BOTH)
 def nothing_goes_without_undo(case: Case, reading: Reading, view: View) -> None:
     """Refuses a claim or a volume that owns something, since a restore would not make it the owner again."""
@@ -473,6 +484,9 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
         )
         if found := mentions.of(namespace or "", kept.name):
             raise Refusal(Reason.IN_USE, f"{type(kept).__name__.lower()} {kept.name}: {found[0].text}")
+    for content in (each for each in case.also_held if isinstance(each, Content)):
+        if mention := mentions.snapshot_ids.get(content.handle):
+            raise Refusal(Reason.IN_USE, f"content {content.name}: {mention.text}")
     for mention, (storage_class, selector) in mentions.selectors:
         for volume in (each for _, each in case.released if selects(storage_class, selector, each)):
             raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")

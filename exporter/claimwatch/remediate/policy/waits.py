@@ -73,7 +73,7 @@ class Life(NamedTuple):
     """The traces that an object's use leaves."""
 
     last_use: float | None
-    sets: str  # changes whenever one of its StatefulSets does
+    sets: str  # changes whenever its size or one of its StatefulSets does
     held_until: float | None  # when it was last held, which no run need have seen
 
 
@@ -139,6 +139,9 @@ def life_of(subject: Labelled, view: View, context: Context, seen: Mapping[str, 
         return Life(latest(seen.get(subject.uid), *(each.last_use for each in own)), "", held_until)
     last_use = latest(seen.get(subject.uid), last_sign_of_life(claim.namespace, claim.name, view, context))
     sets = sizes_of_sets(claim.namespace, claim.name, view)
+    if isinstance(subject, Claim):
+        resize = subject.changes and subject.changes.resize
+        sets += f"/{resize.wanted if resize else subject.bytes}"
     return Life(last_use, sets, _held_until(subject, claim.namespace, view))
 
 
