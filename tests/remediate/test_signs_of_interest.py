@@ -9,11 +9,12 @@ from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.api import unique
-from tests.lab.wait import eventually
+from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.site import KEEP, annotation
-from tests.remediate.test_distant_users import ARCHIVES, removed_claims
+from tests.remediate.test_distant_users import ARCHIVES, removed_claims, run_once
+from tests.remediate.test_ordinary_work import yearly_job
 from tests.remediate.test_other_operators import let_search_databases
 
 
@@ -195,3 +196,48 @@ def test_a_template_for_nodes_keeps_the_snapshot_whose_id_it_has(site, install):
     site.clock.advance("60d")
     run = planned(site, policies.snapshots())
     assert (run.steps, run.left) == ({"noted": "notice"}, {"images": "in_use"})
+
+
+@pytest.mark.parametrize("key", ["trident.netapp.io/cloneFromPVC", "csi.hpe.com/cloneOfPVC"])
+def test_a_clone_that_an_annotation_asks_for_counts_as_any_other(site, key):
+    for name in ("copied", "awaited", "plain"):
+        site.claim(name)
+    clean(site, policies.unused())
+    time.sleep(2)  # the API server dates a claim by the real time, in whole seconds
+    site.claim(annotations={key: "copied", KEEP: "true"})
+    waiting = {key: "awaited", KEEP: "true"}
+    site.api.create(objects.claim("waiting", site.namespace, "absent", annotations=waiting))
+    site.clock.advance("3d1m")
+    assert planned(site, policies.unused()).steps == {"copied": "notice", "plain": "remove"}
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_snapshot_stays_for_an_annotation_or_a_template_in_another_namespace(site, by):
+    claim, elsewhere = site.claim(), site.api.namespace()
+    snapshots = [site.snapshot(claim, name) for name in ("annotated", "templated", "plain")]
+    annotated, templated, plain = map(site.driver.folder, snapshots)
+    remove(site, *snapshots)
+    marks = {"cloneFromSnapshot": "annotated", "cloneFromNamespace": site.namespace}
+    marks = {f"trident.netapp.io/{key}": value for key, value in marks.items()}
+    site.api.create(objects.claim("waiting", elsewhere, "absent", annotations=marks))
+    for name, place in (("templated", {"namespace": site.namespace}), ("plain", {})):
+        source = {"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": name} | place
+        job = yearly_job(site, name, objects.claim(name, elsewhere, dataSourceRef=source)["spec"])
+        site.api.create(job | {"metadata": {"name": name, "namespace": elsewhere}})
+    site.clock.advance("7d1m")
+    run_once(site, by)
+    eventually(lambda: not plain.exists())
+    consistently(lambda: annotated.exists() and templated.exists())
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_class_keeps_the_volume_that_it_clones(site, by):
+    late, plain = removed_claims(site, "late", "plain")
+    for claim in (late, site.claim("golden")):
+        parameters = {"cloneOf": claim["spec"]["volumeName"], "pool": "plain"}
+        site.api.create(objects.storage_class(unique("clones"), "csi.hpe.com", parameters=parameters))
+    assert planned(site, policies.unused()).left["golden"] == "in_use"
+    site.clock.advance("7d1m")
+    run_once(site, by)
+    site.wait_until_destroyed(plain)
+    assert site.is_quarantined(late)

@@ -9,6 +9,7 @@ import msgspec
 from claimwatch.cluster.api.catalogue import catalogue
 from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.cluster.watch.pages import accept, pages
+from claimwatch.model.classes import CLASSES
 from claimwatch.model.mentions import Mentions, is_custom
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
@@ -19,7 +20,7 @@ from claimwatch.model.workloads import LASTING_WORKLOADS
 POD_TEMPLATES: Resource[Record] = Resource(plural="podtemplates", kind="PodTemplate", shape=Shape)
 # While a quota refuses such a pod's ephemeral claim, only its template says what that claim needs.
 _UNSCHEDULED = {"fieldSelector": "spec.nodeName=,status.phase=Pending"}
-_BUILT_IN: tuple[Resource[Record], ...] = (POD_TEMPLATES, PODS, *LASTING_WORKLOADS)
+_BUILT_IN: tuple[Resource[Record], ...] = (POD_TEMPLATES, PODS, CLASSES, *LASTING_WORKLOADS)
 _AT_ONCE = 8
 _PAUSE = 0.2  # after each page of a slow search, which reads one kind at a time
 
@@ -37,13 +38,15 @@ async def search(
 
     `thorough` adds what a namespace's own people may not read: PodTemplates and cluster-scoped kinds.
     It also searches the understood kinds for volumes and disks, of which diagnosis knows nothing,
-    the claim templates of pods that wait, and the settings of workloads.
+    the claim templates of pods that wait, and the settings of workloads and storage classes.
     """
     turns = asyncio.Semaphore(1 if slowly else _AT_ONCE)
 
     def look_at(resource: Resource[Record], item: msgspec.Raw) -> None:
         if resource in LASTING_WORKLOADS:
             mentions.search_settings(resource.kind, item)
+        elif resource is CLASSES:
+            mentions.search_class(item)
         else:
             kind = f"{resource.kind}.{resource.group}".rstrip(".")
             by_name = resource is not PODS and resource.key not in understood

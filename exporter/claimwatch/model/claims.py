@@ -19,6 +19,7 @@ from claimwatch.model.records import Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import LongForm, Selector
 from claimwatch.model.shapes import Condition, Meta, Part, Quantity, Shape, condition, only, shared
+from claimwatch.model.text import is_object_name
 from claimwatch.model.units import parse_quantity, seconds
 
 PVC_PROTECTION = "kubernetes.io/pvc-protection"
@@ -27,6 +28,13 @@ BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 INVALID_CLASS = "(invalid)"
 _LONGEST_CLASS = 253
+# By these, some drivers fill a claim that has no data source. A snapshot wins over the claim that it is of.
+_CLONE_KEYS = {
+    "trident.netapp.io/cloneFromSnapshot": ("snapshot.storage.k8s.io", "VolumeSnapshot"),
+    "trident.netapp.io/cloneFromPVC": ("", "PersistentVolumeClaim"),
+    "csi.hpe.com/cloneOfPVC": ("", "PersistentVolumeClaim"),
+}
+_CLONE_NAMESPACE = "trident.netapp.io/cloneFromNamespace"
 Name = TypeVar("Name", str, str | None)
 
 
@@ -170,9 +178,17 @@ class ClaimShape(Shape):
             modification = modification_of(wanted, progress.status, status.conditions)
         return Changes(resize, modification) if resize or modification else None
 
+    def _annotated_source(self) -> _Source | None:
+        marks = self.metadata.annotations
+        for key, (group, kind) in _CLONE_KEYS.items():
+            if (name := marks.get(key)) and is_object_name(name):
+                there = marks.get(_CLONE_NAMESPACE, "")
+                return _Source(group, kind, name, there if is_object_name(there) else "")
+        return None
+
     def record(self) -> Claim:
         spec, status, meta = self.spec, self.status, self.metadata
-        source = spec.data_source_ref or spec.data_source
+        source = spec.data_source_ref or spec.data_source or self._annotated_source()
         unused = condition(status.conditions, "Unused") if status.conditions else None
         return Claim(
             **meta.labelling(),
@@ -199,7 +215,8 @@ CLAIMS: Resource[Claim] = Resource(
     aliases=("pvcs", "claim"),
     shape=ClaimShape,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS | {BETA_CLASS, BIND_COMPLETED, SELECTED_NODE},
+    annotations=HOLD_ANNOTATIONS
+    | {BETA_CLASS, BIND_COMPLETED, SELECTED_NODE, _CLONE_NAMESPACE, *_CLONE_KEYS},
 )
 DELETED_CLAIMS: Index[Claim] = Index(CLAIMS.key)  # all under ''
 HOMES: Index[Claim] = Index(CLAIMS.key)  # by whose they are, which outlasts a change of name

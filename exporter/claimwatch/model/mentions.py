@@ -79,6 +79,11 @@ class _Head(msgspec.Struct):
     template: msgspec.Raw = msgspec.Raw()  # which a PodTemplate has in its place
 
 
+class _Class(msgspec.Struct):
+    metadata: _Meta
+    parameters: dict[str, str] | None = None
+
+
 def is_custom(group: str) -> bool:
     return not _KUBERNETES_GROUPS.fullmatch(group)
 
@@ -105,6 +110,7 @@ class Mentions:
         self.mounts: list[tuple[Mention, Folder | Handle]] = []  # with no claim, from any namespace
         self.selectors: list[tuple[Mention, tuple[str | None, Selector]]] = []  # each after its class
         self.snapshot_ids: dict[str, Mention] = {}
+        self.parameters: dict[str, Mention] = {}  # by each word in a storage class's
         self.settings: dict[tuple[str, str], list[Mention]] = defaultdict(list)  # by namespace and name
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
@@ -185,7 +191,7 @@ class Mentions:
             self._found[namespace, name].append(Mention(text, uids))
         where = f" in namespace {namespace}" if namespace else ""
         copied = references.sources_in(spec) if kind == PODS.kind else ()
-        sources = ((namespace, each) for each in copied if each in self.wanted.get(namespace, ()))
+        sources = ((namespace, each) for _, each in copied if each in self.wanted.get(namespace, ()))
         for there, name in {*references.referred_to(spec, self.wanted), *sources}:
             if there != namespace or not local:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
@@ -202,12 +208,26 @@ class Mentions:
 
     def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
         """Takes one of Kubernetes' own workloads."""
-        meta = msgspec.json.decode(raw, type=_Head).metadata
-        if wanted := self.wanted.get(namespace := meta.namespace or ""):
+        head = msgspec.json.decode(raw, type=_Head)
+        meta = head.metadata
+        namespace = meta.namespace or ""
+        if references.MAY_COPY.search(head.spec):
+            for there, name in references.sources_in(msgspec.json.decode(head.spec)):
+                if there != namespace and name in self.wanted.get(there, ()):
+                    said = f"a claim template of {kind} {namespace}/{meta.name} copies it"
+                    self._found[there, name].append(Mention(said, meta.uids))
+        if wanted := self.wanted.get(namespace):
             texts = references.settings_in(msgspec.json.decode(raw))
             for name in {name for text in texts for name in _names_in(text, wanted)}:
                 said = f"{kind} {meta.name} has its name in its arguments, environment or annotations"
                 self.settings[namespace, name].append(Mention(said, meta.uids))
+
+    def search_class(self, raw: msgspec.Raw) -> None:
+        """Takes a storage class, which may make each new disk as a clone of a volume that it names."""
+        found = msgspec.json.decode(raw, type=_Class)
+        mention = Mention(f"StorageClass {found.metadata.name} has its name in its parameters", ())
+        for text in (found.parameters or {}).values():
+            self.parameters |= dict.fromkeys(_WORD.findall(text), mention)
 
 
 def _state_of(document: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
 )
+MAY_COPY = re.compile(rb'"dataSourceRef"')
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
@@ -57,12 +58,12 @@ def of_scaled_sets(spec: object, wanted: set[str]) -> Iterator[tuple[str, str]]:
                 yield from ((name, key) for name in wanted if of_replica.fullmatch(name))
 
 
-def sources_in(spec: object) -> Iterator[str]:
-    """Yields the names of the claims and snapshots that its claim templates copy."""
+def sources_in(spec: object) -> Iterator[tuple[str, str]]:
+    """Yields the claims and snapshots that its claim templates copy, each after any namespace given."""
     for part in _mappings(spec):
         source = part.get("dataSourceRef") or part.get("dataSource")
         if isinstance(source, dict) and _KINDS.match(str(source.get("kind"))):
-            yield str(source.get("name"))
+            yield str(source.get("namespace") or ""), str(source.get("name"))
 
 
 def selectors_in(spec: object) -> Iterator[tuple[str | None, Selector]]:

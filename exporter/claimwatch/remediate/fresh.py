@@ -153,8 +153,13 @@ class FreshReadings:
         released = any(volume.phase == "Released" for volume in volumes)
         if released:
             await lister.read([Stream(ATTACHMENTS.key)])
-        if volumes:
-            await self._add_where(store, CLAIMS, lambda claim: claim.volume in names or claim.selector, sink)
+        if volumes or any(each.snapshot_namespace == namespace for each in store.every(CONTENTS.key)):
+            await self._add_where(
+                store,
+                CLAIMS,
+                lambda claim: claim.volume in names or claim.selector or claim.source_elsewhere == namespace,
+                sink,
+            )
         if reachable := any(map(pods_can_reach, volumes)):
             await self._add_where(store, PODS, lambda pod: pod.disks)
         for resource in WORKLOADS if reachable or released else ():

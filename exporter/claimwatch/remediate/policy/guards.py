@@ -506,6 +506,13 @@ def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) ->
                     yield Refusal(Reason.IN_USE, f"{type(named).__name__.lower()} {named.name}: {each.text}")
 
 
+@_guard(_BOTH)
+def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> None:
+    for volume in volumes_of(case, view, only_going=True):
+        if reading.mentions and (mention := reading.mentions.parameters.get(volume.name)):
+            raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")
+
+
 @_guard(When.WAIT)
 def nobody_has_come_for_the_volume(case: Case, reading: Reading, view: View) -> None:
     """Heeds what the last search found. That it failed, or is older than the wait, calls nothing off."""
