@@ -77,12 +77,12 @@ def test_a_hold_on_a_stateful_set_keeps_its_surplus_claims(site):
     assert planned(site, *rules).steps["data-db-2"] == "notice"
 
 
-def scheduler(site, **settings):
+def scheduler(site, namespace=None, **settings):
     pod = objects.pod_spec([]) | {"restartPolicy": "Always"}
     pod["containers"][0] |= settings
     template = {"metadata": {"labels": {"app": "plain"}}, "spec": pod}
     spec = {"replicas": 0, "selector": {"matchLabels": {"app": "plain"}}, "template": template}
-    return site.api.create(objects.build("Deployment", unique("scheduler"), site.namespace, spec=spec))
+    site.api.create(objects.build("Deployment", unique("scheduler"), namespace or site.namespace, spec=spec))
 
 
 def test_a_claim_that_a_workload_is_told_of_is_left_to_a_person(site):
@@ -96,6 +96,16 @@ def test_a_claim_that_a_workload_is_told_of_is_left_to_a_person(site):
     site.clock.advance("7d1m")
     run = planned(site)
     assert (run.steps, run.left) == ({"in-args": "purge"}, {name_of(late): "in_use"})
+
+
+def test_a_workload_elsewhere_must_be_told_of_the_namespace_too(site):
+    site.claim("told"), site.claim("plain")
+    asked, free = site.released(2)
+    scheduler(site, site.api.namespace(), args=[f"--claim={site.namespace}/told", name_of(asked)])
+    scheduler(site, site.api.namespace(), args=["--claim=plain"])
+    run = planned(site, policies.unused(), policies.volumes())
+    assert run.steps == {"plain": "notice", name_of(free): "mark"}
+    assert run.left == {"told": "in_use", name_of(asked): "in_use"}
 
 
 def test_a_custom_objects_template_keeps_the_volume_that_it_selects(site, install):

@@ -208,26 +208,23 @@ class Mentions:
 
     def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
         """Takes one of Kubernetes' own workloads."""
-        head = msgspec.json.decode(raw, type=_Head)
-        meta = head.metadata
-        namespace = meta.namespace or ""
-        if references.MAY_COPY.search(head.spec):
-            for there, name in references.sources_in(msgspec.json.decode(head.spec)):
-                if there != namespace and name in self.wanted.get(there, ()):
-                    said = f"a claim template of {kind} {namespace}/{meta.name} copies it"
-                    self._found[there, name].append(Mention(said, meta.uids))
-        if wanted := self.wanted.get(namespace):
-            texts = references.settings_in(msgspec.json.decode(raw))
-            for name in {name for text in texts for name in _names_in(text, wanted)}:
-                said = f"{kind} {meta.name} has its name in its arguments, environment or annotations"
-                self.settings[namespace, name].append(Mention(said, meta.uids))
+        meta, document = msgspec.json.decode(raw, type=_Head).metadata, msgspec.json.decode(raw)
+        title = f"{kind} {meta.namespace}/{meta.name}"
+        for there, name in references.sources_in(document):
+            if there != meta.namespace and name in self.wanted.get(there, ()):
+                self._found[there, name].append(Mention(f"a claim template of {title} copies it", meta.uids))
+        words = {word for text in references.settings_in(document) for word in _words_in(text)}
+        mention = Mention(f"{title} has its name in its arguments, environment or annotations", meta.uids)
+        for there in self.wanted.keys() & {meta.namespace, *words}:
+            for name in self.wanted[there] & words:
+                self.settings[there, name].append(mention)
 
     def search_class(self, raw: msgspec.Raw) -> None:
         """Takes a storage class, which may make each new disk as a clone of a volume that it names."""
         found = msgspec.json.decode(raw, type=_Class)
         mention = Mention(f"StorageClass {found.metadata.name} has its name in its parameters", ())
         for text in (found.parameters or {}).values():
-            self.parameters |= dict.fromkeys(_WORD.findall(text), mention)
+            self.parameters |= dict.fromkeys(_words_in(text), mention)
 
 
 def _state_of(document: dict[str, Any]) -> str:
@@ -259,8 +256,8 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
             if key != LAST_APPLIED:  # a copy of the rest, with the names of all its fields
                 yield from _walk(inner, wanted, (*path, key))
     elif isinstance(value, str):
-        yield from ((name, path) for name in _names_in(value, wanted))
+        yield from ((word, path) for word in _words_in(value) if word in wanted)
 
 
-def _names_in(text: str, wanted: set[str]) -> Iterator[str]:
-    return (word for each in _WORD.findall(text) if (word := each.strip(".")) in wanted)
+def _words_in(text: str) -> Iterator[str]:
+    return (each.strip(".") for each in _WORD.findall(text))

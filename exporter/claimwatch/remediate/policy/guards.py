@@ -500,10 +500,13 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
 def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) -> Doubts:
     """Finds the likes of a scheduler, which gives a claim to the pods that it starts now and then."""
     if reading.mentions and not case.verdict.startswith(_PROOF):
-        for named in (*not_made_again(case.unwanted, view), *case.named):
-            for each in sorted(reading.mentions.settings.get((named.namespace, named.name), ())):
+        named = [(each.namespace, each) for each in (*not_made_again(case.unwanted, view), *case.named)]
+        for namespace, wanted in (*named, *((claim.namespace, volume) for claim, volume in case.released)):
+            for each in sorted(reading.mentions.settings.get((namespace, wanted.name), ())):
                 if not (case.subject and case.subject.uid in each.uids):
-                    yield Refusal(Reason.IN_USE, f"{type(named).__name__.lower()} {named.name}: {each.text}")
+                    yield Refusal(
+                        Reason.IN_USE, f"{type(wanted).__name__.lower()} {wanted.name}: {each.text}"
+                    )
 
 
 @_guard(_BOTH)
