@@ -45,6 +45,53 @@ def test_a_mark_on_the_namespace_keeps_its_claims(site, key, value, held):
     assert planned(site, policies.orphans()).steps == ({} if held else {name_of(claim): "remove"})
 
 
+def test_a_dated_hold_hides_no_longer_one_from_the_volume(site):
+    dated = {KEEP: format_time(site.clock() + 86400)}
+    _, plain = claims = [
+        site.claim(storage_class=site.retaining, annotations=dated | more)
+        for more in ({"example.com/legal-hold": "true"}, {})
+    ]
+    clean(site, policies.volumes())
+    for claim in claims:
+        site.drop(claim)
+    site.clock.advance("2d")
+    assert planned(site, policies.volumes()).steps == {plain["spec"]["volumeName"]: "mark"}
+
+
+def test_a_claim_stays_until_the_expiry_that_it_was_given(site):
+    site.claim("dated", annotations={"janitor/expires": format_time(site.clock() + 90 * 86400)})
+    site.claim("long", labels={"cleanup.kyverno.io/ttl": "90d"})
+    site.claim("short", annotations={"janitor/ttl": "7d"})
+    site.clock.advance("8d")
+    assert planned(site, policies.unused()).steps == {"short": "notice"}
+    site.clock.advance("83d")
+    assert planned(site, policies.unused()).steps.keys() == {"dated", "long", "short"}
+
+
+@pytest.mark.parametrize(("value", "held"), [("true", True), ("false", False)])
+def test_a_namespaces_own_mark_outlives_it_for_a_removed_snapshot(site, value, held):
+    snapshot = site.snapshot(claim := site.claim(), "old")
+    site.erase(claim)
+    site.wait_until_destroyed(claim)
+    remove(site, snapshot)
+    namespace = site.annotate(site.api.get("Namespace", site.namespace), {"example.com/legal-hold": value})
+    clean(site)
+    site.api.delete(namespace)
+    eventually(lambda: site.finalize(namespace))
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert (run.steps, run.left) == (({}, {"old": "held"}) if held else ({"old": "purge"}, {}))
+
+
+def test_a_class_that_names_a_claim_and_its_namespace_leaves_it_to_a_person(site):
+    for name, namespace in (("backing", site.namespace), ("plain", "elsewhere")):
+        site.claim(name)
+        parameters = {"backingClaimName": name, "backingClaimNamespace": namespace}
+        site.api.create(objects.storage_class(unique("nested"), "nested.example.com", parameters=parameters))
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"backing": "in_use"})
+
+
 def test_a_date_that_a_person_has_put_on_a_released_volume_is_not_shortened(site):
     dated, plain = site.released(2)
     site.annotate(dated, {KEEP_UNTIL: format_time(site.clock() + 30 * 86400)})

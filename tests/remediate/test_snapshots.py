@@ -541,12 +541,12 @@ def test_a_plan_says_whether_a_claim_has_a_backup(site):
     assert [line.split()[1] for line in text.splitlines() if "no backup is known" in line] == ["pvc/bare"]
 
 
-@pytest.mark.parametrize("wanted_by", [None, "twin", "hold"])
+@pytest.mark.parametrize("wanted_by", [None, "twin", KEEP, "example.com/legal-hold"])
 def test_a_restored_snapshot_stays_retained_if_its_data_is_wanted(site, removed, wanted_by):
     if wanted_by == "twin":
         imported(site, site.content(removed.snapshot))
     elif wanted_by:
-        site.annotate(site.content(removed.snapshot), {KEEP: "true"})
+        site.annotate(site.content(removed.snapshot), {wanted_by: "true"})
     remarks = site.restore(removed.snapshot)
     policy = site.content(site.api.reread(removed.snapshot))["spec"]["deletionPolicy"]
     assert (policy, len(remarks)) == (("Retain", 1) if wanted_by else ("Delete", 0))

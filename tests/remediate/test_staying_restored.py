@@ -287,14 +287,24 @@ def test_without_argo_cd_its_label_is_no_threat_to_a_restored_claim(site):
 
 
 @pytest.mark.parametrize("on", ["volume", "record"])
-def test_a_volume_with_a_hold_outlives_the_copy_that_someone_looked_at(site, on):
+@pytest.mark.parametrize("key", [KEEP, "example.com/legal-hold"])
+def test_a_volume_with_a_hold_outlives_the_copy_that_someone_looked_at(site, on, key):
     held, _ = claims = [site.claim() for _ in "ab"]
     remove(site, *claims)
     record = site.api.get("Secret", site.records(held)[0].id, site.state)
-    site.annotate(site.volume(held) if on == "volume" else record, {KEEP: "true"})
+    site.annotate(site.volume(held) if on == "volume" else record, {key: "true"})
     remarks = [site.restore(each, unique("look")) for each in claims]
     assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
     assert "has a hold" in remarks[0][0] and not remarks[1]
+
+
+def test_a_disk_in_a_held_namespace_outlives_the_copy_that_someone_looked_at(site):
+    held, lifted = claims = [site.claim() for _ in "ab"]
+    remove(site, *claims)
+    for claim, value in ((held, "true"), (lifted, None)):
+        site.annotate(site.api.get("Namespace", site.namespace), {KEEP: value})
+        site.restore(claim, unique("look"))
+    assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
 
 
 def test_an_old_export_cannot_give_a_restored_claim_to_the_workspace_that_is_gone(site):

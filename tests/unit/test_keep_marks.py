@@ -13,7 +13,8 @@ NOW = parse_time("2027-01-01")
 
 
 def claim_with(key, value):
-    claim = {"metadata": {"name": "data", "annotations": {key: value}}}
+    born = {"creationTimestamp": "2026-12-01T00:00:00Z"}
+    claim = {"metadata": {"name": "data", "annotations": {key: value}} | born}
     return decode(CLAIMS, json.dumps(claim).encode()).record
 
 
@@ -29,6 +30,10 @@ def claim_with(key, value):
         ("claimwatch.io/hold", "true", "false"),
         ("claimwatch.io/keep-until", "2027-03-01", "2026-03-01"),
         ("janitor/ttl", "forever", "7d"),
+        ("cleanup.kyverno.io/ttl", "5w", "4w"),
+        ("janitor/expires", "2027-03-01T08:00:00.123456Z", "2026-03-01T08:00:00Z"),
+        ("delete-after", "2027-03-01", "2026-03-01 or so"),
+        ("retention-ttl", "7d", "0"),
         ("auto-cleanup", "false", "true"),
         ("trident.netapp.io/reclaimPolicy", "Retain", "Delete"),
         ("argocd.argoproj.io/sync-options", "Replace=true,Delete=confirm", "Replace=true"),

@@ -1,8 +1,10 @@
 """The ways in which people say 'keep this'."""
 
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from claimwatch.model.keep_marks import DATE, asks_to_keep
+from claimwatch.model.keep_marks import DATE, asks_to_keep, lifetime_in
 from claimwatch.model.records import Labelled
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time, parse_time
@@ -35,6 +37,11 @@ class Hold(NamedTuple):
     by: str = ""  # the person or tool that put it there, if that is recorded
     why: str = ""  # their own words
     on: str = ""  # the object that bears it, where that may be one of several
+
+    @property
+    def as_value(self) -> str:
+        """The value of `keep` that holds as long."""
+        return "true" if self.until is None else format_time(self.until)
 
 
 def _keep(value: str, key: str = KEEP) -> Hold | None:
@@ -76,25 +83,35 @@ def own_hold(record: Labelled, now: float) -> Hold | None:
     return None
 
 
-def _marked_to_keep(record: Labelled, now: float) -> Hold | None:
+def _marked_to_keep(record: Labelled) -> Iterator[Hold]:
+    for option in record.annotations.get(ARGO_OPTIONS, "").split(","):
+        if option.strip().lower() in _ARGO_HOLDS:
+            yield Hold(f"{ARGO_OPTIONS} has {option.strip()}", by="Argo CD")
     for marks in (record.annotations, record.labels):
         for key, value in marks.items():
             # On a volume or a content, that date is the end of its undo window.
-            if asks_to_keep(key, value) and (key != KEEP_UNTIL or record.namespace):
+            if not asks_to_keep(key, value) or (key == KEEP_UNTIL and not record.namespace):
+                continue
+            if lifetime := lifetime_in(key, value):
+                until = (record.created or 0) + lifetime
+                yield Hold(f"{key} holds it until {format_time(until)}", until)
+            else:
                 dated = DATE.match(value) and _keep(value, key)
                 hold = dated or Hold(f"{key} is {excerpt(value) or 'set'}")
-                if hold.until is None or now < hold.until:
-                    return hold._replace(by=_TOOLS.get(key.partition("/")[0], ""))
-    return None
+                yield hold._replace(by=_TOOLS.get(key.partition("/")[0], ""))
+
+
+def _longest(holds: Iterable[Hold | None], now: float) -> Hold | None:
+    """Picks the one that ends last, since a copy of it must stand for them all."""
+    in_force = [each for each in holds if each and (each.until is None or now < each.until)]
+    return max(in_force, key=lambda each: each.until or math.inf) if in_force else None
+
+
+def direct_hold(record: Labelled, now: float) -> Hold | None:
+    """A hold of any wording that is in force, and no copy of another's."""
+    return _longest((own_hold(record, now), *_marked_to_keep(record)), now)
 
 
 def hold_on(record: Labelled, now: float) -> Hold | None:
-    """A hold that is in force, if there is one."""
-    if hold := own_hold(record, now):
-        return hold
-    if (hold := _inherited(record)) and (hold.until is None or now < hold.until):
-        return hold
-    for option in record.annotations.get(ARGO_OPTIONS, "").split(","):
-        if option.strip().lower() in _ARGO_HOLDS:
-            return Hold(f"{ARGO_OPTIONS} has {option.strip()}", by="Argo CD")
-    return _marked_to_keep(record, now)
+    """The longest hold that is in force, if there is one."""
+    return _longest((own_hold(record, now), _inherited(record), *_marked_to_keep(record)), now)

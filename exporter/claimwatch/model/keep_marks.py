@@ -4,8 +4,11 @@ import re
 from functools import lru_cache
 
 from claimwatch.model.resources import OUR_PREFIX
+from claimwatch.model.units import parse_time
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LIFETIME = re.compile(r"(\d{1,9})([smhdw])")  # as kube-janitor and Kyverno read it
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _BETWEEN_WORDS = re.compile(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])")
 _GOING = r"(delet|prun|clean|remov|reclaim|expir|purg|destr|retire|gc\b|ttl\b)"
 _SAYS_KEEP = re.compile(
@@ -30,15 +33,31 @@ def _sense(key: str) -> bool | None:
     return True if _SAYS_KEEP.search(words) else False if _SAYS_GO.search(words) else None
 
 
+def lifetime_in(key: str, value: str) -> float | None:
+    """Returns the seconds for which a time to live lets the object stay, from its creation."""
+    found = (
+        _LIFETIME.fullmatch(value.strip()) if key.lower().endswith("ttl") and _sense(key) is False else None
+    )
+    return int(found[1]) * _UNITS[found[2]] if found else None
+
+
+def _is_a_time(word: str) -> bool:
+    return bool(DATE.match(word) and parse_time(word))
+
+
 def asks_to_keep(key: str, value: str) -> bool:
     if (keeping := _sense(key)) is None:
         return False
     word = value.strip().lower()
-    return word not in _NO and word not in ("none", "0") if keeping else word in _STAYS
+    if keeping:
+        return word not in _NO and word not in ("none", "0")
+    # Whoever says when it is to go expects it until then.
+    return word in _STAYS or _is_a_time(value.strip()) or bool(lifetime_in(key, value))
 
 
 def without_free_text(value: str) -> str:
     """Returns all that matters of such a mark's value, since an annotation may hold anything."""
     word = value.strip()
     is_date = DATE.match(word) and len(word) <= len("2027-03-01T00:00:00+00:00")
-    return word if is_date or word.lower() in _STAYS else "true"
+    matters = is_date or _is_a_time(word) or _LIFETIME.fullmatch(word) or word.lower() in _STAYS
+    return word if matters else "true"

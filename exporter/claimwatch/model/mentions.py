@@ -215,16 +215,20 @@ class Mentions:
                 self._found[there, name].append(Mention(f"a claim template of {title} copies it", meta.uids))
         words = {word for text in references.settings_in(document) for word in _words_in(text)}
         mention = Mention(f"{title} has its name in its arguments, environment or annotations", meta.uids)
-        for there in self.wanted.keys() & {meta.namespace, *words}:
+        self._note_settings(mention, words, meta.namespace)
+
+    def _note_settings(self, mention: Mention, words: set[str], namespace: str | None = None) -> None:
+        for there in self.wanted.keys() & {namespace, *words}:
             for name in self.wanted[there] & words:
                 self.settings[there, name].append(mention)
 
     def search_class(self, raw: msgspec.Raw) -> None:
-        """Takes a storage class, which may make each new disk as a clone of a volume that it names."""
+        """Takes a storage class, which may clone a volume that it names, or keep its disks on a claim."""
         found = msgspec.json.decode(raw, type=_Class)
         mention = Mention(f"StorageClass {found.metadata.name} has its name in its parameters", ())
-        for text in (found.parameters or {}).values():
-            self.parameters |= dict.fromkeys(_words_in(text), mention)
+        words = {word for text in (found.parameters or {}).values() for word in _words_in(text)}
+        self.parameters |= dict.fromkeys(words, mention)
+        self._note_settings(mention, words)
 
 
 def _state_of(document: dict[str, Any]) -> str:

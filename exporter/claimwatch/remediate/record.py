@@ -1,5 +1,6 @@
 """The record of one action: what was done, and all that is needed to undo it. This is a stored format."""
 
+import math
 from collections.abc import Iterable
 from enum import Enum, StrEnum, auto
 from typing import Annotated, Any, NamedTuple
@@ -8,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from claimwatch.model.claims import ClaimShape
-from claimwatch.model.holds import KEEP
+from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.records import Labelled
 from claimwatch.model.shapes import Shape
 from claimwatch.remediate.annotations import RESTORED_FROM
@@ -110,11 +111,15 @@ class SavedNamespace(msgspec.Struct, frozen=True):
 
     uid: str
     labels: dict[str, str] = {}
-    keep: str | None = None  # the annotation
+    keep: str | None = None  # the annotation, or a value of it that stands for a longer hold
 
     @classmethod
     def of(cls, namespace: Labelled) -> "SavedNamespace":
-        return cls(namespace.uid, dict(namespace.labels), namespace.annotations.get(KEEP))
+        saved = cls(namespace.uid, dict(namespace.labels), namespace.annotations.get(KEEP))
+        hold, left = (hold_on(each, -math.inf) for each in (namespace, saved.as_seen(namespace.name)))
+        return (
+            replace(saved, keep=hold.as_value) if hold and not (left and left.until == hold.until) else saved
+        )
 
     def as_seen(self, name: str) -> Labelled:
         annotations = {} if self.keep is None else {KEEP: self.keep}

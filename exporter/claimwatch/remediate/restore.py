@@ -19,7 +19,8 @@ from claimwatch.diagnose.without import Without
 from claimwatch.model.applications import APPLICATIONS, INSTANCE
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.holds import KEEP, own_hold
+from claimwatch.model.holds import KEEP, direct_hold, hold_on
+from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
@@ -32,7 +33,7 @@ from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
 from claimwatch.remediate.kept.kept import Undo
-from claimwatch.remediate.manifests import hold_of, is_deleted, labelling_of
+from claimwatch.remediate.manifests import hold_of, is_deleted, labelling_of, uid_of
 from claimwatch.remediate.policy.reading import Disks
 from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Stage, State, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Refusal, Waiting
@@ -246,7 +247,7 @@ async def _other_user(cluster: Cluster, record: UndoRecord, names: list[str]) ->
     kinds: list[Resource[Record]] = [VOLUMES, CLAIMS]
     store = await cluster.fresh.recent(*kinds)
     volumes = [each for name in names if (each := store.get(VOLUMES.key, "", name))]
-    if held := next((each for each in volumes if own_hold(each, cluster.clock())), None):
+    if held := next((each for each in volumes if direct_hold(each, cluster.clock())), None):
         return f"volume {held.name} has a hold"
     if any(map(pods_can_reach, volumes)):
         kinds += (PODS, *WORKLOADS)
@@ -272,10 +273,21 @@ async def _new_application(cluster: Cluster, record: UndoRecord) -> str | None:
     return found and f"Argo CD's Application {found} tracks it, and may prune it"
 
 
+async def _namespace_is_held(cluster: Cluster, record: UndoRecord) -> bool:
+    """Counts an earlier one of its name too. A volume's copy would not do: it has the restore's own hold."""
+    present, seen = await cluster.reader.get(NAMESPACES, "", record.namespace), record.namespace_seen
+    earlier = (
+        seen.as_seen(record.namespace) if seen and not (present and uid_of(present) == seen.uid) else None
+    )
+    return bool(hold_of(present, cluster.clock()) or (earlier and hold_on(earlier, cluster.clock())))
+
+
 async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
     """Says why the record's volumes must stay Retain."""
-    if own_hold(record.secret, cluster.clock()):
+    if direct_hold(record.secret, cluster.clock()):
         return "its record has a hold"
+    if await _namespace_is_held(cluster, record):
+        return "its namespace has a hold"
     known = await ACTIONS[record.action].threat(cluster, record)
     names = [each.name for each in record.volumes if each.policy != "Retain"]
     if known or not names:

@@ -12,7 +12,7 @@ from claimwatch.diagnose.life import last_restored
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import own_hold
+from claimwatch.model.holds import direct_hold
 from claimwatch.model.operators import MANAGED_BY
 from claimwatch.model.snapshots import (
     CONTENTS,
@@ -119,7 +119,7 @@ class ReclaimSnapshot(Action):
         for content in filter(None, (view.get(CONTENTS, "", name) for name in own)):
             if twins := [each.name for each in twins_of(content, view) if each.name not in own]:
                 return f"its data is also that of content {twins[0]}"
-            if own_hold(content, view.now):
+            if direct_hold(content, view.now):
                 return "its content has a hold"
         return await super().threat(cluster, record)
 

@@ -18,7 +18,7 @@ from claimwatch.model.holds import (
 )
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Labelled
-from claimwatch.model.units import format_time, parse_time
+from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.annotations import INHERITED_FROM, mark_in
 from claimwatch.remediate.policy.reading import Reading
@@ -92,7 +92,7 @@ def hold_changes(volume: Volume, reading: Reading, *, lifting: bool = True) -> d
     ends, holds = dict(before), dict[str | None, Hold]()
     for holder in _holders(volume, reading):
         if hold := hold_on(holder, reading.now):
-            ends[holder.uid] = "true" if hold.until is None else format_time(hold.until)
+            ends[holder.uid] = hold.as_value
             holds[holder.uid] = hold
         elif lifting and holder.deleted is None:  # only the object that had a hold can lift it
             ends.pop(holder.uid, None)
