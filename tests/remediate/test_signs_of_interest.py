@@ -106,7 +106,7 @@ def test_a_hold_on_a_run_a_job_or_a_pod_keeps_its_claim(site):
         run = site.api.get("PipelineRun", claim["metadata"]["ownerReferences"][0]["name"], site.namespace)
         site.annotate(run, {KEEP: value})
     site.api.patch(site.finished_job(by_job), {"metadata": {"labels": {KEEP: "true"}}})
-    site.annotate(site.pod(by_pod, "Succeeded"), {KEEP: "true"})
+    site.annotate(site.pod(by_pod, "Succeeded"), {"example.com/do-not-delete": "post-mortem"})
     site.clock.advance("1h")
     run = planned(site, policies.orphans())
     assert run.steps == {name_of(lifted): "remove"}
@@ -298,3 +298,18 @@ def test_a_class_keeps_the_volume_that_it_clones(site, by):
     run_once(site, by)
     site.wait_until_destroyed(plain)
     assert site.is_quarantined(late)
+
+
+def test_a_job_that_has_yet_to_run_and_a_name_with_a_variable_are_doubts(site, install):
+    install("Database")
+    let_search_databases(site)
+    site.claim("told"), site.claim("cache-web"), site.claim("plain")
+    pod = objects.pod_spec([])
+    pod["containers"][0]["args"] = ["--claim=told"]
+    site.api.create(
+        objects.build("Job", "later", site.namespace, spec={"suspend": True, "template": {"spec": pod}})
+    )
+    mounts = [{"claimName": name} for name in ("cache-$(params.repo)", "$(params.claim)")]
+    site.api.create(objects.build("Database", "main", site.namespace, spec={"mounts": mounts}))
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"told": "in_use", "cache-web": "in_use"})

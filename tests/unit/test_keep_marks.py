@@ -34,6 +34,7 @@ def claim_with(key, value):
         ("janitor/expires", "2027-03-01T08:00:00.123456Z", "2026-03-01T08:00:00Z"),
         ("delete-after", "2027-03-01", "2026-03-01 or so"),
         ("retention-ttl", "7d", "0"),
+        ("delete-after", "2 years", "0"),
         ("auto-cleanup", "false", "true"),
         ("trident.netapp.io/reclaimPolicy", "Retain", "Delete"),
         ("argocd.argoproj.io/sync-options", "Replace=true,Delete=confirm", "Replace=true"),

@@ -116,7 +116,7 @@ def _drop_unlisted(resource: Resource[Record], shape: Shape) -> None:
                 or (resource.labelled and key.startswith(OUR_PREFIX))
             ):
                 kept[key] = value
-            elif resource.labelled and asks_to_keep(key, value):
+            elif asks_to_keep(key, value):
                 kept[key] = without_free_text(value)
         meta.annotations = kept
     shape.trim()

@@ -15,12 +15,12 @@ from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Shape
-from claimwatch.model.workloads import LASTING_WORKLOADS
+from claimwatch.model.workloads import JOBS, LASTING_WORKLOADS
 
 POD_TEMPLATES: Resource[Record] = Resource(plural="podtemplates", kind="PodTemplate", shape=Shape)
 # While a quota refuses such a pod's ephemeral claim, only its template says what that claim needs.
 _UNSCHEDULED = {"fieldSelector": "spec.nodeName=,status.phase=Pending"}
-_BUILT_IN: tuple[Resource[Record], ...] = (POD_TEMPLATES, PODS, CLASSES, *LASTING_WORKLOADS)
+_BUILT_IN: tuple[Resource[Record], ...] = (POD_TEMPLATES, PODS, CLASSES, JOBS, *LASTING_WORKLOADS)
 _AT_ONCE = 8
 _PAUSE = 0.2  # after each page of a slow search, which reads one kind at a time
 
@@ -43,7 +43,7 @@ async def search(
     turns = asyncio.Semaphore(1 if slowly else _AT_ONCE)
 
     def look_at(resource: Resource[Record], item: msgspec.Raw) -> None:
-        if resource in LASTING_WORKLOADS:
+        if resource in (JOBS, *LASTING_WORKLOADS):
             mentions.search_settings(resource.kind, item)
         elif resource is CLASSES:
             mentions.search_class(item)

@@ -4,11 +4,11 @@ import re
 from functools import lru_cache
 
 from claimwatch.model.resources import OUR_PREFIX
-from claimwatch.model.units import parse_time
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LIFETIME = re.compile(r"(\d{1,9})([smhdw])")  # as kube-janitor and Kyverno read it
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_A_TIME = re.compile(r"(?!0$)\d[\w .:/+-]{0,34}")
 _BETWEEN_WORDS = re.compile(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])")
 _GOING = r"(delet|prun|clean|remov|reclaim|expir|purg|destr|retire|gc\b|ttl\b)"
 _SAYS_KEEP = re.compile(
@@ -18,9 +18,9 @@ _SAYS_KEEP = re.compile(
 _SAYS_GO = re.compile(rf"\b({_GOING}|lifecycle|resource policy)")
 _NO = frozenset({"false", "no", "off", "disabled"})
 _STAYS = _NO | {"never", "skip", "ignore", "keep", "retain", "orphan", "abandon", "detach", "forever"}
-# Those that claimwatch writes itself, and Tekton's, which count runs.
+# Those that claimwatch writes itself, and those that count Tekton's runs or rank pods.
 _NEVER_MARKS = re.compile(
-    rf"{OUR_PREFIX}((inherited-)?keep(-by|-reason)?|reclaim|removed)$|[^/]*tekton\.dev/"
+    rf"{OUR_PREFIX}((inherited-)?keep(-by|-reason)?|reclaim|removed)$|[^/]*tekton\.dev/|controller\.kubernetes\.io/"
 )
 
 
@@ -35,14 +35,8 @@ def _sense(key: str) -> bool | None:
 
 def lifetime_in(key: str, value: str) -> float | None:
     """Returns the seconds for which a time to live lets the object stay, from its creation."""
-    found = (
-        _LIFETIME.fullmatch(value.strip()) if key.lower().endswith("ttl") and _sense(key) is False else None
-    )
+    found = _LIFETIME.fullmatch(value.strip()) if key.lower().endswith("ttl") and not _sense(key) else None
     return int(found[1]) * _UNITS[found[2]] if found else None
-
-
-def _is_a_time(word: str) -> bool:
-    return bool(DATE.match(word) and parse_time(word))
 
 
 def asks_to_keep(key: str, value: str) -> bool:
@@ -51,13 +45,13 @@ def asks_to_keep(key: str, value: str) -> bool:
     word = value.strip().lower()
     if keeping:
         return word not in _NO and word not in ("none", "0")
-    # Whoever says when it is to go expects it until then.
-    return word in _STAYS or _is_a_time(value.strip()) or bool(lifetime_in(key, value))
+    return _says_how_long(word)  # whoever says when it is to go expects it until then
+
+
+def _says_how_long(word: str) -> bool:
+    return word in _STAYS or bool(_A_TIME.fullmatch(word))
 
 
 def without_free_text(value: str) -> str:
     """Returns all that matters of such a mark's value, since an annotation may hold anything."""
-    word = value.strip()
-    is_date = DATE.match(word) and len(word) <= len("2027-03-01T00:00:00+00:00")
-    matters = is_date or _is_a_time(word) or _LIFETIME.fullmatch(word) or word.lower() in _STAYS
-    return word if matters else "true"
+    return value.strip() if _says_how_long(value.strip().lower()) else "true"

@@ -17,10 +17,12 @@ from claimwatch.model.records import Index, Record
 from claimwatch.model.selectors import Selector
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_bytes
+from claimwatch.model.workloads import JOBS
 
 MAX_BYTES = 3 * 2**20  # the API server takes no larger request
 MAX_DEPTH = 40
 
+_ENDS = ("Complete", "Failed")
 _STATE = re.compile(r"[A-Za-z]{1,24}")
 _WORD = re.compile(r"[-\w.]+")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
@@ -189,6 +191,8 @@ class Mentions:
         for name, place in places.items():
             text = f"{title}{_state_of(document)} has its name at {excerpt(place)}"
             self._found[namespace, name].append(Mention(text, uids))
+        for name in references.named_with_variables(spec, self.wanted[namespace]) if local else ():
+            self.settings[namespace, name].append(Mention(f"{title} may name it through a variable", uids))
         where = f" in namespace {namespace}" if namespace else ""
         copied = references.sources_in(spec) if kind == PODS.kind else ()
         sources = ((namespace, each) for _, each in copied if each in self.wanted.get(namespace, ()))
@@ -209,7 +213,15 @@ class Mentions:
     def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
         """Takes one of Kubernetes' own workloads."""
         meta, document = msgspec.json.decode(raw, type=_Head).metadata, msgspec.json.decode(raw)
-        title = f"{kind} {meta.namespace}/{meta.name}"
+        title, conditions = (
+            f"{kind} {meta.namespace}/{meta.name}",
+            document.get("status", {}).get("conditions"),
+        )
+        # A Job's owner speaks for it, and has a name that lasts.
+        if kind == JOBS.kind and (
+            meta.owner_references or any(each["type"] in _ENDS for each in conditions or ())
+        ):
+            return
         for there, name in references.sources_in(document):
             if there != meta.namespace and name in self.wanted.get(there, ()):
                 self._found[there, name].append(Mention(f"a claim template of {title} copies it", meta.uids))

@@ -4,6 +4,7 @@ Each pattern tells from the raw text whether a spec is worth decoding.
 """
 
 import contextlib
+import fnmatch
 import re
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
@@ -14,7 +15,10 @@ from claimwatch.model.disks import DiskSource, Folder, Handle
 from claimwatch.model.holds import LAST_APPLIED
 from claimwatch.model.pod_specs import SpecVolume
 from claimwatch.model.selectors import Selector
+from claimwatch.model.text import is_object_name
 
+VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}|[A-Z]+(?:_[A-Z]+)+")
+_LONGEST_TEMPLATE = 1000
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
@@ -46,6 +50,15 @@ def made_by_templates(spec: object, owner: str, wanted: set[str]) -> Iterator[st
             prefix, _, ordinal = prefix.rpartition("-")
         if ordinal.isdecimal():
             yield name
+
+
+def named_with_variables(spec: object, wanted: set[str]) -> Iterator[str]:
+    """Yields the names that a `claimName` such as cache-$(params.repo) may come to have."""
+    for text in (part.get("claimName") for part in _mappings(spec)):
+        fixed = VARIABLE.split(text) if isinstance(text, str) and len(text) <= _LONGEST_TEMPLATE else []
+        # A bare variable would fit every claim.
+        if len(fixed) > 1 and "".join(fixed).strip("-.") and is_object_name("x".join(fixed)):
+            yield from fnmatch.filter(wanted, "*".join(fixed))
 
 
 def of_scaled_sets(spec: object, wanted: set[str]) -> Iterator[tuple[str, str]]:

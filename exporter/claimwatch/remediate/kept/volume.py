@@ -12,7 +12,7 @@ from claimwatch.diagnose.subjects.volumes import DISK_GUARDS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, hold_on, own_hold
+from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, direct_hold, hold_on
 from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_bytes, format_time, parse_time
@@ -365,12 +365,11 @@ class ReleasedVolume(Volumes):
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
         """Leaves the volume its record's hold, since a later wait has another record."""
-        hold = record.secret and own_hold(record.secret, cluster.clock())
+        hold = record.secret and direct_hold(record.secret, cluster.clock())
         for volume in await self.read(cluster, record):
-            own, copy = own_hold(labelling_of(volume), cluster.clock()), {}
+            own, copy = direct_hold(labelling_of(volume), cluster.clock()), {}
             if hold and not (own and (own.until or math.inf) >= (hold.until or math.inf)):
-                end = format_time(hold.until) if hold.until else "true"
-                copy = {KEEP: end, KEEP_BY: hold.by or None, KEEP_REASON: hold.why or None}
+                copy = {KEEP: hold.as_value, KEEP_BY: hold.by or None, KEEP_REASON: hold.why or None}
             await cluster.writer.end_quarantine(volume, "Retain", copy)
         return True
 

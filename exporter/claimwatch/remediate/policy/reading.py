@@ -15,6 +15,7 @@ from claimwatch.diagnose.view import Records, View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.holds import KEEP
+from claimwatch.model.keep_marks import asks_to_keep
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.notices import Timer
 from claimwatch.model.records import Labelled, Record
@@ -69,7 +70,8 @@ class Ownership:
             metadata = decoded.shape.metadata
             for owner in metadata.owners():
                 self._owned[owner.uid][metadata.uid] = Owned(resource.kind, metadata.name, metadata.uid)
-            if not resource.labelled and (KEEP in metadata.annotations or KEEP in decoded.labels):
+            marks = () if resource.labelled else (*metadata.annotations.items(), *decoded.labels.items())
+            if any(key == KEEP or asks_to_keep(key, value) for key, value in marks):
                 title = f"{resource.kind} {metadata.name}"
                 user = replace(Labelled(**metadata.labelling()), name=title, labels=decoded.labels)
                 links = decoded.record.links() if decoded.record else ()
@@ -78,7 +80,7 @@ class Ownership:
         self.revisions.note(resource, decoded)
 
     def users_with_holds(self, claim: Claim) -> Iterator[Labelled]:
-        """Yields each run, workload or pod that has a `keep`, and that owns, names or made the claim."""
+        """Yields each run, workload or pod that may have a hold, and that owns, names or made the claim."""
         called = [claim.name, claim.name.partition("-affinity-assistant-")[0]]
         prefix, _, ordinal = claim.name.rpartition("-")
         called += [f"{prefix}-*"] if ordinal.isdecimal() else []

@@ -12,7 +12,7 @@ from claimwatch.diagnose.storage import owned_claims
 from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import Claim
-from claimwatch.model.holds import hold_on, own_hold
+from claimwatch.model.holds import direct_hold, hold_on
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.notices import NOTICE, Timer, decode_timer, notices_on
 from claimwatch.model.records import Labelled
@@ -153,7 +153,7 @@ def _held_until(subject: Labelled, namespace: str, view: View) -> float | None:
     elif isinstance(subject, Snapshot) and subject.content:
         kept = view.get(CONTENTS, "", subject.content)
     # A volume's copy of its claim's hold may outlast that by a run.
-    if hold_on(subject, view.now) or (kept and own_hold(kept, view.now)):
+    if hold_on(subject, view.now) or (kept and direct_hold(kept, view.now)):
         return view.now
     holders = filter(None, (subject, kept, view.get(NAMESPACES, "", namespace)))
     holds = (hold_on(each, -math.inf) for each in holders)
