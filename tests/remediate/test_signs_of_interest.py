@@ -313,3 +313,42 @@ def test_a_job_that_has_yet_to_run_and_a_name_with_a_variable_are_doubts(site, i
     site.api.create(objects.build("Database", "main", site.namespace, spec={"mounts": mounts}))
     run = planned(site, policies.unused())
     assert (run.steps, run.left) == ({"plain": "notice"}, {"told": "in_use", "cache-web": "in_use"})
+
+
+def test_a_default_in_a_script_and_a_source_with_a_variable_are_doubts(site, install):
+    install("Database")
+    let_search_databases(site)
+    claim, _ = site.claim("archive"), site.claim("plain")
+    site.snapshot(claim, "seed-eu"), site.snapshot(claim, "spare")
+    scheduler(site, command=["sh", "-c", 'launch --plain "${CLAIM:-archive}"'])
+    source = {"kind": "VolumeSnapshot", "name": "seed-$(params.region)"}
+    site.api.create(objects.build("Database", "main", site.namespace, spec={"disk": {"dataSource": source}}))
+    site.clock.advance("60d")
+    run = planned(site, policies.unused(), policies.snapshots())
+    assert run.steps == {"plain": "notice", "spare": "notice"}
+    assert run.left == {"archive": "in_use", "seed-eu": "in_use"}
+
+
+def test_a_name_that_forbids_deleting_leaves_it_to_a_person(site):
+    named, source = site.claim("audit-do-not-delete"), site.claim(annotations={KEEP: "true"})
+    site.claim("keeper-data"), site.snapshot(source, "dont-delete-v1"), site.snapshot(source, "before-delete")
+    site.clock.advance("60d")
+    run = planned(site, policies.unused(), policies.snapshots())
+    assert run.steps == {"keeper-data": "notice", "before-delete": "notice"}
+    assert run.left == dict.fromkeys((name_of(named), name_of(source), "dont-delete-v1"), "held")
+    assert remove(site, named).ends == {name_of(named): "done"}
+    site.wait_until_released(named)
+    site.clock.advance("7d1m")
+    clean(site)
+    site.wait_until_destroyed(named)
+
+
+def test_a_note_that_forbids_deleting_is_a_hold(site):
+    site.claim("noted", annotations={"kubernetes.io/description": "Audit data. DO NOT DELETE, ask Ana"})
+    site.claim("labelled", labels={"status": "do-not-delete"})
+    site.claim("lasting", labels={"lifecycle": "permanent"})
+    lifted = {"claimwatch.io/keep-reason": "do not delete", "applied": '{"do-not-delete":"false"}'}
+    site.claim("plain", annotations=lifted | {"description": "Holds caches. Delete at will"})
+    run = planned(site, policies.unused())
+    assert run.steps == {"plain": "notice"}
+    assert run.left == dict.fromkeys(("noted", "labelled", "lasting"), "held")

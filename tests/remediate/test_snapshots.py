@@ -147,12 +147,14 @@ def test_the_last_copy_of_a_claim_that_is_gone_is_a_doubt_that_a_person_may_over
     assert not site.driver.folder(older).exists() and not site.driver.folder(last).exists()
 
 
-@pytest.mark.parametrize("looked_after_by", ["an owner", "a schedule"])
+@pytest.mark.parametrize("looked_after_by", ["an owner", "a schedule", "a janitor"])
 def test_a_newer_snapshot_that_may_expire_is_no_copy(site, looked_after_by):
     owner = site.api.create(objects.build("ConfigMap", "schedule", site.namespace))
     expiring = {"labels": {"snapscheduler.backube/schedule": "daily"}}
     if looked_after_by == "an owner":
         expiring = {"ownerReferences": objects.owned_by(owner)}
+    elif looked_after_by == "a janitor":
+        expiring = {"annotations": {"janitor/ttl": "60d"}}
     claims = [site.claim() for _ in "ab"]
     last, spare = (site.snapshot(claim, name) for claim, name in zip(claims, ("last", "spare"), strict=True))
     site.snapshot(claims[0], "z-daily", **expiring), site.snapshot(claims[1], "z-lasting")

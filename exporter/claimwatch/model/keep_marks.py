@@ -18,6 +18,14 @@ _SAYS_KEEP = re.compile(
 _SAYS_GO = re.compile(rf"\b({_GOING}|lifecycle|resource policy)")
 _NO = frozenset({"false", "no", "off", "disabled"})
 _STAYS = _NO | {"never", "skip", "ignore", "keep", "retain", "orphan", "abandon", "detach", "forever"}
+_STAYS |= {"permanent", "persistent", "preserve", "protect", "protected"}
+_STAYS |= {"infinite", "indefinite", "unlimited", "-1"}
+# Narrower than for a key, since any name or sentence may have a word such as keep or hold.
+_FORBIDS = re.compile(
+    r"(?<![a-z])((do.?not|don.?t|never|no).?(delete|remove|prune|purge|destroy)"
+    r"|keep.?(me|forever)|legal.?hold)(?![a-z])"
+)
+_LONGEST_NOTE = 500
 # Those that claimwatch writes itself, and those that count Tekton's runs or rank pods.
 _NEVER_MARKS = re.compile(
     rf"{OUR_PREFIX}((inherited-)?keep(-by|-reason)?|reclaim|removed)$|[^/]*tekton\.dev/|controller\.kubernetes\.io/"
@@ -39,7 +47,18 @@ def lifetime_in(key: str, value: str) -> float | None:
     return int(found[1]) * _UNITS[found[2]] if found else None
 
 
+def forbids_deleting(text: str) -> bool:
+    """Reads a name or a note. JSON is neither, and may have such words as the key of a `false`."""
+    return len(text) <= _LONGEST_NOTE and text[:1] != "{" and bool(_FORBIDS.search(text.lower()))
+
+
+def says_when_it_goes(key: str, value: str) -> bool:
+    return _sense(key) is False and bool(_A_TIME.fullmatch(value.strip()))
+
+
 def asks_to_keep(key: str, value: str) -> bool:
+    if forbids_deleting(value) and not (key.startswith(OUR_PREFIX) or _NEVER_MARKS.match(key)):
+        return True
     if (keeping := _sense(key)) is None:
         return False
     word = value.strip().lower()
@@ -54,4 +73,6 @@ def _says_how_long(word: str) -> bool:
 
 def without_free_text(value: str) -> str:
     """Returns all that matters of such a mark's value, since an annotation may hold anything."""
+    if forbids_deleting(value):
+        return "do not delete"
     return value.strip() if _says_how_long(value.strip().lower()) else "true"

@@ -276,4 +276,5 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
 
 
 def _words_in(text: str) -> Iterator[str]:
-    return (each.strip(".") for each in _WORD.findall(text))
+    # In a shell's ${CLAIM:-data}, the dash is no part of the name.
+    return (each.strip(".") for each in _WORD.findall(text.replace(":-", ":")))

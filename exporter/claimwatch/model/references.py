@@ -53,8 +53,9 @@ def made_by_templates(spec: object, owner: str, wanted: set[str]) -> Iterator[st
 
 
 def named_with_variables(spec: object, wanted: set[str]) -> Iterator[str]:
-    """Yields the names that a `claimName` such as cache-$(params.repo) may come to have."""
-    for text in (part.get("claimName") for part in _mappings(spec)):
+    """Yields the names that a `claimName` or a data source such as cache-$(params.repo) may come to have."""
+    sources = (name for _, name in sources_in(spec))
+    for text in (*(part.get("claimName") for part in _mappings(spec)), *sources):
         fixed = VARIABLE.split(text) if isinstance(text, str) and len(text) <= _LONGEST_TEMPLATE else []
         # A bare variable would fit every claim.
         if len(fixed) > 1 and "".join(fixed).strip("-.") and is_object_name("x".join(fixed)):

@@ -13,6 +13,7 @@ from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import direct_hold
+from claimwatch.model.keep_marks import says_when_it_goes
 from claimwatch.model.operators import MANAGED_BY
 from claimwatch.model.snapshots import (
     CONTENTS,
@@ -227,9 +228,12 @@ def _newer_copies(snapshot: Snapshot, content: Content, view: View) -> Iterator[
 
 
 def _has_lasting_copy(snapshot: Snapshot, content: Content, view: View, reading: Reading) -> bool:
-    """Counts no snapshot that a schedule, a backup or an owner will delete in its own time."""
-    newer = _newer_copies(snapshot, content, view)
-    return not all(is_looked_after(*each, view, reading.diagnoser.context) for each in newer)
+    """Counts no snapshot that a schedule, a backup, an owner or a janitor will delete in its own time."""
+    return not all(
+        is_looked_after(other, its, view, reading.diagnoser.context)
+        or any(says_when_it_goes(*mark) for mark in (*other.labels.items(), *other.annotations.items()))
+        for other, its in _newer_copies(snapshot, content, view)
+    )
 
 
 def _recent_restores(snapshot: Snapshot, view: View, reading: Reading) -> Iterator[Refusal]:

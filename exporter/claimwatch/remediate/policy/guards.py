@@ -18,6 +18,7 @@ from claimwatch.diagnose.view import View, first
 from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import CLAIMS, HOMES, PENDING_RESTORES
 from claimwatch.model.holds import KEEP, KEEP_UNTIL, hold_on
+from claimwatch.model.keep_marks import forbids_deleting
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.nodes import NODES
 from claimwatch.model.operators import operator_mark
@@ -328,6 +329,16 @@ def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubt
     for revision in (each for each in revisions if not (own and f"/{own}-" in each)):
         fix = "delete that revision if nobody will go back to it"
         yield Refusal(Reason.IN_USE, f"`rollout undo` to {revision} would mount it; {fix}")
+
+
+@_guard(When.REMOVAL)
+def no_name_forbids_it(case: Case, reading: Reading, view: View) -> Doubts:
+    """Only a doubt, since nobody could lift such a hold: a name cannot be changed."""
+    for each in () if case.verdict.startswith(_PROOF) else filter(None, (case.subject, *case.unwanted)):
+        if forbids_deleting(each.name):
+            yield Refusal(
+                Reason.HELD, f"the name {each.name} asks to keep it; `remove` takes it all the same"
+            )
 
 
 @_guard(When.REMOVAL)
