@@ -286,7 +286,8 @@ def test_an_imported_snapshot_keeps_the_disk_that_its_handle_names(site, handle)
         "source": {"snapshotHandle": handle.format(source["spec"]["volumeName"])},
         "volumeSnapshotRef": {"namespace": site.namespace, "name": "weekly"},
     }
-    site.api.create(objects.build("VolumeSnapshotContent", "weekly", spec=spec))
+    content = site.api.create(objects.build("VolumeSnapshotContent", "weekly", spec=spec))
+    site.api.set_status(content, {"readyToUse": False, "error": {"message": "failed to list snapshot"}})
     run = planned(site, policies.orphans())
     assert (run.steps, run.left) == ({"plain": "remove"}, {"source": "has_snapshots"})
 

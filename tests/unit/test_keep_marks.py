@@ -32,7 +32,7 @@ def claim_with(key, value):
         ("janitor/ttl", "forever", "7d"),
         ("cleanup.kyverno.io/ttl", "5w", "4w"),
         ("janitor/expires", "2027-03-01T08:00:00.123456Z", "2026-03-01T08:00:00Z"),
-        ("delete-after", "2027-03-01", "2026-03-01 or so"),
+        ("delete-after", "2027-03-01", "2026-03-01"),
         ("retention-ttl", "7d", "0"),
         ("delete-after", "2 years", "0"),
         ("auto-cleanup", "false", "true"),

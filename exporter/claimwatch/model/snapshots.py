@@ -203,12 +203,12 @@ class ContentShape(Shape):
 
     def record(self) -> Content:
         spec, status, meta = self.spec, self.status, self.metadata
-        snapshot = spec.volume_snapshot_ref
+        snapshot, handle = spec.volume_snapshot_ref, spec.source.snapshot_handle or status.snapshot_handle
         cut = parse_time(meta.annotations.get(SOURCE_TIME, "")) or status.creation_time // 10**9
         return Content(
             **meta.labelling(),
             volume_handle=shared(spec.source.volume_handle or meta.annotations.get(SOURCE_HANDLE, "")),
-            handle=spec.source.snapshot_handle or status.snapshot_handle,
+            handle=handle,
             imported=bool(spec.source.snapshot_handle),
             snapshot_namespace=shared(snapshot.namespace),
             snapshot_name=sys.intern(snapshot.name),
@@ -216,7 +216,8 @@ class ContentShape(Shape):
             driver=shared(spec.driver),
             policy=shared(spec.deletion_policy),
             ready=status.ready_to_use,
-            failed=status.error is not None and not (status.ready_to_use or status.snapshot_handle),
+            # An import's error may only be that its driver could not be asked.
+            failed=status.error is not None and not (status.ready_to_use or handle),
             cut=float(cut) if 0 < cut != seconds(meta.creation_timestamp) else None,
             bytes=shared(status.restore_size) if status.restore_size > 0 else None,
             owner=meta.first_owner(),
