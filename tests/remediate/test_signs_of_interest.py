@@ -145,6 +145,13 @@ def test_a_claim_that_a_workload_is_told_of_is_left_to_a_person(site):
     assert (run.steps, run.left) == ({"in-args": "purge"}, {name_of(late): "in_use"})
 
 
+def test_a_workloads_labels_are_not_taken_for_its_settings(site):
+    site.claim("plain")
+    labels = dict.fromkeys(("env", "annotations", "command", "args"), "plain")
+    site.api.patch(site.stateful_set(), {"metadata": {"labels": labels}})
+    assert planned(site, policies.unused()).steps == {"plain": "notice"}
+
+
 def test_a_workload_elsewhere_must_be_told_of_the_namespace_too(site):
     site.claim("told"), site.claim("plain")
     asked, free = site.released(2)

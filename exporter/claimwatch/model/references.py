@@ -96,9 +96,11 @@ def snapshot_ids_in(spec: object) -> Iterator[str]:
 def settings_in(workload: object) -> Iterator[str]:
     """Yields what its programs are told: their commands, arguments and environment, and its annotations."""
     for part in _mappings(workload):
-        yield from (*(part.get("command") or ()), *(part.get("args") or ()))
-        yield from (each.get("value", "") for each in part.get("env") or ())
-        yield from (text for key, text in (part.get("annotations") or {}).items() if key != LAST_APPLIED)
+        # Labels and selectors may have the same keys, as in env: prod.
+        given = {key: each for key, each in part.items() if each and not isinstance(each, str)}
+        yield from (*given.get("command", ()), *given.get("args", ()))
+        yield from (each.get("value", "") for each in given.get("env", ()))
+        yield from (text for key, text in given.get("annotations", {}).items() if key != LAST_APPLIED)
 
 
 def disks_in(spec: object) -> Iterator[Folder | Handle]:
