@@ -359,3 +359,41 @@ def test_a_note_that_forbids_deleting_is_a_hold(site):
     run = planned(site, policies.unused())
     assert run.steps == {"plain": "notice"}
     assert run.left == dict.fromkeys(("noted", "labelled", "lasting"), "held")
+
+
+def test_a_claim_that_a_launcher_owns_and_a_run_has_borrowed_is_left_to_it(site, install):
+    install("Workflow")
+    driver = site.api.create(objects.pod("driver", site.namespace))
+    for claim in (site.claim("scratch", ownerReferences=objects.owned_by(driver)), site.claim("plain")):
+        site.workflow(claim)
+    run = planned(site, policies.parked("run_ended"))
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"scratch": "managed"})
+
+
+def test_the_claims_of_a_set_that_a_script_scales_are_left_to_a_person(site):
+    site.stateful_set(), site.claim("data-db-2")
+    rule = policies.parked("surplus_replica")
+    scheduler(site, args=["--host=db"])
+    scheduler(site, command=["kubectl", "scale", "statefulset/web", "--replicas=3"])
+    scheduler(site, site.api.namespace(), command=["kubectl", "scale", "statefulset/db", "--replicas=3"])
+    assert planned(site, rule).steps == {"data-db-2": "notice"}
+    scheduler(site, command=["kubectl", "scale", "statefulset/db", "--replicas=3"])
+    assert planned(site, rule).left == {"data-db-2": "in_use"}
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_volume_whose_path_or_mount_options_have_anothers_name_keeps_that_disk(site, by):
+    *kept, plain = removed_claims(site, "option", "export", "underscores", "plain")
+    option, export, underscores = (claim["spec"]["volumeName"] for claim in kept)
+    for source in (
+        {"mountOptions": ["ro", f"subdir=/{option}"]},
+        {"csi": None, "nfs": {"server": "nas.example.com", "path": f"/{export}/reports"}},
+        {"csi": None, "nfs": {"server": "nas.example.com", "path": f"/a_{underscores.replace('-', '_')}"}},
+    ):
+        site.api.create(objects.reserved_volume(unique("static"), "x", "elsewhere", **source))
+    site.clock.advance("7d1m")
+    run_once(site, by)
+    site.wait_until_destroyed(plain)
+    for claim in kept:
+        assert annotation(site.volume(claim), "claimwatch.io/doubt").startswith("may_be_shared")
+        assert site.files(claim)

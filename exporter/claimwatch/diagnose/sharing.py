@@ -194,9 +194,12 @@ def lookalikes(records: Records, volumes: Iterable[Volume]) -> Sharers:
     by_handle: dict[str, dict[Hashable, Volume]] = defaultdict(dict)  # then one for each driver
     luns: dict[str, list[str]] = defaultdict(list)  # what reaches each with no CSI driver
     by_location: dict[str, Volume] = {}
+    pointing: dict[str, list[Volume]] = defaultdict(list)  # by the name that they have
     for other in sorted(records.every(VOLUMES.key), key=lambda each: (-(each.created or 0), each.name)):
         for _, key, _ in _likenesses(other):
             having[key][other.name] = other
+        for name in other.points_at:
+            pointing[name].append(other)
         if other.handle_name:
             by_handle[other.handle_name].setdefault(other.naming or other.driver, other)
         if other.driver == ISCSI:
@@ -222,6 +225,8 @@ def lookalikes(records: Records, volumes: Iterable[Volume]) -> Sharers:
         for words, _, key in _likenesses(volume):
             for other in islice(having.get(key, {}).values(), NAMES_SHOWN + 1):
                 alike.setdefault(other.name, f"{_title(other)} {words}")
+        for other in pointing.get(volume.name, ()):
+            alike.setdefault(other.name, f"{_title(other)} has this one's name in its path or mount options")
         if volume.driver == ISCSI and (twin := by_location.get(volume.handle_name)):
             alike[twin.name] = f"{_title(twin)} names the same iSCSI target and LUN"
         alike.pop(volume.name, None)

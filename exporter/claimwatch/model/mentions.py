@@ -17,12 +17,13 @@ from claimwatch.model.records import Index, Record
 from claimwatch.model.selectors import Selector
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_bytes
-from claimwatch.model.workloads import JOBS
+from claimwatch.model.workloads import JOBS, STATEFULSETS
 
 MAX_BYTES = 3 * 2**20  # the API server takes no larger request
 MAX_DEPTH = 40
 
 _ENDS = ("Complete", "Failed")
+_SCALING = frozenset({"scale", "replicas"})  # as in kubectl's scale and patch
 _STATE = re.compile(r"[A-Za-z]{1,24}")
 _WORD = re.compile(r"[-\w.]+")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
@@ -228,6 +229,12 @@ class Mentions:
         words = {word for text in references.settings_in(document) for word in _words_in(text)}
         mention = Mention(f"{title} has its name in its arguments, environment or annotations", meta.uids)
         self._note_settings(mention, words, meta.namespace)
+        # A set's own settings often have its name and its size, and any client's have its name.
+        if kind != STATEFULSETS.kind and words & _SCALING:
+            scaler = Mention(f"{title} may scale its StatefulSet", meta.uids)
+            for there in self.wanted.keys() & {meta.namespace, *words}:
+                for name in references.of_sets_among(words, self.wanted[there]):
+                    self.settings[there, name].append(scaler)
 
     def _note_settings(self, mention: Mention, words: set[str], namespace: str | None = None) -> None:
         for there in self.wanted.keys() & {namespace, *words}:

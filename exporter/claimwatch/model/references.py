@@ -71,6 +71,14 @@ def of_scaled_sets(spec: object, wanted: set[str]) -> Iterator[tuple[str, str]]:
                 yield from ((name, key) for name in wanted if of_replica.fullmatch(name))
 
 
+def of_sets_among(words: Container[str], wanted: set[str]) -> Iterator[str]:
+    """Yields the name of any replica's claim of a StatefulSet whose name is one of the words."""
+    for name in wanted:
+        *parts, ordinal = name.split("-")
+        if ordinal.isdecimal() and any("-".join(parts[at:]) in words for at in range(1, len(parts))):
+            yield name
+
+
 def sources_in(spec: object) -> Iterator[tuple[str, str]]:
     """Yields the claims and snapshots that its claim templates copy, each after any namespace given."""
     for part in _mappings(spec):

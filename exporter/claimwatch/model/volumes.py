@@ -1,5 +1,6 @@
 """PersistentVolumes and their VolumeAttachments."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from claimwatch.model.notices import REMOVED
 from claimwatch.model.records import Deletable, Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared
-from claimwatch.model.text import excerpt
+from claimwatch.model.text import UUID, excerpt
 from claimwatch.model.units import seconds
 
 QUARANTINED = "claimwatch.io/quarantined"
@@ -30,6 +31,12 @@ RESTORE_MARKS = {
     "velero.io/backup-name": "Velero",
     "migration.openshift.io/migrated-by-migmigration": "OpenShift's Migration Toolkit",
 }
+_PROVISIONED_NAME = re.compile(f"pvc-{UUID}")
+
+
+def _volumes_named_in(*texts: str) -> tuple[str, ...]:
+    """Finds the names that provisioners give. Some drivers spell them with underscores."""
+    return tuple(_PROVISIONED_NAME.findall(" ".join(texts).replace("_", "-")))
 
 
 class Reservation(NamedTuple):
@@ -60,6 +67,7 @@ class Volume(Labelled, frozen=True, gc=False, kw_only=True):
     affinity: Affinity | None
     attributes_class: str
     owner: Owner | None = None
+    points_at: tuple[str, ...] = ()  # the other volumes whose names are in its path or its mount options
 
     def links(self) -> Iterable[Link]:
         kept = self.phase == "Released" and self.policy == "Retain" and PROVISIONED_BY not in self.annotations
@@ -137,6 +145,7 @@ class _VolumeSpec(DiskSource):
     local: HostPath | None = None
     node_affinity: NodeAffinity | None = None
     volume_attributes_class_name: str = ""
+    mount_options: tuple[str, ...] = ()
 
     def handle(self) -> Handle:
         if self.csi:
@@ -195,6 +204,8 @@ class VolumeShape(DriverShape):
         csi = self.spec.csi
         naming = driver_called(csi.driver, self.drivers) if csi and csi.volume_attributes else None
         self.spec.trim(naming.attributes() if naming else ())
+        if self.spec.mount_options:  # which can hold secrets
+            self.spec.mount_options = _volumes_named_in(*self.spec.mount_options)
         meta = self.metadata
         # A server-side apply leaves no annotation, but would set the policy again just the same.
         if any(each.operation == "Apply" and each.fields_v1.spec.policy for each in meta.managed_fields):
@@ -210,6 +221,9 @@ class VolumeShape(DriverShape):
         # A driver that names a disk after its volume gives each one a folder of its own.
         own_folder = name if name in handle.name and PROVISIONED_BY in self.metadata.annotations else ""
         affinity = spec.node_affinity.affinity() if spec.node_affinity else None
+        place = (naming and handle.folder(naming)) or spec.folder(affinity)
+        location = handle.location(own_folder) if handle.attributes and not naming else ""
+        named = _volumes_named_in(place.path if place else "", location, *spec.mount_options)
         return Volume(
             **self.metadata.labelling(),
             phase=shared(status.phase),
@@ -224,11 +238,12 @@ class VolumeShape(DriverShape):
             driver=shared(handle.driver),
             handle_name=handle.name,
             naming=naming,
-            folder=(naming and handle.folder(naming)) or spec.folder(affinity),
-            location=handle.location(own_folder) if handle.attributes and not naming else "",
+            folder=place,
+            location=location,
             affinity=affinity,
             attributes_class=shared(spec.volume_attributes_class_name),
             owner=self.metadata.first_owner(),
+            points_at=tuple(each for each in named if each != name),
         )
 
 

@@ -374,7 +374,7 @@ def no_operator_has_labelled_it(case: Case, reading: Reading, view: View) -> Dou
 @_guard(When.REMOVAL)
 def it_is_not_to_last_as_long_as_its_owner(case: Case, reading: Reading, view: View) -> Doubts:
     """Doubts a claim that a pod or a workload owns and does not mount, as a launcher does for its workers."""
-    asked = case.verdict == "unused/unreferenced" and not case.rule.allow_managed
+    asked = case.verdict in ("unused/unreferenced", "parked/run_ended") and not case.rule.allow_managed
     for claim in case.unwanted if asked else ():
         for owner in (each for each in claim.owners if each.kind in _LAUNCHERS):
             yield Refusal(Reason.MANAGED, f"{owner.kind} {owner.name} owns {claim.name}; see allow_managed")
