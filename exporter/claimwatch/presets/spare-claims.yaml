@@ -1,4 +1,5 @@
-# Claims that only a scale-up or a retry would use: of StatefulSets that have shrunk, and of failed Argo Workflows.
+# Claims that only a scale-up or a retry would use: of StatefulSets that have shrunk, and of Argo Workflows that
+# have ended. That includes a claim that such a Workflow only borrowed.
 mode: dry-run
 rules:
   - name: surplus-replicas
@@ -11,7 +12,7 @@ rules:
   - name: ended-workflows
     action: reclaim_claim
     verdicts: [parked/run_ended]
-    namespaces: ["*", "!kube-*"]
+    namespaces: ["*", "!kube-*", "!prod", "!prod-*"]
     after: 14d
     notice: 3d
     budget: {per_hour: 100}
