@@ -12,8 +12,8 @@ from tests.lab.api import unique
 from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
-from tests.remediate.site import KEEP, annotation
-from tests.remediate.test_distant_users import ARCHIVES, removed_claims, run_once
+from tests.remediate.site import KEEP, annotation, try_purge
+from tests.remediate.test_distant_users import ARCHIVES, earlier_revision, removed_claims, run_once
 from tests.remediate.test_ordinary_work import yearly_job
 from tests.remediate.test_other_operators import let_search_databases
 
@@ -114,6 +114,16 @@ def test_a_hold_on_a_run_a_job_or_a_pod_keeps_its_claim(site):
     assert site.replica(policies.orphans()).alert(by_run) == ["refused/held"]
 
 
+def test_a_hold_on_a_pipeline_run_keeps_the_claims_of_its_task_runs(site):
+    for name, value in (("held", "true"), ("plain", "false")):
+        run = objects.pipeline_run(name, site.namespace, objects.ago(days=2), workspaces=[])
+        owners = objects.owned_by(site.annotate(site.api.create(run), {KEEP: value}))
+        ended = objects.pipeline_run(name, site.namespace, objects.ago(days=2), ownerReferences=owners)
+        site.claim(name, ownerReferences=objects.owned_by(site.api.create(ended | {"kind": "TaskRun"})))
+    run = planned(site, policies.orphans())
+    assert (run.steps, run.left) == ({"plain": "remove"}, {"held": "held"})
+
+
 def test_a_hold_on_a_stateful_set_keeps_its_surplus_claims(site):
     site.annotate(database := site.stateful_set(), {KEEP: "true"})
     site.claim("data-db-2"), site.claim("data-db")
@@ -143,6 +153,15 @@ def test_a_claim_that_a_workload_is_told_of_is_left_to_a_person(site):
     site.clock.advance("7d1m")
     run = planned(site)
     assert (run.steps, run.left) == ({"in-args": "purge"}, {name_of(late): "in_use"})
+
+
+def test_a_claim_that_its_run_has_handed_to_a_workload_is_left_to_a_person(site):
+    told, _, _ = (site.tekton_claim(name, with_pod=False) for name in ("told", "before", "plain"))
+    scheduler(site, env=[{"name": "MODEL_CLAIM", "value": "told"}])
+    earlier_revision(site)
+    run = planned(site, policies.orphans())
+    assert (run.steps, run.left) == ({"plain": "remove"}, {"told": "in_use", "before": "in_use"})
+    assert site.replica(policies.orphans()).alert(told) == ["refused/in_use"]
 
 
 def test_a_workloads_labels_are_not_taken_for_its_settings(site):
@@ -379,6 +398,40 @@ def test_the_claims_of_a_set_that_a_script_scales_are_left_to_a_person(site):
     assert planned(site, rule).steps == {"data-db-2": "notice"}
     scheduler(site, command=["kubectl", "scale", "statefulset/db", "--replicas=3"])
     assert planned(site, rule).left == {"data-db-2": "in_use"}
+
+
+@pytest.mark.parametrize("key", ["downscaler/original-replicas", "idling.alpha.openshift.io/previous-scale"])
+def test_the_claims_within_a_size_that_a_set_remembers_are_left_to_a_person(site, key):
+    site.annotate(site.stateful_set(), {key: "3", "example.com/revision": "9", "example.com/replicas": "all"})
+    site.claim("data-db-2"), site.claim("data-db-3")
+    run = planned(site, policies.parked("surplus_replica"))
+    assert (run.steps, run.left) == ({"data-db-3": "notice"}, {"data-db-2": "in_use"})
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_claim_that_a_pruned_workspace_mounted_stays_for_that_window(site, by):
+    automount = {"controller.devfile.io/mount-to-devworkspace": "true"}
+    kept = [site.tekton_claim("named", with_pod=False)]
+    kept += [site.tekton_claim("labelled", with_pod=False, labels=automount)]
+    site.workspace(
+        attributes={"pod-overrides": {"spec": {"volumes": objects.pod_spec(["named"])["volumes"]}}}
+    )
+    rules = policies.stale(keep_for="30d"), policies.orphans()
+    clean(site, *rules)
+    site.clock.advance("3d1m")
+    clean(site, *rules)
+    plain = site.tekton_claim("plain", with_pod=False)
+    assert clean(site, *rules).steps == dict.fromkeys(("named", "labelled", "plain"), "remove")
+    for claim in (*kept, plain):
+        site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    clean(site, *rules) if by == "clean" else try_purge(site, *rules)
+    site.wait_until_destroyed(plain)
+    assert all(map(site.is_quarantined, kept))
+    site.clock.advance("23d")
+    clean(site, *rules)
+    for claim in kept:
+        site.wait_until_destroyed(claim)
 
 
 @pytest.mark.parametrize("by", ["clean", "webhook"])

@@ -235,6 +235,10 @@ class Mentions:
             for there in self.wanted.keys() & {meta.namespace, *words}:
                 for name in references.of_sets_among(words, self.wanted[there]):
                     self.settings[there, name].append(scaler)
+        if kind == STATEFULSETS.kind and (wanted := self.wanted.get(there := meta.namespace or "")):
+            for name, key in references.of_noted_replicas(document, wanted):
+                text = f"{title} may grow back to the size in its annotation {key}"
+                self.settings[there, name].append(Mention(text, meta.uids))
 
     def _note_settings(self, mention: Mention, words: set[str], namespace: str | None = None) -> None:
         for there in self.wanted.keys() & {namespace, *words}:

@@ -20,6 +20,8 @@ from claimwatch.model.text import is_object_name
 VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}|[A-Z]+(?:_[A-Z]+)+")
 _LONGEST_TEMPLATE = 1000
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
+_NOTED_SIZE = re.compile(r"(replicas|previous-scale)$", re.IGNORECASE)
+_COUNT = re.compile(r"[0-9]{1,9}")
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
 )
@@ -77,6 +79,16 @@ def of_sets_among(words: Container[str], wanted: set[str]) -> Iterator[str]:
         *parts, ordinal = name.split("-")
         if ordinal.isdecimal() and any("-".join(parts[at:]) in words for at in range(1, len(parts))):
             yield name
+
+
+def of_noted_replicas(stateful_set: dict[str, Any], wanted: set[str]) -> Iterator[tuple[str, str]]:
+    """Yields each claim within a size that the set's annotations remember, with the key that says so."""
+    meta = stateful_set["metadata"]
+    for key, value in (meta.get("annotations") or {}).items():
+        if _NOTED_SIZE.search(key) and _COUNT.fullmatch(value):
+            end = stateful_set["spec"].get("ordinals", {}).get("start", 0) + int(value)
+            names = made_by_templates(stateful_set["spec"], meta["name"], wanted)
+            yield from ((name, key) for name in names if int(name.rpartition("-")[2]) < end)
 
 
 def sources_in(spec: object) -> Iterator[tuple[str, str]]:

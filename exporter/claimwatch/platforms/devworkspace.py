@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from typing import NamedTuple
 
-from msgspec import field
+from msgspec import convert, field
 
 from claimwatch.diagnose.parked import parked
 from claimwatch.diagnose.platform import Opinion, Platform
@@ -274,6 +274,13 @@ def _automount_targets(claim: Claim) -> list[str]:
         return []
     include = claim.annotations.get(f"{_AUTOMOUNT}-include", "")
     return [""] if "*" in include else [name.strip() for name in include.split(",")]
+
+
+def would_mount(manifest: object, claim: Claim) -> bool:
+    """Says whether a workspace with that manifest would mount the claim beside its own storage."""
+    workspace = convert(manifest, _WorkspaceShape).record()
+    by_label = not {"", workspace.name}.isdisjoint(_automount_targets(claim))
+    return claim.name in workspace.mounted_claims or (by_label and _automounts(claim, workspace))
 
 
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:

@@ -126,7 +126,11 @@ class Engine:
         """Adds what this install knows to a reading, by default that of `known` as it is now."""
         base = base or Reading(self._known, self.cluster.diagnoser, self.cluster.clock())
         return replace(
-            base, install=self.cluster.install, ledger=self.notices.ledger, last_use=self.notices.last_use
+            base,
+            install=self.cluster.install,
+            records=tuple(self.cluster.records.known.values()),
+            ledger=self.notices.ledger,
+            last_use=self.notices.last_use,
         )
 
     def searched_reading(self) -> Reading:

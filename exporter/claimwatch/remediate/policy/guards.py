@@ -4,6 +4,7 @@ A guard raises Refusal for what stops everyone. It yields one for a doubt, which
 a person may see and overrule.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from enum import Flag, auto
 
@@ -45,7 +46,7 @@ from claimwatch.model.volumes import (
     Volume,
 )
 from claimwatch.model.workloads import LASTING_WORKLOADS
-from claimwatch.platforms.devworkspace import DevWorkspace
+from claimwatch.platforms.devworkspace import DevWorkspace, would_mount
 from claimwatch.platforms.gitpod import ONLY_COPY, backup_behind
 from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_PROVISIONER, RECORD_LABEL, mark_in
 from claimwatch.remediate.policy.case import Case
@@ -62,6 +63,7 @@ from claimwatch.remediate.policy.stakes import (
     volumes_of,
 )
 from claimwatch.remediate.policy.waits import stride_of
+from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import LASTING_DOUBTS, Reason, Refusal
 
 
@@ -83,6 +85,8 @@ _WHOSE_UNKNOWN = ("unused/unreferenced", "parked/surplus_replica", "parked/run_e
 _LAUNCHERS = {each.kind for each in (PODS, *LASTING_WORKLOADS)}
 # Its run or its owner's own delete shows these to be garbage, whatever a custom object may say of them.
 _PROOF = ("orphaned/", "terminating/")
+# A run may hand its claim on to a workload before it ends, so only a delete overrules what a workload says.
+_DELETED = "terminating/"
 
 
 def check(when: When, case: Case, reading: Reading) -> tuple[str, ...]:
@@ -308,7 +312,7 @@ def nobody_wants_the_claims(case: Case, reading: Reading, view: View) -> None:
 
 @_guard(_BOTH)
 def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubts:
-    if case.verdict.startswith(_PROOF):
+    if case.verdict.startswith(_DELETED):
         return
     known, volumes = reading.ownership.revisions, volumes_of(case, view, only_going=True)
     # Whoever deleted a Released volume's claim has broken that rollback already.
@@ -510,7 +514,7 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
 @_guard(_BOTH)
 def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) -> Doubts:
     """Finds the likes of a scheduler, which gives a claim to the pods that it starts now and then."""
-    if reading.mentions and not case.verdict.startswith(_PROOF):
+    if reading.mentions and not case.verdict.startswith(_DELETED):
         named = [(each.namespace, each) for each in (*not_made_again(case.unwanted, view), *case.named)]
         for namespace, wanted in (*named, *((claim.namespace, volume) for claim, volume in case.released)):
             for each in sorted(reading.mentions.settings.get((namespace, wanted.name), ())):
@@ -609,6 +613,19 @@ def no_other_undo_needs_the_disks(case: Case, reading: Reading, view: View) -> N
         for each in snapshots_of_disk(volume, reading, view, ours=False):
             if isinstance(each, Content) and mark_in(each.annotations) and each.deleted is None:
                 raise Refusal(Reason.VOLUME_BUSY, f"content {each.name} of its disk is another record's undo")
+
+
+@_guard(When.PURGE)
+def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
+    """Keeps a claim that a pruned workspace mounted and did not own, until that one's window ends."""
+    assert case.record
+    for other in reading.records:
+        if not other.workspace or other.namespace != case.record.namespace or other.id == case.record.id:
+            continue
+        if other.state in RESTORABLE | COMING_BACK and reading.now < (other.keep_until or math.inf):
+            for claim in (each for each, _ in case.released if would_mount(other.workspace, each)):
+                detail = f"workspace {other.name} can still be restored, and mounts claim {claim.name}"
+                raise Refusal(Reason.VOLUME_BUSY, detail)
 
 
 @_guard(_BOTH)

@@ -80,12 +80,16 @@ class Ownership:
         self.revisions.note(resource, decoded)
 
     def users_with_holds(self, claim: Claim) -> Iterator[Labelled]:
-        """Yields each run, workload or pod that may have a hold, and that owns, names or made the claim."""
+        """Yields each run, workload or pod that may have a hold, and that owns, names or made the claim.
+
+        One that owns the claim's owner counts too, as a PipelineRun does for what its TaskRuns made.
+        """
         called = [claim.name, claim.name.partition("-affinity-assistant-")[0]]
         prefix, _, ordinal = claim.name.rpartition("-")
         called += [f"{prefix}-*"] if ordinal.isdecimal() else []
         for user, names in self._held.get(claim.namespace, ()):
-            if not names.isdisjoint(called) or any(owner.uid == user.uid for owner in claim.owners):
+            family = {user.uid, *self._owned.get(user.uid, ())}
+            if not names.isdisjoint(called) or any(owner.uid in family for owner in claim.owners):
                 yield user
 
     def owned_by(self, uid: str) -> list[Owned]:
@@ -131,6 +135,7 @@ class Reading:
     # What the one who asks knows.
     install: str | None = None  # its state namespace, unless it is a preview
     ledger: Container[Timer] | None = None  # the timers that it has really started
+    records: Collection[UndoRecord] = ()
     last_use: Mapping[str, float] = field(default_factory=dict)  # by UID, as a watch or Prometheus shows it
     sees_use: bool = True  # a pod that comes and goes between two readings is noticed
     # What a dry run has done, in its own mind.
