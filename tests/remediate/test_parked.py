@@ -95,6 +95,22 @@ def test_a_home_that_is_made_again_under_another_name_keeps_its_old_files(site, 
     assert site.files(back) == files
 
 
+def test_a_home_that_is_made_again_during_the_notice_keeps_its_old_files(site):
+    key, rule = "hub.jupyter.org/username", policies.parked("home")
+    back, away = (site.home(days_idle=2, annotations={key: each}) for each in ("ann", "bo"))
+    files = site.files(back)
+    clean(site, rule)
+    site.pod(site.home(annotations={key: "ann"}), "Running")
+    site.clock.advance("3d1m")
+    clean(site, rule)
+    for claim in (back, away):
+        site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    assert clean(site, rule).left == {name_of(back): "namesake"}
+    site.wait_until_destroyed(away)
+    assert site.files(back) == files
+
+
 def test_any_other_reason_still_keeps_it(site, spare):
     plain, named = ([spare(cause) for cause in CAUSES] for _ in range(2))
     for claim in named:

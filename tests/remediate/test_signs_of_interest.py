@@ -100,6 +100,51 @@ def test_a_date_that_a_person_has_put_on_a_released_volume_is_not_shortened(site
     assert planned(site, policies.volumes()).steps == {name_of(plain): "purge"}
 
 
+def test_keep_until_is_a_hold_outside_a_quarantine(site):
+    date = {KEEP_UNTIL: format_time(site.clock() + 90 * 86400)[:10]}
+    annotated, labelled, mistyped, plain = map(site.claim, ("annotated", "labelled", "mistyped", "plain"))
+    site.annotate(site.volume(annotated), date)
+    site.api.patch(site.volume(labelled), {"metadata": {"labels": date}})
+    site.annotate(site.volume(mistyped), {KEEP_UNTIL: "31.12.2040"})
+    site.annotate(site.content(site.snapshot(annotated, "dated")), date)
+    site.snapshot(annotated, "spare")
+    site.clock.advance("60d")
+    rules = policies.unused(), policies.snapshots()
+    run = planned(site, *rules)
+    assert run.steps == {name_of(plain): "notice", "spare": "notice"}
+    assert run.left == dict.fromkeys(("annotated", "labelled", "mistyped", "dated"), "held")
+    site.annotate(site.api.get("Namespace", site.namespace), date)
+    assert planned(site, *rules).steps == {}
+    site.clock.advance("32d")
+    assert planned(site, *rules).steps.keys() == {"labelled", "plain", "dated", "spare"}
+
+
+def test_a_mistyped_date_in_a_quarantine_is_not_written_over(site):
+    mistyped, _ = removed_claims(site, "mistyped", "plain")
+    source = site.claim()
+    snapshots = [site.snapshot(source, name) for name in ("dated", "spare")]
+    remove(site, *snapshots)
+    for kept in (site.volume(mistyped), site.content(snapshots[0])):
+        site.annotate(kept, {KEEP_UNTIL: "31.12.2040"})
+    clean(site)
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert (run.steps.keys(), run.left) == ({"plain", "spare"}, {"mistyped": "held", "dated": "held"})
+
+
+def test_an_extended_date_outlives_a_wait_that_is_called_off(site):
+    extended, plain = volumes = site.released(2)
+    clean(site, policies.volumes())
+    site.annotate(extended, {KEEP_UNTIL: format_time(site.clock() + 90 * 86400)})
+    for value in ("true", None):
+        site.annotate(site.api.get("Namespace", site.namespace), {KEEP: value})
+        clean(site, policies.volumes())
+    assert all("abandoned" in site.stages(each) for each in volumes)
+    clean(site, policies.volumes())
+    site.clock.advance("7d1m")
+    assert planned(site, policies.volumes()).steps == {name_of(plain): "purge"}
+
+
 def test_a_hold_on_a_run_a_job_or_a_pod_keeps_its_claim(site):
     by_run, by_job, by_pod, lifted = (site.tekton_claim(with_pod=False) for _ in range(4))
     for claim, value in ((by_run, "true"), (lifted, "false")):

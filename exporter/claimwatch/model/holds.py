@@ -1,7 +1,7 @@
 """The ways in which people say 'keep this'."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from claimwatch.model.keep_marks import DATE, asks_to_keep, lifetime_in
@@ -12,7 +12,9 @@ from claimwatch.model.units import format_time, parse_time
 KEEP = "claimwatch.io/keep"
 KEEP_BY = "claimwatch.io/keep-by"
 KEEP_REASON = "claimwatch.io/keep-reason"
-KEEP_UNTIL = "claimwatch.io/keep-until"  # on a quarantined volume
+KEEP_UNTIL = "claimwatch.io/keep-until"  # in quarantine, the end of the undo window. Elsewhere a hold
+QUARANTINED = "claimwatch.io/quarantined"
+ORIGINAL_POLICY = "claimwatch.io/original-policy"  # stays if a person takes the mark off
 INHERITED_KEEP = "claimwatch.io/inherited-keep"  # on a volume: the hold that its claim or namespace had
 INHERITED_BY, INHERITED_REASON = f"{INHERITED_KEEP}-by", f"{INHERITED_KEEP}-reason"
 # The tools that a mark to keep tells not to delete the object, by its key's domain.
@@ -83,14 +85,32 @@ def own_hold(record: Labelled, now: float) -> Hold | None:
     return None
 
 
+def promised_until(annotations: Mapping[str, str]) -> float:
+    """Reads `keep-until`. One that is no time is a person's, and lasts for ever."""
+    value = annotations.get(KEEP_UNTIL, "")
+    return parse_time(value) or (math.inf if value and asks_to_keep(KEEP_UNTIL, value) else 0)
+
+
+def promise(annotations: Mapping[str, str], until: float) -> dict[str, str]:
+    """Returns the annotation that keeps an object until then, unless it has been promised longer."""
+    return {KEEP_UNTIL: format_time(until)} if until > promised_until(annotations) else {}
+
+
+def _has_undo_date(record: Labelled) -> bool:
+    marks = record.annotations
+    in_quarantine = not record.namespace and (QUARANTINED in marks or ORIGINAL_POLICY in marks)
+    return in_quarantine and promised_until(marks) < math.inf
+
+
 def _marked_to_keep(record: Labelled) -> Iterator[Hold]:
     for option in record.annotations.get(ARGO_OPTIONS, "").split(","):
         if option.strip().lower() in _ARGO_HOLDS:
             yield Hold(f"{ARGO_OPTIONS} has {option.strip()}", by="Argo CD")
     for marks in (record.annotations, record.labels):
         for key, value in marks.items():
-            # On a volume or a content, that date is the end of its undo window.
-            if not asks_to_keep(key, value) or (key == KEEP_UNTIL and not record.namespace):
+            if not asks_to_keep(key, value):
+                continue
+            if key == KEEP_UNTIL and marks is record.annotations and _has_undo_date(record):
                 continue
             if lifetime := lifetime_in(key, value):
                 until = (record.created or 0) + lifetime

@@ -12,6 +12,7 @@ from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
 from claimwatch.model.disks import Csi, DiskSource, Folder, Handle, HostPath, folder
 from claimwatch.model.drivers import Driver, DriverShape, driver_called
 from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
+from claimwatch.model.holds import QUARANTINED as QUARANTINED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.notices import REMOVED
 from claimwatch.model.records import Deletable, Index, Labelled, Link, Owner
@@ -20,7 +21,6 @@ from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared
 from claimwatch.model.text import UUID, excerpt
 from claimwatch.model.units import seconds
 
-QUARANTINED = "claimwatch.io/quarantined"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 REBOUND_TO = "claimwatch.io/rebound-to"  # the UID of the claim that a restore gave it to
 DOUBT = "claimwatch.io/doubt"  # why the remediator left its disk, as `reason: words`

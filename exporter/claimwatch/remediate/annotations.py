@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 
+from claimwatch.model.holds import ORIGINAL_POLICY as ORIGINAL_POLICY
 from claimwatch.model.snapshots import RECORD_LABEL as RECORD_LABEL
 from claimwatch.model.volumes import QUARANTINED
 
@@ -17,7 +18,6 @@ TOUCHED = "claimwatch.io/touched"
 RESTORED_FROM = "claimwatch.io/restored-from"
 
 # On volumes and snapshots' contents, beside those that diagnosis reads.
-ORIGINAL_POLICY = "claimwatch.io/original-policy"
 LEAVING = "claimwatch.io/leaving"  # the mark, between the two writes that end a quarantine
 INHERITED_FROM = "claimwatch.io/inherited-from"  # each hold that it has a copy of, as UID=end
 # A quarantine from before the guard has this in place of its provisioner's name, and that in the other.

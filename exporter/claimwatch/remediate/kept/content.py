@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.subjects.contents import how_to_free_content
-from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL, promise, promised_until
 from claimwatch.model.notices import CONTACT
 from claimwatch.model.snapshots import (
     BEING_DELETED,
@@ -18,7 +18,7 @@ from claimwatch.model.snapshots import (
     Content,
     ContentShape,
 )
-from claimwatch.model.units import format_time, parse_time
+from claimwatch.model.units import format_time
 from claimwatch.model.volumes import DOUBT, QUARANTINED
 from claimwatch.remediate.annotations import LEAVING, ORIGINAL_POLICY, RESTORED_FROM, TOUCHED, mark_in
 from claimwatch.remediate.cluster import Cluster
@@ -76,15 +76,14 @@ def has_locks(content: Manifest | None) -> bool:
 
 
 def _is_as_promised(content: Content, record: UndoRecord) -> bool:
-    promised = parse_time(content.annotations.get(KEEP_UNTIL, "")) or 0
     locked = QUARANTINED in content.annotations and content.policy == "Retain"
-    return locked and promised >= int(record.keep_until or 0)
+    return locked and promised_until(content.annotations) >= int(record.keep_until or 0)
 
 
 async def lock(cluster: Cluster, record: UndoRecord, content: Manifest) -> None:
-    until = format_time(record.keep_until or cluster.clock() + record.keep_for)
+    until = record.keep_until or cluster.clock() + record.keep_for
     marks = {QUARANTINED: record.id, LEAVING: None, ORIGINAL_POLICY: first_policy(content)}
-    said = {KEEP_UNTIL: until, CONTACT: record.contact}
+    said = promise(annotations_of(content), until) | {CONTACT: record.contact}
     await cluster.writer.amend(
         CONTENTS, content, {"metadata": {"annotations": marks | said}, "spec": _RETAIN}
     )

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -12,10 +12,19 @@ from claimwatch.diagnose.subjects.volumes import DISK_GUARDS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, direct_hold, hold_on
+from claimwatch.model.holds import (
+    KEEP,
+    KEEP_BY,
+    KEEP_REASON,
+    KEEP_UNTIL,
+    direct_hold,
+    hold_on,
+    promise,
+    promised_until,
+)
 from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.text import excerpt
-from claimwatch.model.units import format_bytes, format_time, parse_time
+from claimwatch.model.units import format_bytes
 from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, QUARANTINED, REBOUND_TO, VOLUMES, Volume
 from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_POLICY, mark_in
 from claimwatch.remediate.cluster import Cluster
@@ -330,8 +339,7 @@ class Volumes(Kept):
         self, cluster: Cluster, record: UndoRecord, volume: Manifest, spec: Manifest | None = None
     ) -> None:
         # A person may have put a date there, or under version 1 another install. The longer promise holds.
-        until = max(_promise_in(annotations_of(volume)), record.keep_until or 0)
-        said = {CONTACT: record.contact} | ({KEEP_UNTIL: format_time(until)} if until else {})
+        said = {CONTACT: record.contact} | promise(annotations_of(volume), record.keep_until or 0)
         await cluster.writer.quarantine(volume, record.id, said | self._for_owner(record), spec)
 
     async def _lock_again(self, cluster: Cluster, record: UndoRecord, claim: SavedClaim) -> None:
@@ -364,12 +372,14 @@ class ReleasedVolume(Volumes):
         return record
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
-        """Leaves the volume its record's hold, since a later wait has another record."""
+        """Leaves the volume its record's hold and an extended date, since a later wait has another record."""
         hold = record.secret and direct_hold(record.secret, cluster.clock())
         for volume in await self.read(cluster, record):
             own, copy = direct_hold(labelling_of(volume), cluster.clock()), {}
             if hold and not (own and (own.until or math.inf) >= (hold.until or math.inf)):
                 copy = {KEEP: hold.as_value, KEEP_BY: hold.by or None, KEEP_REASON: hold.why or None}
+            if promised_until(annotations_of(volume)) > math.ceil(cluster.clock() + record.keep_for):
+                copy[KEEP_UNTIL] = annotations_of(volume)[KEEP_UNTIL]
             await cluster.writer.end_quarantine(volume, "Retain", copy)
         return True
 
@@ -387,12 +397,8 @@ def _condition(volume: Manifest) -> tuple[str | None, str, str]:
     return reserved_for(volume), policy_of(volume), dig(volume, "status", "phase")
 
 
-def _promise_in(annotations: Mapping[str, str]) -> float:
-    return parse_time(annotations.get(KEEP_UNTIL, "")) or 0
-
-
 def _is_as_promised(volume: Volume, record: UndoRecord) -> bool:
-    dated = _promise_in(volume.annotations) >= int(record.keep_until or 0)
+    dated = promised_until(volume.annotations) >= int(record.keep_until or 0)
     return has_locks(volume) and dated and CONTACT in volume.annotations
 
 

@@ -216,12 +216,14 @@ def no_claim_has_its_name_again(case: Case, reading: Reading, view: View) -> Dou
 def no_home_has_taken_its_place(case: Case, reading: Reading, view: View) -> Doubts:
     """Finds a namesake under another name, which a hub gives to a user whose old claim it cannot find."""
     assert case.record
-    removed = int(case.record.created)  # creation times are whole seconds
+    # Its user may have come back during the waits, of which a notice stands for twice its length.
+    # Creation times are whole seconds.
+    idle_since = int(case.record.created - case.rule.after - 2 * case.rule.notice)
     for former, _ in case.released:
         homes = (link for link in reading.diagnoser.links(former) if link[0] is HOMES)
         for _, namespace, whose in homes:
             for name, claim in sorted(view.linked(HOMES, namespace, whose).items()):
-                if claim.uid != former.uid and (claim.created or 0) >= removed:
+                if claim.uid != former.uid and (claim.created or 0) >= idle_since:
                     made = f"home {namespace}/{former.name} was made again as {name}"
                     yield Refusal(Reason.NAMESAKE, f"{made}, and its user may miss the old files")
 
