@@ -169,6 +169,57 @@ def test_a_hold_on_a_pipeline_run_keeps_the_claims_of_its_task_runs(site):
     assert (run.steps, run.left) == ({"plain": "remove"}, {"held": "held"})
 
 
+def test_a_hold_on_a_pipeline_run_keeps_the_claims_that_its_task_runs_name(site):
+    for name, value in (("held", "true"), ("plain", "false")):
+        site.claim(name)
+        run = objects.pipeline_run(name, site.namespace, objects.ago(days=2), workspaces=[])
+        owners = objects.owned_by(site.annotate(site.api.create(run), {KEEP: value}))
+        task = objects.pipeline_run(
+            name, site.namespace, objects.ago(days=2), ownerReferences=owners, workspaces=[]
+        )
+        task["status"]["taskSpec"] = {"volumes": objects.pod_spec([name])["volumes"]}
+        site.api.create(task | {"kind": "TaskRun"})
+    run = planned(site, policies.unused())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"held": "held"})
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_hold_on_a_workflow_keeps_the_claims_that_it_has_by_a_parameter_or_a_label(site, install, by):
+    install("Workflow")
+    labelled = site.claim("labelled", labels={"workflows.argoproj.io/workflow": "of-labelled"})
+    passed, plain = site.claim("passed"), site.claim("plain")
+    runs = []
+    for name, given in (("of-labelled", "other"), ("of-passed", "passed"), ("of-plain", "plain")):
+        spec = {
+            "arguments": {"parameters": [{"name": "claim", "value": given}]},
+            "volumes": objects.pod_spec(["{{workflow.parameters.claim}}"])["volumes"],
+        }
+        ended = {"finishedAt": objects.ago(days=2)}
+        runs.append(site.api.create(objects.build("Workflow", name, site.namespace, spec=spec, status=ended)))
+    rule = policies.parked("run_ended")
+    clean(site, rule)
+    site.clock.advance("3d1m")
+    clean(site, rule)
+    for claim in (labelled, passed, plain):
+        site.wait_until_released(claim)
+    for run, value in zip(runs, ("true", "true", "false"), strict=True):
+        site.annotate(run, {KEEP: value})
+    site.clock.advance("7d1m")
+    clean(site, rule) if by == "clean" else try_purge(site, rule)
+    site.wait_until_destroyed(plain)
+    assert site.is_quarantined(labelled) and site.is_quarantined(passed)
+
+
+def test_a_hold_on_a_job_keeps_the_folders_on_the_shared_claim_that_it_names(site):
+    site.workspace("per-user", "old"), site.workspace("per-user", stopped_days_ago=None)
+    job = site.finished_job(site.api.get("PersistentVolumeClaim", "claim-devworkspace", site.namespace))
+    site.clock.advance("36d")
+    rule = policies.stale(snapshot_class="any")
+    assert planned(site, rule).steps == {"old": "notice"}
+    site.annotate(job, {KEEP: "true"})
+    assert planned(site, rule).left == {"old": "held"}
+
+
 def test_a_hold_on_a_stateful_set_keeps_its_surplus_claims(site):
     site.annotate(database := site.stateful_set(), {KEEP: "true"})
     site.claim("data-db-2"), site.claim("data-db")

@@ -91,6 +91,9 @@ class DeclaredKinds(Platform):
             if declaration.ended_since and user.since:
                 yield f"{declaration.kind} {user.name}", user.since
 
+    def users_of(self, claim: Claim, view: View) -> Iterator[str]:
+        return (use.user.uid for use in self._uses(claim, view))
+
     def _uses(self, claim: Claim, view: View) -> Iterator[_Use]:
         if not view.has_declared:
             return

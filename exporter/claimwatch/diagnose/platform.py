@@ -48,6 +48,10 @@ class Platform:
     def opinion(self, claim: Claim, view: View) -> Opinion | None:
         return None
 
+    def users_of(self, claim: Claim, view: View) -> Iterable[str]:
+        """The UIDs of its objects that have the claim, perhaps without naming it outright."""
+        return ()
+
     def ended_runs(self, namespace: str, claim_name: str, view: View) -> Iterable[tuple[str, float]]:
         """The title and the end of each of its runs that named the claim, and has ended."""
         return ()

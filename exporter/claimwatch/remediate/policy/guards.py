@@ -17,7 +17,7 @@ from claimwatch.diagnose.subjects.volumes import foreign_finalizers
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View, first
 from claimwatch.diagnose.without import Without
-from claimwatch.model.claims import CLAIMS, HOMES, PENDING_RESTORES
+from claimwatch.model.claims import CLAIMS, HOMES, PENDING_RESTORES, Claim
 from claimwatch.model.holds import KEEP, KEEP_UNTIL, hold_on
 from claimwatch.model.keep_marks import forbids_deleting
 from claimwatch.model.namespaces import NAMESPACES
@@ -120,9 +120,16 @@ def require_no_hold(records: Iterable[Labelled | None], now: float) -> None:
             raise Refusal(Reason.HELD, f"{kind}{record.name}: {hold.reason}")
 
 
+def _users_with_holds(claim: Claim, reading: Reading, view: View) -> Iterator[Labelled]:
+    with view.aside():  # `nobody_wants_the_claims` sees to what cannot be read
+        known = [uid for each in reading.diagnoser.context.platforms for uid in each.users_of(claim, view)]
+    return reading.ownership.users_with_holds(claim, known)
+
+
 @_guard(_ALWAYS)
 def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
-    users = (user for claim in case.unwanted for user in reading.ownership.users_with_holds(claim))
+    claims = (each for each in (*case.unwanted, *case.named) if isinstance(each, Claim))
+    users = (user for claim in claims for user in _users_with_holds(claim, reading, view))
     holders = (*case.claims, *volumes_of(case, view), *case.also_held, *users)
     current = (with_current_holds(each, reading) if isinstance(each, Volume) else each for each in holders)
     require_no_hold(current, reading.now)

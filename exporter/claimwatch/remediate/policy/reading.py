@@ -63,7 +63,8 @@ class Ownership:
     def __init__(self) -> None:
         self._owned: dict[str, dict[str, Owned]] = defaultdict(dict)  # by the owner's UID, then its own
         self.revisions = Revisions()
-        self._held: dict[str, list[tuple[Labelled, set[str]]]] = defaultdict(list)  # by namespace
+        self._held: dict[str, list[Labelled]] = defaultdict(list)  # by namespace
+        self._users: dict[str, Record] = {}  # by UID: those that have a hold, or an owner that may
 
     def note(self, resource: Resource[Record], decoded: Decoded) -> None:
         if decoded.shape:
@@ -71,25 +72,29 @@ class Ownership:
             for owner in metadata.owners():
                 self._owned[owner.uid][metadata.uid] = Owned(resource.kind, metadata.name, metadata.uid)
             marks = () if resource.labelled else (*metadata.annotations.items(), *decoded.labels.items())
-            if any(key == KEEP or asks_to_keep(key, value) for key, value in marks):
+            if held := any(key == KEEP or asks_to_keep(key, value) for key, value in marks):
                 title = f"{resource.kind} {metadata.name}"
                 user = replace(Labelled(**metadata.labelling()), name=title, labels=decoded.labels)
-                links = decoded.record.links() if decoded.record else ()
-                names = {f"{name}-*" if index is STATEFULSETS_BY_PREFIX else name for index, _, name in links}
-                self._held[decoded.namespace].append((user, names))
+                self._held[decoded.namespace].append(user)
+            if decoded.record and not resource.labelled and (held or metadata.owners()):
+                self._users[metadata.uid] = decoded.record
         self.revisions.note(resource, decoded)
 
-    def users_with_holds(self, claim: Claim) -> Iterator[Labelled]:
+    def users_with_holds(self, claim: Claim, known: Iterable[str]) -> Iterator[Labelled]:
         """Yields each run, workload or pod that may have a hold, and that owns, names or made the claim.
 
-        One that owns the claim's owner counts too, as a PipelineRun does for what its TaskRuns made.
+        So does one that owns such a user, as a PipelineRun owns its TaskRuns. `known` are the UIDs of
+        those that a platform has found to have the claim in other ways, as by a parameter or a label.
         """
         called = [claim.name, claim.name.partition("-affinity-assistant-")[0]]
         prefix, _, ordinal = claim.name.rpartition("-")
         called += [f"{prefix}-*"] if ordinal.isdecimal() else []
-        for user, names in self._held.get(claim.namespace, ()):
+        uids = {*known, *(owner.uid for owner in claim.owners)}
+        for user in self._held.get(claim.namespace, ()):
             family = {user.uid, *self._owned.get(user.uid, ())}
-            if not names.isdisjoint(called) or any(owner.uid in family for owner in claim.owners):
+            links = (link for uid in family if uid in self._users for link in self._users[uid].links())
+            names = (f"{name}-*" if index is STATEFULSETS_BY_PREFIX else name for index, _, name in links)
+            if family & uids or any(name in called for name in names):
                 yield user
 
     def owned_by(self, uid: str) -> list[Owned]:
