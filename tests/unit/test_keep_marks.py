@@ -22,6 +22,7 @@ def claim_with(key, value):
     ("key", "holds", "does_not"),
     [
         ("keep", "1", "0"),
+        ("example.com/vr-retained", "retained", "false"),
         ("do-not-delete", "", "false"),
         ("acme.io/DO_NOT_DELETE", "Yes", "No"),
         ("acme.io/legalHold", "case 12", "none"),

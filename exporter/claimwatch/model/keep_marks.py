@@ -12,7 +12,7 @@ _A_TIME = re.compile(r"(?!0$)\d[\w .:/+-]{0,34}")
 _BETWEEN_WORDS = re.compile(r"[^A-Za-z]+|(?<=[a-z])(?=[A-Z])")
 _GOING = r"(delet|prun|clean|remov|reclaim|expir|purg|destr|retire|gc\b|ttl\b)"
 _SAYS_KEEP = re.compile(
-    r"\b(keep(?! alive)|retain|retention|preserve|protect(ed)?|hold|precious|permanent)\b"
+    r"\b(keep(?! alive)|retain(ed)?|retention|preserved?|protect(ed)?|hold|precious|permanent)\b"
     rf"|\b(do ?not|don ?t|no|never|skip|prevent|disable) ?{_GOING}|{_GOING}\w* (protection|lock)"
 )
 _SAYS_GO = re.compile(rf"\b({_GOING}|lifecycle|resource policy)")
