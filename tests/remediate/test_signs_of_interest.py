@@ -354,6 +354,16 @@ def test_a_claim_that_is_enlarged_gets_a_new_notice(site):
     assert planned(site, policies.unused()).steps == {"grown": "notice", "plain": "remove"}
 
 
+def test_a_workspace_whose_claim_is_enlarged_gets_a_new_notice(site):
+    grown, _ = (site.operator.claim(site.workspace(name=name)) for name in ("grown", "plain"))
+    storage_class = site.api.get("StorageClass", grown["spec"]["storageClassName"])
+    site.api.patch(storage_class, {"allowVolumeExpansion": True})
+    clean(site, policies.stale())
+    site.api.patch(grown, {"spec": {"resources": {"requests": {"storage": "500Gi"}}}})
+    site.clock.advance("3d1m")
+    assert planned(site, policies.stale()).steps == {"grown": "notice", "plain": "remove"}
+
+
 def test_a_claim_that_a_launcher_owns_is_left_to_it(site):
     driver = site.api.create(objects.pod("driver", site.namespace))
     site.claim("scratch", ownerReferences=objects.owned_by(driver)), site.claim("plain")
@@ -494,6 +504,69 @@ def test_the_claims_of_a_set_that_a_script_scales_are_left_to_a_person(site):
     assert planned(site, rule).steps == {"data-db-2": "notice"}
     scheduler(site, command=["kubectl", "scale", "statefulset/db", "--replicas=3"])
     assert planned(site, rule).left == {"data-db-2": "in_use"}
+
+
+def task(site, script, namespace=None, **spec):
+    spec["steps"] = [{"name": "main", "script": script}]
+    site.api.create(objects.build("Task", unique("task"), namespace or site.namespace, spec=spec))
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_the_claims_of_a_set_that_a_custom_object_scales_are_left_to_a_person(site, elsewhere):
+    site.stateful_set(), site.claim("data-db-2")
+    rule = policies.parked("surplus_replica")
+    task(site, "psql --host=db", description="Does not scale", replicas=3)
+    task(site, "kubectl scale statefulset/db --replicas=3", site.api.namespace())
+    assert planned(site, rule).steps == {"data-db-2": "notice"}
+    place, option = (site.api.namespace(), f"-n {site.namespace}") if elsewhere else (None, "")
+    script = f"kubectl {option} scale statefulset $(params.set) --replicas=3"
+    task(site, script, place, params=[{"name": "set", "default": "db"}])
+    assert planned(site, rule).left == {"data-db-2": "in_use"}
+
+
+def start(name):
+    return ["kubectl", "patch", f"dw/{name}", "--type=merge", '--patch={"spec":{"started":true}}']
+
+
+def test_a_workspace_that_a_script_starts_is_left_to_a_person(site):
+    by_workload, _, _ = (site.workspace(name=name) for name in ("by-workload", "by-task", "plain"))
+    folder = site.operator.folder(by_workload)
+    scheduler(site, command=start("by-workload")), task(site, " ".join(start("by-task")))
+    scheduler(site, args=["--plain", "plain"]), scheduler(site, site.api.namespace(), command=start("plain"))
+    run = planned(site, policies.stale())
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"by-workload": "in_use", "by-task": "in_use"})
+    assert remove(site, by_workload).ends == {"by-workload": "done"}
+    site.clock.advance("7d1m")
+    clean(site)
+    eventually(lambda: not folder.exists())
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_script_that_comes_to_start_a_pruned_workspace_puts_off_its_purge(site, by):
+    workspaces = [site.workspace(name=name) for name in ("late", "plain")]
+    late, plain = map(site.operator.claim, workspaces)
+    remove(site, *workspaces)
+    site.wait_until_released(late), site.wait_until_released(plain)
+    scheduler(site, command=start("late"))
+    site.clock.advance("7d1m")
+    run_once(site, by)
+    site.wait_until_destroyed(plain)
+    assert site.is_quarantined(late)
+
+
+def test_a_workspace_that_mounts_the_shared_claim_by_its_label_is_a_stranger(site):
+    old, _ = site.workspace("per-user", "old"), site.workspace("per-user", "new", stopped_days_ago=None)
+    rule, key = policies.stale(snapshot_class="lab"), "controller.devfile.io/mount-to-devworkspace"
+    claim = site.api.patch(site.operator.claim(old), {"metadata": {"labels": {key: "true"}}})
+    assert planned(site, rule).left == {"old": "may_be_shared"}
+    site.annotate(claim, {f"{key}-exclude": "new"})
+    clean(site, rule)
+    site.clock.advance("3d1m")
+    assert clean(site, rule).ends == {"old": "done"}
+    site.clock.advance("7d1m")
+    assert planned(site, rule).steps == {"old": "purge"}
+    site.annotate(claim, {f"{key}-exclude": None})
+    assert planned(site, rule).left == {"old": "in_use"}
 
 
 @pytest.mark.parametrize("key", ["downscaler/original-replicas", "idling.alpha.openshift.io/previous-scale"])

@@ -24,6 +24,7 @@ MAX_DEPTH = 40
 
 _ENDS = ("Complete", "Failed")
 _SCALING = frozenset({"scale", "replicas"})  # as in kubectl's scale and patch
+_STARTING = frozenset({"started", "spec.started"})  # as in a patch of a DevWorkspace
 _STATE = re.compile(r"[A-Za-z]{1,24}")
 _WORD = re.compile(r"[-\w.]+")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
@@ -115,6 +116,7 @@ class Mentions:
         self.snapshot_ids: dict[str, Mention] = {}
         self.parameters: dict[str, Mention] = {}  # by each word in a storage class's
         self.settings: dict[tuple[str, str], list[Mention]] = defaultdict(list)  # by namespace and name
+        self._starters: list[tuple[Mention, str | None, set[str]]] = []  # each with its namespace and words
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
 
@@ -146,6 +148,11 @@ class Mentions:
         found = self._found.get((namespace, name), ())
         return sorted(each for each in found if not any(uid in gone for uid in each.uids))
 
+    def starters_of(self, namespace: str, workspace: str) -> list[Mention]:
+        """What has a script that may start the workspace."""
+        named = (each for each in self._starters if workspace in each[2])
+        return sorted(mention for mention, there, words in named if namespace == there or namespace in words)
+
     def doubts_in(self, namespace: str) -> list[str]:
         """What should have been searched there, and could not be."""
         return sorted({*self._doubts.get("", ()), *self._doubts.get(namespace, ())})
@@ -168,7 +175,10 @@ class Mentions:
             namespace, title = (meta.namespace or "default") if namespaced else "", f"{kind} {meta.name}"
             local = by_name and namespace in self.wanted
             key, body = ("spec", head.spec) if len(head.spec) else ("template", head.template)
-            if not (local or references.MAY_REFER.search(body) or references.MAY_MOUNT.search(body)):
+            scripted = by_name and references.MAY_RUN.search(body)
+            if not (
+                local or scripted or references.MAY_REFER.search(body) or references.MAY_MOUNT.search(body)
+            ):
                 return
             require_within_size(raw)
             document = msgspec.json.decode(raw)
@@ -201,6 +211,9 @@ class Mentions:
             if there != namespace or not local:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
         self._note_disks(f"{title}{where}", uids, spec)
+        verbs = _words_of(references.scripts_in(spec)) & (_SCALING | _STARTING) if scripted else set()
+        if verbs:  # what they act on may be in a parameter
+            self._note_script(f"{title}{where}", meta, verbs, _words_of(references.texts_in(spec)))
 
     def _note_disks(self, title: str, uids: tuple[str, ...], spec: object) -> None:
         """Notes the storage that a spec asks for by other means than a name."""
@@ -226,19 +239,25 @@ class Mentions:
         for there, name in references.sources_in(document):
             if there != meta.namespace and name in self.wanted.get(there, ()):
                 self._found[there, name].append(Mention(f"a claim template of {title} copies it", meta.uids))
-        words = {word for text in references.settings_in(document) for word in _words_in(text)}
+        words = _words_of(references.settings_in(document))
         mention = Mention(f"{title} has its name in its arguments, environment or annotations", meta.uids)
         self._note_settings(mention, words, meta.namespace)
         # A set's own settings often have its name and its size, and any client's have its name.
-        if kind != STATEFULSETS.kind and words & _SCALING:
-            scaler = Mention(f"{title} may scale its StatefulSet", meta.uids)
-            for there in self.wanted.keys() & {meta.namespace, *words}:
-                for name in references.of_sets_among(words, self.wanted[there]):
-                    self.settings[there, name].append(scaler)
+        self._note_script(title, meta, words - _SCALING if kind == STATEFULSETS.kind else words, words)
         if kind == STATEFULSETS.kind and (wanted := self.wanted.get(there := meta.namespace or "")):
             for name, key in references.of_noted_replicas(document, wanted):
                 text = f"{title} may grow back to the size in its annotation {key}"
                 self.settings[there, name].append(Mention(text, meta.uids))
+
+    def _note_script(self, title: str, meta: _Meta, verbs: set[str], words: set[str]) -> None:
+        """Notes what may scale a StatefulSet or start a workspace whose name is among the words."""
+        if verbs & _SCALING:
+            scaler = Mention(f"{title} may scale its StatefulSet", meta.uids)
+            for there in self.wanted.keys() & {meta.namespace, *words}:
+                for name in references.of_sets_among(words, self.wanted[there]):
+                    self.settings[there, name].append(scaler)
+        if verbs & _STARTING:
+            self._starters.append((Mention(f"{title} may start it", meta.uids), meta.namespace, words))
 
     def _note_settings(self, mention: Mention, words: set[str], namespace: str | None = None) -> None:
         for there in self.wanted.keys() & {namespace, *words}:
@@ -249,7 +268,7 @@ class Mentions:
         """Takes a storage class, which may clone a volume that it names, or keep its disks on a claim."""
         found = msgspec.json.decode(raw, type=_Class)
         mention = Mention(f"StorageClass {found.metadata.name} has its name in its parameters", ())
-        words = {word for text in (found.parameters or {}).values() for word in _words_in(text)}
+        words = _words_of((found.parameters or {}).values())
         self.parameters |= dict.fromkeys(words, mention)
         self._note_settings(mention, words)
 
@@ -284,6 +303,10 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
                 yield from _walk(inner, wanted, (*path, key))
     elif isinstance(value, str):
         yield from ((word, path) for word in _words_in(value) if word in wanted)
+
+
+def _words_of(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in _words_in(text)}
 
 
 def _words_in(text: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ Each pattern tells from the raw text whether a spec is worth decoding.
 import contextlib
 import fnmatch
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -27,6 +27,8 @@ MAY_REFER = re.compile(
 )
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
+_SCRIPT_KEYS = ("command", "args", "script", "source")  # the last two are Tekton's and Argo's
+MAY_RUN = re.compile(f'"({"|".join(_SCRIPT_KEYS)})"'.encode())
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
 
 
@@ -121,6 +123,22 @@ def settings_in(workload: object) -> Iterator[str]:
         yield from (*given.get("command", ()), *given.get("args", ()))
         yield from (each.get("value", "") for each in given.get("env", ()))
         yield from (text for key, text in given.get("annotations", {}).items() if key != LAST_APPLIED)
+
+
+def scripts_in(spec: object) -> Iterator[str]:
+    """Yields the commands, arguments and scripts in a spec of any shape."""
+    for part in _mappings(spec):
+        yield from _texts(part.get(key) for key in _SCRIPT_KEYS)
+
+
+def texts_in(spec: object) -> Iterator[str]:
+    for part in _mappings(spec):
+        yield from _texts(part.values())
+
+
+def _texts(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
 
 
 def disks_in(spec: object) -> Iterator[Folder | Handle]:

@@ -276,11 +276,14 @@ def _automount_targets(claim: Claim) -> list[str]:
     return [""] if "*" in include else [name.strip() for name in include.split(",")]
 
 
+def mounts_by_label(workspace: DevWorkspace, claim: Claim) -> bool:
+    return not {"", workspace.name}.isdisjoint(_automount_targets(claim)) and _automounts(claim, workspace)
+
+
 def would_mount(manifest: object, claim: Claim) -> bool:
     """Says whether a workspace with that manifest would mount the claim beside its own storage."""
     workspace = convert(manifest, _WorkspaceShape).record()
-    by_label = not {"", workspace.name}.isdisjoint(_automount_targets(claim))
-    return claim.name in workspace.mounted_claims or (by_label and _automounts(claim, workspace))
+    return claim.name in workspace.mounted_claims or mounts_by_label(workspace, claim)
 
 
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:

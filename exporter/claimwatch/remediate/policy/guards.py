@@ -534,6 +534,18 @@ def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) ->
 
 
 @_guard(_BOTH)
+def no_script_starts_the_workspace(case: Case, reading: Reading, view: View) -> Doubts:
+    subject, record = case.subject, case.record
+    is_workspace = (
+        record.workspace and not record.was_restored if record else isinstance(subject, DevWorkspace)
+    )
+    if is_workspace and subject and reading.mentions:
+        for each in reading.mentions.starters_of(subject.namespace, subject.name):
+            if subject.uid not in each.uids:
+                yield Refusal(Reason.IN_USE, f"workspace {subject.name}: {each.text}")
+
+
+@_guard(_BOTH)
 def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> None:
     for volume in volumes_of(case, view, only_going=True):
         if reading.mentions and (mention := reading.mentions.parameters.get(volume.name)):

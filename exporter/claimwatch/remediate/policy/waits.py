@@ -136,7 +136,8 @@ def life_of(subject: Labelled, view: View, context: Context, seen: Mapping[str, 
         )
         ends = (_held_until(each, subject.namespace, view) for each in (subject, *shared))
         held_until = latest(*ends, *(each.held_until for each in own))
-        return Life(latest(seen.get(subject.uid), *(each.last_use for each in own)), "", held_until)
+        sizes = "".join(sorted(each.sets for each in own))
+        return Life(latest(seen.get(subject.uid), *(each.last_use for each in own)), sizes, held_until)
     last_use = latest(seen.get(subject.uid), last_sign_of_life(claim.namespace, claim.name, view, context))
     sets = sizes_of_sets(claim.namespace, claim.name, view)
     if isinstance(subject, Claim):

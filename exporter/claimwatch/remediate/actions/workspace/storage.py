@@ -19,6 +19,7 @@ from claimwatch.platforms.devworkspace import (
     DevWorkspace,
     DevWorkspaces,
     GlobalConfig,
+    mounts_by_label,
 )
 from claimwatch.remediate.refusals import Reason, Refusal
 
@@ -63,13 +64,19 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     return loss.storage
 
 
-def strangers_on(shared: Claim, view: View, context: Context, lately: float) -> Iterator[Refusal]:
+def strangers_on(shared: Claim, own: str, view: View, context: Context, lately: float) -> Iterator[Refusal]:
     """Yields a doubt for all but the operator's own users of the shared claim, who may use any folder.
 
-    One that has finished counts for `lately` seconds more.
+    `own` is the UID of the workspace that goes. One that has finished counts for `lately` seconds more.
     """
     namespace, claim = shared.namespace, shared.name
-    ids = [each.id for each in view.linked(IN_NAMESPACE, namespace, "").values() if each.id]
+    workspaces = view.linked(IN_NAMESPACE, namespace, "")
+    # As its storage, a workspace gets only its own folder. By the label it gets every other one too.
+    for name, workspace in sorted(workspaces.items()):
+        if workspace.uid != own and mounts_by_label(workspace, shared):
+            detail = f"workspace {name} mounts claim {claim} by its label, and may use its files"
+            yield Refusal(Reason.MAY_BE_SHARED, detail)
+    ids = [each.id for each in workspaces.values() if each.id]
     operators = (*ids, *_OPERATORS_OWN)
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
