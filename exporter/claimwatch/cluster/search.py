@@ -44,7 +44,7 @@ async def search(
 
     def look_at(resource: Resource[Record], item: msgspec.Raw) -> None:
         if resource in (JOBS, *LASTING_WORKLOADS):
-            mentions.search_settings(resource.kind, item)
+            mentions.search_workload(resource.kind, item)
         elif resource is CLASSES:
             mentions.search_class(item)
         else:

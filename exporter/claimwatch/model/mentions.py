@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -11,22 +11,22 @@ from claimwatch.model import references
 from claimwatch.model.autoscalers import SCALED_OBJECTS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.disks import Folder, Handle
+from claimwatch.model.hints import Hints, Searched
 from claimwatch.model.holds import LAST_APPLIED
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Index, Record
+from claimwatch.model.references import Mention, words_in
 from claimwatch.model.selectors import Selector
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_bytes
-from claimwatch.model.workloads import JOBS, STATEFULSETS
+from claimwatch.model.workloads import JOBS
 
 MAX_BYTES = 3 * 2**20  # the API server takes no larger request
 MAX_DEPTH = 40
 
 _ENDS = ("Complete", "Failed")
-_SCALING = frozenset({"scale", "replicas"})  # as in kubectl's scale and patch
-_STARTING = frozenset({"started", "spec.started"})  # as in a patch of a DevWorkspace
+_FILLED_BY_RUNS = ("Task.tekton.dev", "Pipeline.tekton.dev")  # diagnosis gives their variables a run's values
 _STATE = re.compile(r"[A-Za-z]{1,24}")
-_WORD = re.compile(r"[-\w.]+")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
 _KUBERNETES_GROUPS = re.compile(
     r"[^.]*|(events|networking|discovery|coordination|certificates|storage|resource|scheduling"
@@ -35,15 +35,6 @@ _KUBERNETES_GROUPS = re.compile(
 )
 # Beside these, metadata holds only what Kubernetes itself writes.
 _SEARCHED_METADATA = ("name", "labels", "annotations")
-
-
-class Mention(NamedTuple):
-    text: str  # names the object and the place, and quotes no value but its state
-    uids: tuple[str, ...]  # the object's and its owners'
-
-    def is_by(self, uids: Container[str]) -> bool:
-        """Says whether it is one of those objects itself. What a run has made goes on after its end."""
-        return bool(self.uids) and self.uids[0] in uids
 
 
 class Naming(Record, frozen=True, gc=False, kw_only=True):
@@ -114,9 +105,7 @@ class Mentions:
         self.mounts: list[tuple[Mention, Folder | Handle]] = []  # with no claim, from any namespace
         self.selectors: list[tuple[Mention, tuple[str | None, Selector]]] = []  # each after its class
         self.snapshot_ids: dict[str, Mention] = {}
-        self.parameters: dict[str, Mention] = {}  # by each word in a storage class's
-        self.settings: dict[tuple[str, str], list[Mention]] = defaultdict(list)  # by namespace and name
-        self._starters: list[tuple[Mention, str | None, set[str]]] = []  # each with its namespace and words
+        self.hints = Hints(self.wanted)
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
 
@@ -147,11 +136,6 @@ class Mentions:
         """An object with a UID in `gone`, or that such an object owns, counts for nothing."""
         found = self._found.get((namespace, name), ())
         return sorted(each for each in found if not any(uid in gone for uid in each.uids))
-
-    def starters_of(self, namespace: str, workspace: str) -> list[Mention]:
-        """What has a script that may start the workspace."""
-        named = (each for each in self._starters if workspace in each[2])
-        return sorted(mention for mention, there, words in named if namespace == there or namespace in words)
 
     def doubts_in(self, namespace: str) -> list[str]:
         """What should have been searched there, and could not be."""
@@ -202,75 +186,40 @@ class Mentions:
         for name, place in places.items():
             text = f"{title}{_state_of(document)} has its name at {excerpt(place)}"
             self._found[namespace, name].append(Mention(text, uids))
-        for name in references.named_with_variables(spec, self.wanted[namespace]) if local else ():
-            self.settings[namespace, name].append(Mention(f"{title} may name it through a variable", uids))
         where = f" in namespace {namespace}" if namespace else ""
         copied = references.sources_in(spec) if kind == PODS.kind else ()
         sources = ((namespace, each) for _, each in copied if each in self.wanted.get(namespace, ()))
         for there, name in {*references.referred_to(spec, self.wanted), *sources}:
             if there != namespace or not local:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
-        self._note_disks(f"{title}{where}", uids, spec)
-        verbs = _words_of(references.scripts_in(spec)) & (_SCALING | _STARTING) if scripted else set()
-        if verbs:  # what they act on may be in a parameter
-            self._note_script(f"{title}{where}", meta, verbs, _words_of(references.texts_in(spec)))
+        by = Searched(f"{title}{where}", namespace, uids)
+        self._note_disks(by, spec)
+        if local or scripted:
+            self.hints.note_custom(by, spec, with_variables=local and not kind.endswith(_FILLED_BY_RUNS))
 
-    def _note_disks(self, title: str, uids: tuple[str, ...], spec: object) -> None:
+    def _note_disks(self, by: Searched, spec: object) -> None:
         """Notes the storage that a spec asks for by other means than a name."""
-        for disk in references.disks_in(spec):
-            self.mounts.append((Mention(f"{title} mounts {excerpt(str(disk))}", uids), disk))
-        for asking in references.selectors_in(spec):
-            self.selectors.append((Mention(f"{title} selects it by label", uids), asking))
-        for handle in references.snapshot_ids_in(spec):
-            self.snapshot_ids[handle] = Mention(f"{title} has the ID of its data", uids)
-
-    def search_settings(self, kind: str, raw: msgspec.Raw) -> None:
-        """Takes one of Kubernetes' own workloads."""
-        meta, document = msgspec.json.decode(raw, type=_Head).metadata, msgspec.json.decode(raw)
-        title, conditions = (
-            f"{kind} {meta.namespace}/{meta.name}",
-            document.get("status", {}).get("conditions"),
+        self.mounts += ((by.that(f"mounts {excerpt(str(disk))}"), disk) for disk in references.disks_in(spec))
+        self.selectors += ((by.that("selects it by label"), each) for each in references.selectors_in(spec))
+        self.snapshot_ids |= dict.fromkeys(
+            references.snapshot_ids_in(spec), by.that("has the ID of its data")
         )
-        # A Job's owner speaks for it, and has a name that lasts.
-        if kind == JOBS.kind and (
-            meta.owner_references or any(each["type"] in _ENDS for each in conditions or ())
-        ):
+
+    def search_workload(self, kind: str, raw: msgspec.Raw) -> None:
+        """Takes one of Kubernetes' own."""
+        meta, document = msgspec.json.decode(raw, type=_Head).metadata, msgspec.json.decode(raw)
+        by = Searched(f"{kind} {meta.namespace}/{meta.name}", meta.namespace or "", meta.uids)
+        ended = any(each["type"] in _ENDS for each in document.get("status", {}).get("conditions") or ())
+        if kind == JOBS.kind and (ended or meta.owner_references):  # its owner has a name that lasts
             return
         for there, name in references.sources_in(document):
-            if there != meta.namespace and name in self.wanted.get(there, ()):
-                self._found[there, name].append(Mention(f"a claim template of {title} copies it", meta.uids))
-        words = _words_of(references.settings_in(document))
-        mention = Mention(f"{title} has its name in its arguments, environment or annotations", meta.uids)
-        self._note_settings(mention, words, meta.namespace)
-        # A set's own settings often have its name and its size, and any client's have its name.
-        self._note_script(title, meta, words - _SCALING if kind == STATEFULSETS.kind else words, words)
-        if kind == STATEFULSETS.kind and (wanted := self.wanted.get(there := meta.namespace or "")):
-            for name, key in references.of_noted_replicas(document, wanted):
-                text = f"{title} may grow back to the size in its annotation {key}"
-                self.settings[there, name].append(Mention(text, meta.uids))
-
-    def _note_script(self, title: str, meta: _Meta, verbs: set[str], words: set[str]) -> None:
-        """Notes what may scale a StatefulSet or start a workspace whose name is among the words."""
-        if verbs & _SCALING:
-            scaler = Mention(f"{title} may scale its StatefulSet", meta.uids)
-            for there in self.wanted.keys() & {meta.namespace, *words}:
-                for name in references.of_sets_among(words, self.wanted[there]):
-                    self.settings[there, name].append(scaler)
-        if verbs & _STARTING:
-            self._starters.append((Mention(f"{title} may start it", meta.uids), meta.namespace, words))
-
-    def _note_settings(self, mention: Mention, words: set[str], namespace: str | None = None) -> None:
-        for there in self.wanted.keys() & {namespace, *words}:
-            for name in self.wanted[there] & words:
-                self.settings[there, name].append(mention)
+            if there != by.namespace and name in self.wanted.get(there, ()):
+                self._found[there, name].append(by.that("has a claim template that copies it"))
+        self.hints.note_workload(by, kind, document)
 
     def search_class(self, raw: msgspec.Raw) -> None:
-        """Takes a storage class, which may clone a volume that it names, or keep its disks on a claim."""
         found = msgspec.json.decode(raw, type=_Class)
-        mention = Mention(f"StorageClass {found.metadata.name} has its name in its parameters", ())
-        words = _words_of((found.parameters or {}).values())
-        self.parameters |= dict.fromkeys(words, mention)
-        self._note_settings(mention, words)
+        self.hints.note_class(Searched(f"StorageClass {found.metadata.name}", "", ()), found.parameters or {})
 
 
 def _state_of(document: dict[str, Any]) -> str:
@@ -302,13 +251,4 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
             if key != LAST_APPLIED:  # a copy of the rest, with the names of all its fields
                 yield from _walk(inner, wanted, (*path, key))
     elif isinstance(value, str):
-        yield from ((word, path) for word in _words_in(value) if word in wanted)
-
-
-def _words_of(texts: Iterable[str]) -> set[str]:
-    return {word for text in texts for word in _words_in(text)}
-
-
-def _words_in(text: str) -> Iterator[str]:
-    # In a shell's ${CLAIM:-data}, the dash is no part of the name.
-    return (each.strip(".") for each in _WORD.findall(text.replace(":-", ":")))
+        yield from ((word, path) for word in words_in(value) & wanted)

@@ -7,7 +7,7 @@ import contextlib
 import fnmatch
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,6 +19,7 @@ from claimwatch.model.text import is_object_name
 
 VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}|[A-Z]+(?:_[A-Z]+)+")
 _LONGEST_TEMPLATE = 1000
+_WORD = re.compile(r"[-\w.]+")
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
 _NOTED_SIZE = re.compile(r"(replicas|previous-scale)$", re.IGNORECASE)
 _COUNT = re.compile(r"[0-9]{1,9}")
@@ -30,6 +31,20 @@ MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 _SCRIPT_KEYS = ("command", "args", "script", "source")  # the last two are Tekton's and Argo's
 MAY_RUN = re.compile(f'"({"|".join(_SCRIPT_KEYS)})"'.encode())
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
+
+
+class Mention(NamedTuple):
+    text: str  # names the object and the place, and quotes no value but its state
+    uids: tuple[str, ...]  # the object's and its owners'
+
+    def is_by(self, uids: Container[str]) -> bool:
+        """Says whether it is one of those objects itself. What a run has made goes on after its end."""
+        return bool(self.uids) and self.uids[0] in uids
+
+
+def words_in(*texts: str) -> set[str]:
+    # In a shell's ${CLAIM:-data}, the dash is no part of the name.
+    return {each.strip(".") for text in texts for each in _WORD.findall(text.replace(":-", ":"))}
 
 
 def _mappings(value: object) -> Iterator[dict[str, Any]]:

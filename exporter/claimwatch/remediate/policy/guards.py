@@ -526,7 +526,7 @@ def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) ->
     if reading.mentions and not case.verdict.startswith(_DELETED):
         named = [(each.namespace, each) for each in (*not_made_again(case.unwanted, view), *case.named)]
         for namespace, wanted in (*named, *((claim.namespace, volume) for claim, volume in case.released)):
-            for each in sorted(reading.mentions.settings.get((namespace, wanted.name), ())):
+            for each in reading.mentions.hints.of(namespace, wanted.name):
                 if not (case.subject and case.subject.uid in each.uids):
                     yield Refusal(
                         Reason.IN_USE, f"{type(wanted).__name__.lower()} {wanted.name}: {each.text}"
@@ -540,7 +540,7 @@ def no_script_starts_the_workspace(case: Case, reading: Reading, view: View) -> 
         record.workspace and not record.was_restored if record else isinstance(subject, DevWorkspace)
     )
     if is_workspace and subject and reading.mentions:
-        for each in reading.mentions.starters_of(subject.namespace, subject.name):
+        for each in reading.mentions.hints.starters_of(subject.namespace, subject.name):
             if subject.uid not in each.uids:
                 yield Refusal(Reason.IN_USE, f"workspace {subject.name}: {each.text}")
 
@@ -548,7 +548,7 @@ def no_script_starts_the_workspace(case: Case, reading: Reading, view: View) -> 
 @_guard(_BOTH)
 def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> None:
     for volume in volumes_of(case, view, only_going=True):
-        if reading.mentions and (mention := reading.mentions.parameters.get(volume.name)):
+        if reading.mentions and (mention := reading.mentions.hints.in_classes.get(volume.name)):
             raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")
 
 
