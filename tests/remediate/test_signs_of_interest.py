@@ -420,6 +420,40 @@ def test_a_snapshot_stays_for_an_annotation_or_a_template_in_another_namespace(s
 
 
 @pytest.mark.parametrize("by", ["clean", "webhook"])
+def test_a_template_in_no_namespace_keeps_what_it_copies_in_any(site, install, by):
+    install("ClusterWorkflowTemplate")
+    golden, plain = removed_claims(site, "golden", "plain")
+    source = site.claim()
+    snapshots = [site.snapshot(source, name) for name in ("seed", "seed-eu", "usual", "spare")]
+    *kept, spare = map(site.driver.folder, snapshots)
+    remove(site, *snapshots)
+    names = ("seed", "seed-{{workflow.parameters.region}}", "{{workflow.parameters.from}}")
+    sources = [{"kind": "VolumeSnapshot", "name": name} for name in names]
+    sources += [{"kind": golden["kind"], "name": "golden"}]
+    spec = {
+        "entrypoint": "spare",
+        "arguments": {"parameters": [{"name": "from", "value": "usual"}]},
+        "volumeClaimTemplates": [{"spec": {"dataSource": each}} for each in sources],
+    }
+    site.api.create(objects.build("ClusterWorkflowTemplate", "quarterly", spec=spec))
+    site.clock.advance("7d1m")
+    run_once(site, by)
+    site.wait_until_destroyed(plain)
+    eventually(lambda: not spare.exists())
+    consistently(lambda: all(each.exists() for each in kept))
+    assert site.is_quarantined(golden)
+
+
+def test_a_look_from_another_namespace_brings_no_volume_within_a_rules_reach(site):
+    moved, plain = site.released(2)
+    for volume, namespace in ((moved, site.api.namespace("scratch")), (plain, site.namespace)):
+        site.restore_volume(volume, namespace, "look")
+        site.drop(site.api.get("PersistentVolumeClaim", "look", namespace))
+    run = planned(site, policies.volumes(namespaces=["*"]))
+    assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(moved): "from_elsewhere"})
+
+
+@pytest.mark.parametrize("by", ["clean", "webhook"])
 def test_a_class_keeps_the_volume_that_it_clones(site, by):
     late, plain = removed_claims(site, "late", "plain")
     for claim in (late, site.claim("golden")):

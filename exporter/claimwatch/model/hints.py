@@ -67,6 +67,14 @@ class Hints:
         if verbs := words_in(*references.scripts_in(spec)) & (_SCALING | _STARTING):
             self._note_script(by, verbs, words_in(*references.texts_in(spec)))  # a name may be a parameter
 
+    def note_shared_variables(self, by: Searched, spec: object) -> None:
+        """Notes what a data source in no namespace may come to name in any, as by a parameter's default."""
+        defaults = set(references.defaults_in(spec))
+        fitting = set(references.named_with_variables(spec, set().union(*self._wanted.values())))
+        for there, wanted in self._wanted.items():
+            for name in wanted & (defaults | fitting):
+                self._found[there, name].append(by.that("may name it through a variable"))
+
     def _note_names(self, by: Searched, words: set[str], said: str) -> None:
         for there in self._wanted.keys() & {by.namespace, *words}:
             for name in self._wanted[there] & words:

@@ -160,9 +160,9 @@ class Mentions:
             local = by_name and namespace in self.wanted
             key, body = ("spec", head.spec) if len(head.spec) else ("template", head.template)
             scripted = by_name and references.MAY_RUN.search(body)
-            if not (
-                local or scripted or references.MAY_REFER.search(body) or references.MAY_MOUNT.search(body)
-            ):
+            shared = not namespaced and references.MAY_COPY.search(body)
+            patterns = (references.MAY_REFER, references.MAY_MOUNT)
+            if not (local or scripted or shared or any(each.search(body) for each in patterns)):
                 return
             require_within_size(raw)
             document = msgspec.json.decode(raw)
@@ -194,8 +194,19 @@ class Mentions:
                 self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
         by = Searched(f"{title}{where}", namespace, uids)
         self._note_disks(by, spec)
+        if shared:
+            self._note_shared_templates(by, spec)
         if local or scripted:
             self.hints.note_custom(by, spec, with_variables=local and not kind.endswith(_FILLED_BY_RUNS))
+
+    def _note_shared_templates(self, by: Searched, spec: object) -> None:
+        """Takes an object in no namespace, whose claim templates copy from whichever one uses them."""
+        sources = {name for there, name in references.sources_in(spec) if not there}
+        for there, wanted in self.wanted.items():
+            for name in sources & wanted:
+                self._found[there, name].append(by.that("has a claim template that copies it"))
+        if any(map(references.VARIABLE.search, sources)):
+            self.hints.note_shared_variables(by, spec)
 
     def _note_disks(self, by: Searched, spec: object) -> None:
         """Notes the storage that a spec asks for by other means than a name."""

@@ -26,6 +26,7 @@ _COUNT = re.compile(r"[0-9]{1,9}")
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
 )
+MAY_COPY = re.compile(rb'"dataSource(Ref)?"')
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 _SCRIPT_KEYS = ("command", "args", "script", "source")  # the last two are Tekton's and Argo's
@@ -144,6 +145,12 @@ def scripts_in(spec: object) -> Iterator[str]:
     """Yields the commands, arguments and scripts in a spec of any shape."""
     for part in _mappings(spec):
         yield from _texts(part.get(key) for key in _SCRIPT_KEYS)
+
+
+def defaults_in(spec: object) -> Iterator[str]:
+    """Yields the values that it gives to its parameters."""
+    for part in _mappings(spec):
+        yield from _texts(part.get(key) for key in ("value", "default"))
 
 
 def texts_in(spec: object) -> Iterator[str]:

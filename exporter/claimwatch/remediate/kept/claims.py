@@ -113,7 +113,9 @@ async def bind(cluster: Cluster, volume: Manifest, claim: Manifest) -> NoReturn:
 def _rebinding(cluster: Cluster, manifest: Manifest, claim: Manifest) -> dict[str, str | None]:
     """Returns the annotations of a volume that gets a new claim, which settles only some doubts."""
     volume = cluster.reader.record(VOLUMES, manifest)
-    vouched = volume is not None and not came_from_elsewhere(volume)
+    # Rules go by its last claim's namespace, so a look from another must not bring it within their reach.
+    stays = dig(manifest, "spec", "claimRef", "namespace") == claim["metadata"]["namespace"]
+    vouched = stays and volume is not None and not came_from_elsewhere(volume)
     lasting = (
         annotations_of(manifest).get(DOUBT, "").startswith((Reason.FROM_ELSEWHERE, Reason.DRIVER_OBJECTS))
     )
