@@ -495,6 +495,42 @@ def test_a_default_in_a_script_and_a_source_with_a_variable_are_doubts(site, ins
     assert run.left == {"archive": "in_use", "seed-eu": "in_use"}
 
 
+def test_a_script_keeps_a_content_and_a_name_that_follows_a_variable_or_an_escape(site):
+    removed_claims(site, "archive", "listed", "plain")
+    source = site.claim()
+    seed, spare = (site.snapshot(source, name) for name in ("seed", "spare"))
+    remove(site, seed, spare)
+    content = seed["status"]["boundVolumeSnapshotContentName"]
+    script = f"import {content}; launch ${{CLAIM-archive}} not-plain; printf 'a\\nlisted' | xargs launch"
+    scheduler(site, command=["sh", "-c", script])
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert run.steps == {"plain": "purge", "spare": "purge"}
+    assert run.left == dict.fromkeys(("archive", "listed", "seed"), "in_use")
+
+
+def test_a_mark_in_a_claim_template_speaks_for_the_claims_that_were_made_before_it(site):
+    marks = {"data": {KEEP: "true"}, "audit": {"example.com/legal-hold": "true"}, "logs": {KEEP: "false"}}
+    for name in marks:
+        site.claim(f"{name}-db-1")
+    claim_spec, labels = objects.claim("data", site.namespace, site.storage_class)["spec"], {"app": "db"}
+    spec = {
+        "selector": {"matchLabels": labels},
+        "template": {
+            "metadata": {"labels": labels},
+            "spec": objects.pod_spec() | {"restartPolicy": "Always"},
+        },
+        "volumeClaimTemplates": [
+            {"metadata": {"name": name, "annotations": mark}, "spec": claim_spec}
+            for name, mark in marks.items()
+        ],
+    }
+    site.api.create(objects.build("StatefulSet", "db", site.namespace, spec=spec))
+    run = planned(site, policies.parked("surplus_replica"))
+    assert run.steps == {"logs-db-1": "notice"}
+    assert run.left == {"data-db-1": "in_use", "audit-db-1": "in_use"}
+
+
 def test_a_name_that_forbids_deleting_leaves_it_to_a_person(site):
     named, source = site.claim("audit-do-not-delete"), site.claim(annotations={KEEP: "true"})
     site.claim("keeper-data"), site.snapshot(source, "dont-delete-v1"), site.snapshot(source, "before-delete")

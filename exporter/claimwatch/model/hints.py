@@ -49,7 +49,10 @@ class Hints:
             return
         # A set's own settings often have its name and its size.
         self._note_script(by, words - _SCALING, words)
-        for name, key in references.of_noted_replicas(workload, self._wanted.get(by.namespace, set())):
+        wanted = self._wanted.get(by.namespace, set())
+        for name, key in references.of_marked_templates(workload, wanted):
+            self._found[by.namespace, name].append(by.that(f"has the mark {key} in its claim template"))
+        for name, key in references.of_noted_replicas(workload, wanted):
             self._found[by.namespace, name].append(
                 by.that(f"may grow back to the size in its annotation {key}")
             )

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from claimwatch.model.disks import DiskSource, Folder, Handle
-from claimwatch.model.holds import LAST_APPLIED
+from claimwatch.model.holds import KEEP, LAST_APPLIED, hold_of_value
+from claimwatch.model.keep_marks import asks_to_keep, lifetime_in
 from claimwatch.model.pod_specs import SpecVolume
 from claimwatch.model.selectors import Selector
 from claimwatch.model.text import is_object_name
@@ -20,6 +21,7 @@ from claimwatch.model.text import is_object_name
 VARIABLE = re.compile(r"\{\{[^{}]*\}\}|\$\([^()]*\)|\$?\{[^{}]*\}|[A-Z]+(?:_[A-Z]+)+")
 _LONGEST_TEMPLATE = 1000
 _WORD = re.compile(r"[-\w.]+")
+_JOINED = re.compile(r"(?:\$\{\w+-|\\[nt])([-\w.]+)")  # as in ${CLAIM-data}, or after an escape
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
 _NOTED_SIZE = re.compile(r"(replicas|previous-scale)$", re.IGNORECASE)
 _COUNT = re.compile(r"[0-9]{1,9}")
@@ -45,7 +47,9 @@ class Mention(NamedTuple):
 
 def words_in(*texts: str) -> set[str]:
     # In a shell's ${CLAIM:-data}, the dash is no part of the name.
-    return {each.strip(".") for text in texts for each in _WORD.findall(text.replace(":-", ":"))}
+    words = {each for text in texts for each in _WORD.findall(text.replace(":-", ":"))}
+    words.update(each for text in texts if "${" in text or "\\" in text for each in _JOINED.findall(text))
+    return {each.strip(".") for each in words}
 
 
 def _mappings(value: object) -> Iterator[dict[str, Any]]:
@@ -107,6 +111,17 @@ def of_noted_replicas(stateful_set: dict[str, Any], wanted: set[str]) -> Iterato
             end = stateful_set["spec"].get("ordinals", {}).get("start", 0) + int(value)
             names = made_by_templates(stateful_set["spec"], meta["name"], wanted)
             yield from ((name, key) for name in names if int(name.rpartition("-")[2]) < end)
+
+
+def of_marked_templates(stateful_set: dict[str, Any], wanted: set[str]) -> Iterator[tuple[str, str]]:
+    """Yields each claim whose template has a mark to keep, with its key. Only later claims get that mark."""
+    for template in stateful_set["spec"].get("volumeClaimTemplates") or ():
+        meta, spec = template.get("metadata") or {}, {"volumeClaimTemplates": [template]}
+        for key, value in (*(meta.get("labels") or {}).items(), *(meta.get("annotations") or {}).items()):
+            asks = hold_of_value(value, 0) if key == KEEP else asks_to_keep(key, value)
+            if asks and not lifetime_in(key, value):
+                names = made_by_templates(spec, stateful_set["metadata"]["name"], wanted)
+                yield from ((name, key) for name in names)
 
 
 def sources_in(spec: object) -> Iterator[tuple[str, str]]:

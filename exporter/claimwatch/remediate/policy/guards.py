@@ -525,7 +525,9 @@ def no_workload_is_told_their_names(case: Case, reading: Reading, view: View) ->
     """Finds the likes of a scheduler, which gives a claim to the pods that it starts now and then."""
     if reading.mentions and not case.verdict.startswith(_DELETED):
         named = [(each.namespace, each) for each in (*not_made_again(case.unwanted, view), *case.named)]
-        for namespace, wanted in (*named, *((claim.namespace, volume) for claim, volume in case.released)):
+        volumes = ((claim.namespace, volume) for claim, volume in case.released)
+        contents = ((each.snapshot_namespace, each) for each in case.kept if isinstance(each, Content))
+        for namespace, wanted in (*named, *volumes, *contents):
             for each in reading.mentions.hints.of(namespace, wanted.name):
                 if not (case.subject and case.subject.uid in each.uids):
                     yield Refusal(
