@@ -47,8 +47,8 @@ async def _search_seconds(endpoint: Endpoint, expected: int) -> list[float]:
     times = []
     async with ApiClient(Credentials(str(endpoint.kubeconfig), None)) as client:
         for _ in range(SEARCHES):
-            mentions, started = Mentions([("team-0", "data-0")]), time.monotonic()
-            await search(client, "team-0", mentions, understood=(), thorough=True)
+            mentions, started = Mentions([("team-0", "data-0")], thorough=True), time.monotonic()
+            await search(client, "team-0", mentions, understood=())
             times.append(time.monotonic() - started)
             if (found := len(mentions.of("team-0", "data-0"))) != expected:
                 raise InvalidRun(f"the search found {found} objects, not {expected}")

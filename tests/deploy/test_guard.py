@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from claimwatch.model.volumes import QUARANTINED
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.remediate.admission import GUARD, NAME
 from deploy.generate import CHART, EXAMPLES, PLACEHOLDER_IMAGE, ChartError, helm
 from tests.deploy import chart

@@ -38,9 +38,9 @@ class CsiDriver(Controller):
         self._outlived = set()  # snapshots whose deletion has been seen
         self._lists = {kind: [] for kind in self.kinds}
 
-    def storage_class(self, late=False, policy="Delete"):
+    def storage_class(self, late=False, policy="Delete", prefix="class"):
         """Creates a class of this driver, and returns its name."""
-        name = unique("class")
+        name = unique(prefix)
         self._classes[name] = self.api.create(objects.storage_class(name, self.name, late, policy))
         return name
 

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from claimwatch.model.volumes import QUARANTINED
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.remediate import admission
 from tests.lab import objects
 from tests.lab.api import ApiError, unique

@@ -6,6 +6,7 @@ import copy
 import functools
 import io
 import json
+import re
 import secrets
 import uuid
 
@@ -246,7 +247,9 @@ class Site:
         return sorted(event["reason"] for event in found if dig(event, "source", "component") == "claimwatch")
 
     def claim(self, name=None, storage_class=None, **extra):
-        """Bound, and with files on it."""
+        """Bound, and with files on it. One with a replica's name has the label that `db` would give it."""
+        if re.fullmatch(r"\w+-db-\d", name or ""):
+            extra["labels"] = {"app": "db"} | extra.get("labels", {})
         claim = objects.claim(
             name or unique("data"), self.namespace, storage_class or self.storage_class, **extra
         )

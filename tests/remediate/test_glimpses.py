@@ -14,6 +14,7 @@ from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.site import KEEP, annotation
 from tests.remediate.test_ordinary_work import yearly_job
+from tests.remediate.test_signs_of_interest import scheduler
 from tests.remediate.test_snapshots import filled_from
 
 NOTICE, INHERITED = "claimwatch.io/notice", "claimwatch.io/inherited-keep"
@@ -50,10 +51,11 @@ def test_a_set_that_grew_and_shrank_starts_the_notice_again_and_then_the_window(
     assert clean(site, SURPLUS).steps == {"data-db-1": "purge"}
 
 
-def test_a_replica_that_an_autoscaler_may_bring_back_is_never_taken(site, spare):
+@pytest.mark.parametrize("kind", ["StatefulSet", "statefulset"])
+def test_a_replica_that_an_autoscaler_may_bring_back_is_never_taken(site, spare, kind):
     beyond = site.claim("data-db-3")
     spec = {
-        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db"},
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": kind, "name": "db"},
         "maxReplicas": 3,
     }
     path = f"/apis/autoscaling/v2/namespaces/{site.namespace}/horizontalpodautoscalers"
@@ -417,3 +419,150 @@ def test_a_refused_restore_of_a_volume_starts_its_window_again(site, marked):
     clean(site, policies.volumes())
     site.wait_until_destroyed(plain)
     assert site.is_quarantined(wanted) and site.files(wanted) == files
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "a hold", "a pause"])
+def test_a_pod_that_waited_for_a_released_volumes_claim_starts_its_wait_again(site, meanwhile):
+    wanted, plain = claims = [site.claim(name, site.retaining) for name in ("wanted", "plain")]
+    for claim in claims:
+        site.drop(claim)
+    rule, name = policies.volumes(after="30d"), wanted["spec"]["volumeName"]
+    site.clock.advance("25d")
+    pod = site.pod(wanted)
+    site.annotate(site.volume(wanted), {KEEP: str(meanwhile == "a hold")})
+    site.switch({"claimwatch.io/pause": "true" if meanwhile == "a pause" else None})
+    assert name in clean(site, rule).left
+    site.erase(pod)
+    site.annotate(site.volume(wanted), {KEEP: None}), site.switch({"claimwatch.io/pause": None})
+    site.clock.advance("6d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({plain["spec"]["volumeName"]: "mark"}, {name: "too_early"})
+    site.clock.advance("24d1m")
+    assert planned(site, rule).steps[name] == "mark"
+
+
+def test_a_clone_that_a_doubt_stood_before_starts_its_sources_wait_again(site):
+    rule, _ = policies.unused(after="30d"), idle_for_months(site, "seed", "plain")
+    source, marks = (
+        {"kind": "PersistentVolumeClaim", "name": "seed"},
+        {"meta.helm.sh/release-name": "preview"},
+    )
+    clone = site.api.wait_for_phase(
+        site.api.create(
+            objects.claim("clone", site.namespace, site.storage_class, dataSource=source, annotations=marks)
+        ),
+        "Bound",
+    )
+    run = clean(site, rule)
+    assert (run.steps, run.left["seed"]) == ({"plain": "notice"}, "managed")
+    site.erase(clone)
+    assert planned(site, rule).left["seed"] == "too_early"
+
+
+def test_a_user_behind_a_doubt_starts_the_notice_again(site):
+    rule, claims = policies.unused(), [site.claim(name) for name in ("used", "plain")]
+    clean(site, rule)
+    site.clock.advance("2d")
+    user = scheduler(site, args=["--claim=used"])
+    for claim in claims:
+        site.api.set_finalizers(site.api.reread(claim), ["example.com/in-use"])
+    assert clean(site, rule).left == {"used": "managed", "plain": "managed"}
+    site.api.delete(user)
+    for claim in claims:
+        site.api.set_finalizers(site.api.reread(claim), [])
+    site.clock.advance("1d1m")
+    assert planned(site, rule).steps == {"used": "notice", "plain": "remove"}
+
+
+def idle_for_months(site, *names):
+    unused = {"type": "Unused", "status": "True", "lastTransitionTime": objects.ago(days=60)}
+    return [site.api.set_status(site.claim(name), {"conditions": [unused]}) for name in names]
+
+
+@pytest.mark.parametrize("by", ["a later hold", "an older export", "a hold", "a pause"])
+def test_a_job_that_a_run_has_seen_is_not_forgotten(site, by):
+    rule, (used, _) = policies.unused(after="30d"), idle_for_months(site, "used", "plain")
+    job, namespace = site.finished_job(used), site.api.get("Namespace", site.namespace)
+    site.annotate(namespace, {KEEP: str(by == "a hold")})
+    site.switch({"claimwatch.io/pause": "true" if by == "a pause" else None})
+    clean(site, rule)
+    site.erase(job)
+    if by == "a later hold":
+        site.annotate(used, {KEEP: "true"})
+        clean(site, rule)
+    site.annotate(used, {"claimwatch.io/first-seen": None, KEEP: None})
+    site.annotate(namespace, {KEEP: None}), site.switch({"claimwatch.io/pause": None})
+    site.clock.advance("29d")
+    run = clean(site, rule)
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"used": "too_early"})
+    site.clock.advance("1d1h")
+    assert planned(site, rule).steps["used"] == "notice"
+
+
+@pytest.mark.parametrize(("changed", "step"), [(True, "clock"), (False, "notice")])
+def test_a_set_that_changes_before_the_notice_starts_the_wait_again(site, changed, step):
+    rule, stateful_set = policies.parked("surplus_replica", after="30d"), site.stateful_set()
+    idle_for_months(site, "data-db-1")
+    assert clean(site, rule).steps == {"data-db-1": "clock"}
+    if changed:
+        grow_and_shrink(site, stateful_set)
+    site.clock.advance("30d1m")
+    assert planned(site, rule).steps == {"data-db-1": step}
+
+
+def test_a_clone_of_a_parked_claim_is_not_forgotten(site):
+    rule, _ = policies.unused(after="30d"), idle_for_months(site, "seed", "plain")
+    source = {"kind": "PersistentVolumeClaim", "name": "seed"}
+    clone = objects.claim("clone", site.namespace, site.storage_class, dataSource=source)
+    made = [site.api.create(yearly_job(site, "yearly", clone["spec"]))]
+    made.append(site.api.wait_for_phase(site.api.create(clone), "Bound"))
+    assert "seed" not in (run := clean(site, rule)).steps | run.left
+    for each in made:
+        site.erase(each)
+    run = planned(site, rule)
+    assert (run.left["seed"], run.left["plain"]) == ("too_early", "notice_running")
+
+
+def test_a_namesake_that_has_gone_has_started_a_volumes_wait_again(site):
+    rule, (missed, plain) = policies.volumes(after="30d"), site.released(2)
+    site.clock.advance("29d")
+    namesake = site.claim(missed["spec"]["claimRef"]["name"])
+    assert clean(site, rule).left[name_of(missed)] == "namesake"
+    site.erase(namesake)
+    site.clock.advance("2d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(missed): "too_early"})
+
+
+def test_a_hold_hides_no_namesake_during_a_volumes_wait(site):
+    rule, (missed, plain) = policies.volumes(), site.released(2)
+    clean(site, rule)
+    namesake = site.claim(missed["spec"]["claimRef"]["name"])
+    for volume in (missed, plain):
+        site.annotate(volume, {KEEP: format_time(site.clock() + 86400)})
+    clean(site, rule)
+    site.erase(namesake)
+    site.clock.advance("2d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(missed): "namesake"})
+
+
+def test_a_pod_that_mounted_a_workspaces_disk_with_no_claim_starts_its_wait_again(site, monkeypatch):
+    volume = objects.volume
+
+    def on_nfs(name, *arguments, **more):
+        more["csi"] |= {"volumeAttributes": {"server": "nas", "share": "/export", "subdir": name}}
+        return volume(name, *arguments, **more)
+
+    monkeypatch.setattr(objects, "volume", on_nfs)
+    rule, used, _ = policies.stale(), site.workspace(name="used"), site.workspace(name="plain")
+    assert clean(site, rule).steps == {"used": "notice", "plain": "notice"}
+    site.clock.advance("2d")
+    path = f"/export/{site.operator.claim(used)['spec']['volumeName']}"
+    spec = objects.pod_spec() | {"volumes": [{"name": "disk", "nfs": {"server": "nas", "path": path}}]}
+    pod = site.api.create(objects.build("Pod", "reader", site.namespace, spec=spec))
+    clean(site, rule)
+    site.erase(pod)
+    site.clock.advance("1d1m")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({"plain": "remove"}, {"used": "too_early"})

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from claimwatch.model.units import format_time
 from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies
@@ -107,10 +108,68 @@ def test_a_job_on_a_workspaces_claim_starts_its_wait_again(site):
     assert planned(site, policies.stale()).steps == {name_of(used): "clock", name_of(idle): "remove"}
 
 
-def test_no_folder_is_erased_on_a_shared_claim_that_a_stranger_mounts(site):
+def last_pod_left(site, claim, hours_ago=0):
+    """Gives the claim the condition that Kubernetes 1.37 sets."""
+    since = format_time(site.clock() - hours_ago * 3600)
+    site.api.set_status(
+        claim, {"conditions": [{"type": "Unused", "status": "True", "lastTransitionTime": since}]}
+    )
+
+
+def test_a_deleted_pod_on_a_workspaces_claim_starts_its_wait_again(site):
+    used, idle = site.workspace(), site.workspace()
+    last_pod_left(site, site.operator.claim(idle), hours_ago=40 * 24)
+    clean(site, policies.stale())
+    site.clock.advance("2d")
+    last_pod_left(site, site.operator.claim(used))
+    site.clock.advance("1d1m")
+    assert planned(site, policies.stale()).steps == {name_of(used): "clock", name_of(idle): "remove"}
+
+
+def test_a_use_of_the_shared_claim_when_no_workspace_ran_is_a_strangers(site):
+    rule, claim = policies.stale(snapshot_class="lab"), site.operator.claim(site.workspace("per-user", "old"))
+    site.workspace("per-user", "sibling", stopped_days_ago=10)
+    last_pod_left(site, claim, hours_ago=10 * 24 - 0.1)
+    assert planned(site, rule).steps == {"old": "notice"}
+    last_pod_left(site, claim)
+    assert planned(site, rule).left["old"] == "may_be_shared"
+    site.clock.advance("35d1m")
+    assert planned(site, rule).steps == {"old": "notice", "sibling": "notice"}
+
+
+def test_one_prune_does_not_put_off_the_next_on_that_claim(site):
+    rule, claim = policies.stale(snapshot_class="lab"), site.operator.claim(site.workspace("per-user", "old"))
+    site.workspace("per-user", "next", stopped_days_ago=31)
+    pruned(site, rule)
+    last_pod_left(site, claim)
+    site.clock.advance("2d")
+    assert planned(site, rule).steps == {"next": "notice"}
+
+
+@pytest.mark.parametrize("came", [True, False])
+def test_a_stranger_that_only_the_watch_saw_on_the_shared_claim_stops_a_prune(site, came):
+    workspace = site.workspace("per-user")
+    replica = site.replica(policies.stale(snapshot_class="lab"))
+    assert replica.alert(workspace) == ["noticed/notice"]
+    site.clock.advance("2d")
+    if came:
+        pod = site.pod(site.operator.claim(workspace), "Running")
+        replica.look()
+        site.erase(pod)
+        replica.look()
+    site.clock.advance("1d1m")
+    assert ("refused/may_be_shared" in replica.alert(workspace)) == came
+    assert bool(site.records(workspace)) != came
+
+
+@pytest.mark.parametrize("suffix", ["", "-debug"])
+def test_no_folder_is_erased_on_a_shared_claim_that_a_stranger_mounts(site, suffix):
     rule, workspace = policies.stale(snapshot_class="lab"), site.workspace("per-user")
-    site.workspace("per-user", stopped_days_ago=None)
-    pod = site.pod(site.operator.claim(workspace), "Running")
+    sibling = site.workspace("per-user", stopped_days_ago=None)
+    name = sibling["status"]["devworkspaceId"] + suffix if suffix else "stranger"
+    pod = site.api.create(
+        objects.pod(name, site.namespace, [name_of(site.operator.claim(workspace))], "Running")
+    )
     assert planned(site, rule).left == {name_of(workspace): "may_be_shared"}
     site.erase(pod)
     eventually(lambda: planned(site, rule).steps == {name_of(workspace): "notice"})

@@ -93,6 +93,7 @@ def test_one_that_names_a_workspaces_claim_stops_the_prune(site, install):
     user = database(site, site.operator.claim(workspace))
     assert replica.alert(workspace) == ["refused/in_use"]
     site.api.delete(user)
+    site.clock.advance("35d1m")  # that user has started its wait again
     replica.remove(workspace)
 
 
@@ -196,6 +197,7 @@ def test_what_an_ended_run_has_made_keeps_the_claim_that_it_names(site, install,
     ("key", "rest", "kept"),
     [
         ("scaleTargetRef", {"jobs": [{"schedule": "0 0 0 1 11 *", "targetSize": 5}]}, True),
+        ("scaleTargetRef", {"scaleTargetRef": {"kind": "statefulset", "name": "db"}}, True),
         ("targetRef", {"constraints": {"maxReplicas": 5}}, True),
         ("targetRef", {"updatePolicy": {"updateMode": "Auto"}}, False),  # which adds no replica
     ],

@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from claimwatch.remediate.record import State
 from tests.lab import claimwatch, objects
@@ -72,6 +73,13 @@ def test_a_request_that_comes_after_the_plan_stops_the_purge(site, due):
     ask(site, site.records()[0])
     assert run.steps == {name_of(due): "purge"} and run.carry_out().ends != {name_of(due): "done"}
     assert site.stages(due) == ["restored"] and site.files(site.api.reread(due))
+
+
+@pytest.mark.parametrize("misspelt", [False, True])
+def test_a_request_may_give_the_claims_name(site, due, misspelt):
+    ask(site, replace(site.records()[0], id=name_of(due) + "x" * misspelt))
+    clean(site, policies.orphans())
+    assert (site.stages(due) == ["restored"]) is not misspelt
 
 
 def test_a_request_that_cannot_be_met_is_answered_and_starts_the_window_again(site, due):

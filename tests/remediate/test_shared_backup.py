@@ -13,6 +13,7 @@ from tests.remediate import policies
 from tests.remediate.cleaning import clean, planned
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP
+from tests.remediate.test_ordinary_work import last_pod_left
 from tests.remediate.test_other_operators import database, let_search_databases
 
 SNAPSHOTS = policies.stale(snapshot_class="lab")
@@ -254,4 +255,20 @@ def test_a_hold_on_the_shared_claim_withdraws_a_workspaces_notice(site, held):
     clean(site, SNAPSHOTS)
     site.clock.advance("3d1m")
     site.annotate(claim, {KEEP: None})
+    if held:
+        assert list(planned(site, SNAPSHOTS).left.values()) == ["too_early"]
+        site.clock.advance("32d")
     assert list(planned(site, SNAPSHOTS).steps.values()) == ["notice" if held else "remove"]
+
+
+def test_a_later_use_of_the_shared_claim_puts_off_a_purge_and_the_prunes_own_does_not(site):
+    rule, claim = policies.stale(snapshot_class="lab"), site.operator.claim(site.workspace("per-user", "old"))
+    site.workspace("per-user", "sibling", stopped_days_ago=10)
+    clean(site, rule)
+    site.clock.advance("3d1m")
+    clean(site, rule)
+    last_pod_left(site, claim)
+    site.clock.advance("7d5m")
+    assert planned(site, rule).steps == {"old": "purge"}
+    last_pod_left(site, claim, hours_ago=24)
+    assert planned(site, rule).left["old"] == "in_use"

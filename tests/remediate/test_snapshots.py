@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.snapshots import BEING_DELETED
 from claimwatch.model.units import parse_time
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
@@ -19,6 +20,7 @@ from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, QUARANTINED, annotation, fill, mark_on
 from tests.remediate.test_crashes import Reaper
+from tests.remediate.test_other_operators import let_search_databases
 from tests.remediate.test_remove import as_administrator
 
 RULE = policies.snapshots()
@@ -72,6 +74,8 @@ def old(site):
 @pytest.fixture
 def removed(site, old):
     assert remove(site, old.snapshot).ends == {"old": "done"}
+    # The controller's last write, which would otherwise race with a test's own.
+    eventually(lambda: annotation(site.content(old.snapshot), BEING_DELETED))
     return old
 
 
@@ -147,17 +151,64 @@ def test_the_last_copy_of_a_claim_that_is_gone_is_a_doubt_that_a_person_may_over
     assert not site.driver.folder(older).exists() and not site.driver.folder(last).exists()
 
 
-@pytest.mark.parametrize("looked_after_by", ["an owner", "a schedule", "a janitor"])
-def test_a_newer_snapshot_that_may_expire_is_no_copy(site, looked_after_by):
+def test_a_storage_clock_that_runs_ahead_does_not_pass_a_new_claim_for_the_source(site):
+    reset = site.claim("db")
+    for snapshot in (site.snapshot(reset, "last"), site.snapshot(site.claim(), "plain")):
+        site.api.set_status(snapshot, {"creationTime": objects.ago(minutes=-2)})
+    site.erase(reset)
+    site.claim("db")
+    site.clock.advance("31d")
+    run = planned(site, RULE)
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"last": "last_copy"})
+
+
+@pytest.mark.parametrize(
+    "looked_after_by",
+    [
+        *(
+            "an owner",
+            "a schedule",
+            "an operator",
+            "a janitor",
+            "a retention",
+            "a janitor of contents",
+            "Helm",
+            "Argo CD",
+        ),
+        *("a finalizer", "a custom object"),
+    ],
+)
+def test_a_newer_snapshot_that_may_expire_is_no_copy(site, install, looked_after_by):
     owner = site.api.create(objects.build("ConfigMap", "schedule", site.namespace))
     expiring = {"labels": {"snapscheduler.backube/schedule": "daily"}}
     if looked_after_by == "an owner":
         expiring = {"ownerReferences": objects.owned_by(owner)}
+    elif looked_after_by == "an operator":
+        expiring = {"labels": {"app.kubernetes.io/managed-by": "rotator"}}
+    elif looked_after_by == "Helm":
+        expiring = {"annotations": {"meta.helm.sh/release-name": "app"}}
+    elif looked_after_by == "Argo CD":
+        install("Application")
+        site.api.create(objects.build("Application", "shop", site.api.namespace("argocd")))
+        expiring = {"labels": {"app.kubernetes.io/instance": "shop"}}
     elif looked_after_by == "a janitor":
         expiring = {"annotations": {"janitor/ttl": "60d"}}
+    elif looked_after_by == "a retention":
+        expiring = {"labels": {"example.com/retention": "60d"}}
+    elif looked_after_by == "a finalizer":
+        expiring = {"finalizers": ["backup.example.com/in-backup"]}
+    elif looked_after_by == "a custom object":
+        install("Database")
+        let_search_databases(site)
+        site.api.create(objects.build("Database", "backup", site.namespace, spec={"made": ["z-daily"]}))
+        expiring = {}
     claims = [site.claim() for _ in "ab"]
     last, spare = (site.snapshot(claim, name) for claim, name in zip(claims, ("last", "spare"), strict=True))
-    site.snapshot(claims[0], "z-daily", **expiring), site.snapshot(claims[1], "z-lasting")
+    if looked_after_by == "a janitor of contents":
+        site.annotate(site.content(site.snapshot(claims[0], "z-daily")), {"janitor/ttl": "60d"})
+    else:
+        site.snapshot(claims[0], "z-daily", **expiring)
+    site.snapshot(claims[1], "z-lasting")
     site.clock.advance("31d")
     rule = policies.snapshots(keep_newest=1)
     assert clean_after_notice(site, rule).ends == {"last": "done", "spare": "done"}
@@ -167,6 +218,20 @@ def test_a_newer_snapshot_that_may_expire_is_no_copy(site, looked_after_by):
     clean(site, rule)
     assert [site.records(each)[0].status for each in (last, spare)] == ["retained", "purged"]
     assert site.driver.folder(last).exists()
+
+
+@pytest.mark.parametrize("driver_keeps_them", [False, True])
+def test_a_newer_snapshot_that_may_have_gone_with_the_disk_is_no_copy(site, driver_keeps_them):
+    for name, newer_class in (("last", "on-the-disk"), ("spare", "off-site")):
+        claim = site.claim()
+        older = site.snapshot(claim, name, volumeSnapshotClassName="off-site")
+        newer = site.snapshot(claim, f"z-{name}", volumeSnapshotClassName=newer_class)
+        site.erase(claim)
+        for each in (older, newer) if driver_keeps_them else ():
+            site.api.patch(site.content(each), {"spec": {"driver": "ebs.csi.aws.com"}})
+    run = planned(site, policies.snapshots(keep_newest=1))
+    assert run.steps["spare"] == "notice"
+    assert run.left.get("last") == (None if driver_keeps_them else "last_copy")
 
 
 def test_an_unknown_finalizer_on_a_content_keeps_its_data(site):
@@ -185,6 +250,32 @@ def test_an_unknown_finalizer_on_a_content_keeps_its_data(site):
     run = planned(site, RULE)
     assert (run.steps, run.left) == ({"plain": "purge"}, {"early": "managed", "late": "managed"})
     assert planned(site, policies.snapshots(allow_managed=True)).steps["late"] == "purge"
+
+
+def test_a_snapshot_that_a_tool_or_its_class_speaks_for_is_left_to_a_person(site):
+    claim = site.claim()
+    site.snapshot(claim, "pinned", finalizers=["example.com/in-use"])
+    site.snapshot(claim, "audited", volumeSnapshotClassName="legal-hold")
+    for name, labels in (("seed", {"kustomize.toolkit.fluxcd.io/name": "app"}), ("plain", {})):
+        site.snapshot(claim, name)
+        source = {"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": name}
+        site.claim(dataSource=source, labels=labels)
+    site.clock.advance("31d")
+    run = planned(site, RULE)
+    assert run.steps == {"plain": "notice"}
+    assert run.left == {"pinned": "managed", "audited": "held", "seed": "managed"}
+
+
+def test_a_tool_that_adopts_a_claim_made_from_it_puts_off_its_purge(site):
+    claim = site.claim()
+    seed, plain = (site.snapshot(claim, name) for name in ("seed", "plain"))
+    adopted, _ = (site.api.wait_for_phase(filled_from(site, each), "Bound") for each in (seed, plain))
+    site.clock.advance("31d")
+    clean_after_notice(site)
+    site.annotate(adopted, {"meta.helm.sh/release-name": "app"})
+    site.clock.advance("7d1m")
+    run = planned(site, RULE)
+    assert (run.steps, run.left) == ({"plain": "purge"}, {"seed": "managed"})
 
 
 def test_a_restored_snapshot_does_not_pass_for_the_newest(site):
@@ -260,6 +351,45 @@ def test_what_stops_a_purge(site, removed, what):
     make(site, removed)
     site.clock.advance("7d1m")
     assert clean(site).left == {"old": reason} and removed.is_intact
+
+
+def test_a_hold_on_its_claim_leaves_it_to_a_person_and_puts_off_its_purge(site):
+    held, late, plain = claims = [site.claim(name) for name in ("held", "late", "plain")]
+    site.annotate(held, {KEEP: "true"})
+    remove(site, *(site.snapshot(claim, f"of-{name_of(claim)}") for claim in claims))
+    site.annotate(late, {KEEP: "true"}), site.annotate(plain, {KEEP: "false"})
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert (run.steps, run.left) == ({"of-held": "purge", "of-plain": "purge"}, {"of-late": "held"})
+
+
+@pytest.mark.parametrize("on", ["claim", "volume"])
+def test_a_hold_on_its_disk_outlives_that_disk(site, on):
+    claims = [site.claim(name) for name in ("held", "lifted", "waived")]
+    snapshots = [site.snapshot(claim, f"of-{name_of(claim)}") for claim in claims]
+    for claim in claims:
+        site.snapshot(claim, f"then-{name_of(claim)}")
+    remove(site, *snapshots)
+    holders = [site.annotate(each if on == "claim" else site.volume(each), {KEEP: "true"}) for each in claims]
+    clean(site)
+    site.annotate(holders[1], {KEEP: None})
+    clean(site)
+    for claim in claims:
+        site.erase(claim)
+        site.wait_until_destroyed(claim)
+    site.annotate(site.content(snapshots[2]), {KEEP: "false"})
+    site.clock.advance("7d1m")
+    run = planned(site)
+    assert (run.steps, run.left) == ({"of-lifted": "purge", "of-waived": "purge"}, {"of-held": "held"})
+
+
+def test_a_waiver_on_the_content_does_not_cover_a_later_hold_on_its_disk(site, removed):
+    site.annotate(site.content(removed.snapshot), {KEEP: "false"})
+    site.annotate(removed.claim, {KEEP: "true"})
+    site.clock.advance("7d1m")
+    assert clean(site).left == {"old": "held"}
+    site.annotate(site.content(removed.snapshot), {KEEP: "false"})
+    assert planned(site).steps == {"old": "purge"}
 
 
 def test_a_user_behind_a_hold_on_the_content_starts_the_window_again(site):

@@ -1,6 +1,7 @@
 """`reclaim_volume`, and `restore pv/NAME`."""
 
 import contextlib
+import time
 from collections import Counter
 
 import pytest
@@ -129,6 +130,17 @@ def test_a_volume_whose_namespace_is_gone_is_covered_only_by_name(site):
     assert planned(site, by_label).left == {name_of(volume): "no_rule"}
     assert clean(site, policies.volumes()).steps == {name_of(volume): "purge"}
     eventually(lambda: not site.driver.folder(volume).exists())
+
+
+def test_a_later_namespace_of_that_name_brings_no_volume_within_a_selectors_reach(site):
+    (earlier,), namespace = site.released(), site.api.get("Namespace", site.namespace)
+    site.api.delete(namespace)
+    eventually(lambda: site.finalize(namespace))
+    time.sleep(1)  # the API server's times are whole seconds
+    site.api.create(objects.build("Namespace", site.namespace, labels={"tier": "dev"}))
+    (own,) = site.released()
+    assert planned(site, policies.volumes(namespace_selector={"tier": "dev"})).steps == {name_of(own): "mark"}
+    assert planned(site, policies.volumes()).steps.keys() == {name_of(earlier), name_of(own)}
 
 
 def test_a_volume_that_is_wanted_or_static_is_never_marked(site):

@@ -91,14 +91,18 @@ def test_a_claim_that_a_waiting_run_will_clone(site):
     assert site.is_quarantined(cloned) and site.files(cloned) == files
 
 
-def test_a_claim_that_was_taken_from_its_run_is_left_to_a_person(site):
+@pytest.mark.parametrize("owned_by", ["nothing", "a set", "a set too"])
+def test_a_claim_that_was_taken_from_its_run_is_left_to_a_person(site, owned_by):
     claims = []
     for _ in "ab":
         run = site.api.create(objects.pipeline_run(unique("run"), site.namespace, objects.ago(days=2)))
         digest = hashlib.sha256(f"source{run['metadata']['uid']}".encode()).hexdigest()[:10]
         claims.append(site.claim(f"pvc-{digest}", ownerReferences=objects.owned_by(run)))
     taken, plain = claims
-    site.api.patch(taken, {"metadata": {"ownerReferences": None}})
+    owners = [] if owned_by == "nothing" else objects.owned_by(site.stateful_set())
+    if owned_by == "a set too":
+        owners += [each | {"controller": False} for each in taken["metadata"]["ownerReferences"]]
+    site.api.patch(taken, {"metadata": {"ownerReferences": owners}})
     run = clean(site, policies.orphans())
     assert (run.steps, run.left) == ({name_of(plain): "remove"}, {name_of(taken): "in_use"})
     assert remove(site, taken).ends == {name_of(taken): "done"}

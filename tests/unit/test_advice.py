@@ -6,9 +6,8 @@ import pytest
 
 from claimwatch.demo.builder import PROVISIONER_FINALIZER
 from claimwatch.diagnose.deleted_claims import CLONE_PROTECTION, SNAPSHOT_PROTECTION
-from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL, QUARANTINED
 from claimwatch.model.notices import CONTACT, NOTICE, REMOVED
-from claimwatch.model.volumes import QUARANTINED
 from tests.unit.held_up import HeldUp
 from tests.unit.world import NOW_TEXT, Watched, World, cli, report
 

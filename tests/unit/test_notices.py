@@ -3,9 +3,8 @@
 import pytest
 
 from claimwatch.model import notices
-from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL, QUARANTINED
 from claimwatch.model.units import parse_time
-from claimwatch.model.volumes import QUARANTINED
 from claimwatch.report.page import findings_page
 from claimwatch.report.problems import MonitorTracer
 from claimwatch.report.selection import Filter

@@ -10,8 +10,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from claimwatch.demo.cluster import demo_objects
 from claimwatch.model import notices
-from claimwatch.model.holds import KEEP_UNTIL
-from claimwatch.model.volumes import QUARANTINED
+from claimwatch.model.holds import KEEP_UNTIL, QUARANTINED
 from claimwatch.report.selection import SORTS, ordered, stretch
 from claimwatch.web.exporter import exporter_app
 from tests.lab.claimwatch import Metrics

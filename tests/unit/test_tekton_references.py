@@ -72,6 +72,10 @@ WAYS = {
         {"pipelineSpec": pipeline({"taskSpec": mounts("$(params.a)")}) | taking(a="go-cache")}
     )
     | passing(a="go-other"),
+    "an object's key": {"taskSpec": mounts("$(params.a.claim)")} | passing(a={"claim": "go-cache"}),
+    "an object's default key": {"taskSpec": mounts("$(params.a.claim)") | taking(a={"claim": "go-cache"})}
+    | passing(a={"path": "go-other"}),
+    "an array's item": {"taskSpec": mounts("$(params.a[1])")} | passing(a=["go-other", "go-cache"]),
     "a Task": nested(task("fixed", kind="Task")),
     "a Task in a nested pipeline": nested(nested(task("fixed"))),
     "a Task's default": nested(task("given")),
@@ -206,3 +210,30 @@ def test_no_value_that_is_passed_reaches_a_dump(world):
 def test_a_claim_that_a_task_owns_is_parked(world):
     world.claim("a/data", ownerReferences=owner(define(world, "Task", "t", {})))
     assert world.verdict() == "parked/owner"
+
+
+def copying(kind, name):
+    template = {"spec": {"dataSource": {"kind": kind, "name": name}}}
+    return {"volumes": [{"name": "seed", "ephemeral": {"volumeClaimTemplate": template}}]}
+
+
+@pytest.mark.parametrize("kind", ["PersistentVolumeClaim", "VolumeSnapshot"])
+@pytest.mark.parametrize("way", ["pod template", "embedded task", "a Task's parameter", "a task's result"])
+def test_the_source_of_an_ephemeral_volume_is_kept_and_its_namesake_of_the_other_kind_is_not(
+    world, kind, way
+):
+    define(world, "Task", "given", copying(kind, "$(params.from)") | taking(**{"from": None}))
+    spec = {
+        "pod template": {"taskRunTemplate": {"podTemplate": copying(kind, "seed")}},
+        "embedded task": nested({"taskSpec": copying(kind, "seed")}),
+        "a Task's parameter": nested(task("given") | passing(**{"from": "seed"})),
+        "a task's result": nested({"taskSpec": copying(kind, "$(tasks.pick.results.name)")}),
+    }[way]
+    claim = world.claim("a/seed")
+    world.content(snapshot := world.snapshot("a/seed", "data"))
+    source, namesake = (claim, snapshot) if kind == "PersistentVolumeClaim" else (snapshot, claim)
+    before = [world.verdict(each) for each in (source, namesake)]
+    start(world, spec)
+    assert not before[0].startswith("parked/")
+    assert world.verdict(source).startswith("parked/")
+    assert world.verdict(namesake) == before[1]

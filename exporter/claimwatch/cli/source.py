@@ -257,7 +257,7 @@ class Source:
             log.warning("%s", line)
 
     def _search_files(self, loader: FileLoader, claims: Iterable[Ref]) -> Mentions:
-        self.searched = Mentions(claim[1:] for claim in claims)
+        self.searched = Mentions((claim[1:] for claim in claims), thorough=True, now=self.clock())
         loader.search(self.searched)
         return self.searched
 

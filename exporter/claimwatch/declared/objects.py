@@ -8,7 +8,7 @@ import msgspec
 
 from claimwatch.cluster.decode import without_nulls
 from claimwatch.declared.declaration import Declaration, Uses
-from claimwatch.model.holds import HOLD_ANNOTATIONS
+from claimwatch.model.holds import TOOL_ANNOTATIONS
 from claimwatch.model.mentions import require_within_size
 from claimwatch.model.records import Index, Link, Workspace
 from claimwatch.model.resources import ANY_VERSION, DECLARED, Resource
@@ -78,7 +78,7 @@ def resource_of(declaration: Declaration, *, built_in: bool) -> Resource[Declare
         shape=DeclaredShape,
         reduce=partial(_reduce, declaration),
         labelled=is_workspace,
-        annotations=HOLD_ANNOTATIONS if is_workspace else frozenset(),
+        annotations=TOOL_ANNOTATIONS if is_workspace else frozenset(),
     )
 
 

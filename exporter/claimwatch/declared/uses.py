@@ -6,11 +6,10 @@ from typing import Any
 from claimwatch.declared.declaration import Declaration, Uses
 from claimwatch.declared.effort import limited
 from claimwatch.declared.paths import find, misfit
-from claimwatch.model.references import VARIABLE
+from claimwatch.model.references import as_glob
 from claimwatch.model.text import fingerprint, is_object_name
 from claimwatch.model.units import parse_time
 
-_LONGEST_NAME = 1000  # with its variables
 _NO_TIME = ("", "0001-01-01T00:00:00Z")  # the second is how Go writes it
 
 
@@ -48,8 +47,8 @@ def _names(path: str, document: dict[str, Any]) -> Iterator[str]:
         for text in value if isinstance(value, list) else [value]:
             if not isinstance(text, str):
                 raise misfit(path, "it leads to something that is not text")
-            if len(text) <= _LONGEST_NAME and is_object_name(VARIABLE.sub("x", text)):
-                yield VARIABLE.sub("*", text)
+            if glob := as_glob(text):
+                yield glob
             elif text and found.exact:
                 raise misfit(path, "it leads to text that no claim can be called")
 

@@ -5,10 +5,10 @@ import json
 
 from claimwatch.demo.builder import DRIVER, PROVISIONER_FINALIZER, Builder, Object, mounts, owner
 from claimwatch.demo.held_up import held_up
-from claimwatch.model.holds import KEEP, KEEP_UNTIL
+from claimwatch.model.holds import KEEP, KEEP_UNTIL, QUARANTINED
 from claimwatch.model.notices import NOTICE, REMOVED
 from claimwatch.model.units import format_time, parse_duration
-from claimwatch.model.volumes import PROVISIONED_BY, QUARANTINED
+from claimwatch.model.volumes import PROVISIONED_BY
 from claimwatch.platforms.devworkspace import GLOBAL_CONFIG, ID_LABEL, TYPE_LABEL
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER, NEVER_READY
 

@@ -21,6 +21,7 @@ from claimwatch.diagnose.view import Records, View, ref
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.events import ATTACH_FAILED, CREATE_FAILED, EVENTS, MOUNT_FAILED, PULLING, Event
 from claimwatch.model.faults import LogReading
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.nodes import NODES
 from claimwatch.model.notices import RECLAIM
@@ -30,7 +31,7 @@ from claimwatch.model.scheduling import Obstacle
 from claimwatch.model.text import NAMES_SHOWN, counted, listed
 from claimwatch.model.units import format_duration
 from claimwatch.model.verdicts import Cause, Finding, Fix, Ref, State, title
-from claimwatch.model.volumes import ATTACHMENTS, KEPT_VOLUMES, QUARANTINED, RELEASED_VOLUMES, VOLUMES
+from claimwatch.model.volumes import ATTACHMENTS, KEPT_VOLUMES, RELEASED_VOLUMES, VOLUMES
 from claimwatch.model.workloads import STATEFULSETS, Workload
 
 _NOT_STORAGE = "storage is not the cause"

@@ -8,6 +8,7 @@ from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import Records, View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.drivers import driver_called
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.records import Link, Record
 from claimwatch.model.snapshots import (
     CONTENTS,
@@ -21,7 +22,7 @@ from claimwatch.model.snapshots import (
 )
 from claimwatch.model.units import format_bytes, format_duration, format_time
 from claimwatch.model.verdicts import Ref
-from claimwatch.model.volumes import QUARANTINED, VOLUMES, Volume
+from claimwatch.model.volumes import VOLUMES, Volume
 
 NO_BACKUP = "None is known: it has no ready snapshot. claimwatch sees no other kind of backup."
 

@@ -1,6 +1,5 @@
 """What a volume's disk is tied to, and what deleting the volume does to it."""
 
-import re
 import shlex
 from collections.abc import Iterable
 
@@ -18,10 +17,17 @@ from claimwatch.model.snapshots import (
     Content,
     Snapshot,
 )
-from claimwatch.model.text import UUID, excerpt
-from claimwatch.model.volumes import DOUBT, MADE_FOR_CLAIM, PROVISIONED_BY, REBOUND_TO, RESTORE_MARKS, Volume
+from claimwatch.model.text import excerpt
+from claimwatch.model.volumes import (
+    DOUBT,
+    MADE_FOR_CLAIM,
+    PROVISIONED_BY,
+    PROVISIONED_NAME,
+    REBOUND_TO,
+    RESTORE_MARKS,
+    Volume,
+)
 
-_PROVISIONED_NAME = re.compile(rf"pvc-({UUID})")
 _LOCAL_PROVISIONER = "local-volume-provisioner"  # which names a volume after its disk, before any claim
 
 
@@ -71,8 +77,7 @@ def may_be_of(volume: Volume, snapshot: Snapshot, content: Content | None) -> bo
 
 def _made_for(volume: Volume) -> str | None:
     """Gives the UID of the claim after which a provisioner named the volume."""
-    found = _PROVISIONED_NAME.fullmatch(volume.name)
-    return found[1] if found else None
+    return volume.name.removeprefix("pvc-") if PROVISIONED_NAME.fullmatch(volume.name) else None
 
 
 def came_from_elsewhere(volume: Volume) -> str | None:

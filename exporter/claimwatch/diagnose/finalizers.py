@@ -42,3 +42,8 @@ def held_up_by(record: Deletable, cause: Cause, evidence: list[str], *related: R
     """For a kind whose finalizers all wait for the same thing."""
     blockers = tuple(Blocker(finalizer, cause) for finalizer in dict.fromkeys(record.finalizers))
     return Verdict(State.TERMINATING, cause, tuple(evidence), record.deleted, None, related, blockers)
+
+
+def outsiders_finalizers(record: Deletable) -> list[str]:
+    """Leaves out Kubernetes' own and a DevWorkspace's, which have its domain or none."""
+    return [each for each in record.finalizers if "/" in each and "kubernetes.io/" not in each]

@@ -25,6 +25,11 @@ def last_sign_of_life(namespace: str, claim_name: str, view: View, context: Cont
     return max(filter(None, (*moments, *ends, cloned)), default=None)
 
 
+def platform_users(claim: Claim, view: View, context: Context) -> set[str]:
+    """Returns the UIDs of the runs and declared objects that a platform ties to it."""
+    return {uid for each in context.platforms for uid in each.users_of(claim, view)}
+
+
 def ended_runs(namespace: str, claim_name: str, view: View, context: Context) -> list[tuple[str, float]]:
     """Lists the title and the end of each run that named the claim. A run often outlasts its pods."""
     # A kind that cannot be read must not hide the other traces. `who_wants` stops the action then.

@@ -5,6 +5,8 @@ import difflib
 from collections.abc import Iterable
 from itertools import islice
 
+from claimwatch.diagnose.life import platform_users
+from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import View, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.mentions import NAMINGS
@@ -43,13 +45,11 @@ def _meant_by_a_pod(claim: Claim, view: View) -> Verdict | None:
     return None
 
 
-def unless_named(waste: Verdict, claim: Claim, view: View) -> Verdict:
-    texts = [
-        each.name
-        for each in view.linked(NAMINGS, claim.namespace, claim.name).values()
-        # Those runs are the very reason for that verdict.
-        if each.uid == claim.uid and not (each.by_ended_run and waste.cause is Cause.RUN_ENDED)
-    ]
+def unless_named(waste: Verdict, claim: Claim, view: View, context: Context) -> Verdict:
+    namings = view.linked(NAMINGS, claim.namespace, claim.name).values()
+    # Those runs are the very reason for that verdict. The end of any other does not date it.
+    dating = platform_users(claim, view, context) if namings and waste.cause is Cause.RUN_ENDED else set()
+    texts = [each.name for each in namings if each.uid == claim.uid and each.ended_run not in dating]
     if not texts:
         return _meant_by_a_pod(claim, view) or waste
     more = [f"so have {len(texts) - NAMES_SHOWN:,} more"] if len(texts) > NAMES_SHOWN else []

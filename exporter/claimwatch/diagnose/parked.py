@@ -72,7 +72,7 @@ def of_replica(claim: Claim, view: View) -> Verdict | None:
 
 def _of_set(workload: Workload, ordinal: int, view: View) -> Verdict:
     name, ordinals, link = workload.name, workload.ordinals, ref(STATEFULSETS, workload)
-    autoscalers = [] if ordinals and ordinal in ordinals else list(_autoscalers_of(workload, view))
+    autoscalers = [] if ordinals and ordinal in ordinals else list(autoscalers_of(workload, view))
     for resource, each in autoscalers:
         if 0 <= ordinal - workload.first_ordinal < each.most:
             evidence = (
@@ -90,7 +90,7 @@ def _of_set(workload: Workload, ordinal: int, view: View) -> Verdict:
     return replace(surplus, remedy=_BEYOND_AUTOSCALER) if autoscalers else surplus
 
 
-def _autoscalers_of(workload: Workload, view: View) -> Iterator[tuple[Resource[Autoscaler], Autoscaler]]:
+def autoscalers_of(workload: Workload, view: View) -> Iterator[tuple[Resource[Autoscaler], Autoscaler]]:
     """Finds those that scale the set, or the operator's object that owns it."""
     targets = [
         f"{STATEFULSETS.kind}/{workload.name}",
@@ -99,7 +99,7 @@ def _autoscalers_of(workload: Workload, view: View) -> Iterator[tuple[Resource[A
     for resource in AUTOSCALERS:
         for target in targets:
             for each in view.linked(
-                AUTOSCALERS_BY_TARGET[resource.plural], workload.namespace, target
+                AUTOSCALERS_BY_TARGET[resource.plural], workload.namespace, target.lower()
             ).values():
                 yield resource, each
 

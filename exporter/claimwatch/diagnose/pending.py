@@ -14,6 +14,7 @@ from claimwatch.diagnose.view import View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, SELECTED_NODE, Claim
 from claimwatch.model.classes import CLASSES, StorageClass
 from claimwatch.model.events import EVENTS, PROVISIONING, PROVISIONING_FAILED
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.nodes import NODES
 from claimwatch.model.pods import LIVE_PODS, PODS, Pod
@@ -23,7 +24,7 @@ from claimwatch.model.snapshots import SNAPSHOTS, Snapshot
 from claimwatch.model.text import NAMES_SHOWN, listed
 from claimwatch.model.units import format_bytes
 from claimwatch.model.verdicts import Cause, Finding, Fix, Ref, Remedy, State, Verdict
-from claimwatch.model.volumes import QUARANTINED, SPARE_VOLUMES, VOLUMES, Volume
+from claimwatch.model.volumes import SPARE_VOLUMES, VOLUMES, Volume
 
 PENDING_VERDICTS = {
     "pending/volume_unavailable": Entry(

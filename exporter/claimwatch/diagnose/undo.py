@@ -3,13 +3,13 @@
 from claimwatch.diagnose.subject import adding
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import KEEP, KEEP_UNTIL
+from claimwatch.model.holds import KEEP, KEEP_UNTIL, QUARANTINED
 from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED, Timer, notices_on
 from claimwatch.model.records import Labelled, Record
 from claimwatch.model.text import excerpt, is_object_name
 from claimwatch.model.units import format_time, parse_time, seconds
 from claimwatch.model.verdicts import Cause, Clock, Finding, Remedy, State
-from claimwatch.model.volumes import QUARANTINED, Volume
+from claimwatch.model.volumes import Volume
 
 _REMOVABLE = frozenset({State.ORPHANED, State.UNUSED, State.PARKED, State.STALE, State.RELEASED})
 

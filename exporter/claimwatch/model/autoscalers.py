@@ -19,7 +19,8 @@ class Autoscaler(Record, frozen=True, gc=False, kw_only=True):
         return f"scales {self.target} up to {self.most} replicas"
 
     def links(self) -> Iterable[Link]:
-        yield AUTOSCALERS_BY_TARGET[self.resource], self.namespace, self.target
+        # Kubernetes finds a kind by its name in lower case too.
+        yield AUTOSCALERS_BY_TARGET[self.resource], self.namespace, self.target.lower()
 
 
 class _Target(Part):
@@ -42,7 +43,7 @@ class _AutoscalerShape(Shape):
 
     def record(self) -> Autoscaler | None:
         spec, target = self.spec, self.spec.scale_target_ref
-        if target.kind == "Deployment":  # its replicas have no claims of their own
+        if target.kind.lower() == "deployment":  # its replicas have no claims of their own
             return None
         return Autoscaler(
             **self.metadata.identity(),

@@ -1,6 +1,6 @@
 """PersistentVolumeClaims."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +14,7 @@ from claimwatch.model.changes import (
     modification_of,
     resize_of,
 )
-from claimwatch.model.holds import HOLD_ANNOTATIONS
+from claimwatch.model.holds import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import LongForm, Selector
@@ -35,6 +35,7 @@ _CLONE_KEYS = {
     "csi.hpe.com/cloneOfPVC": ("", "PersistentVolumeClaim"),
 }
 _CLONE_NAMESPACE = "trident.netapp.io/cloneFromNamespace"
+CLONE_ANNOTATIONS = frozenset({_CLONE_NAMESPACE, *_CLONE_KEYS})
 Name = TypeVar("Name", str, str | None)
 
 
@@ -58,6 +59,15 @@ class DataSource(NamedTuple):
     @property
     def is_snapshot(self) -> bool:
         return (self.group, self.kind) == ("snapshot.storage.k8s.io", "VolumeSnapshot")
+
+
+def annotated_source(marks: Mapping[str, object]) -> tuple[DataSource, str] | None:
+    """Reads what a claim's annotations ask its driver to copy, and any namespace that they give."""
+    for key, (group, kind) in _CLONE_KEYS.items():
+        if isinstance(name := marks.get(key), str) and is_object_name(name):
+            there = str(marks.get(_CLONE_NAMESPACE, ""))
+            return DataSource(group, kind, name), there if is_object_name(there) else ""
+    return None
 
 
 class Claim(Labelled, frozen=True, gc=False, kw_only=True):
@@ -179,12 +189,8 @@ class ClaimShape(Shape):
         return Changes(resize, modification) if resize or modification else None
 
     def _annotated_source(self) -> _Source | None:
-        marks = self.metadata.annotations
-        for key, (group, kind) in _CLONE_KEYS.items():
-            if (name := marks.get(key)) and is_object_name(name):
-                there = marks.get(_CLONE_NAMESPACE, "")
-                return _Source(group, kind, name, there if is_object_name(there) else "")
-        return None
+        found = annotated_source(self.metadata.annotations)
+        return _Source(*found[0], found[1]) if found else None
 
     def record(self) -> Claim:
         spec, status, meta = self.spec, self.status, self.metadata
@@ -215,8 +221,7 @@ CLAIMS: Resource[Claim] = Resource(
     aliases=("pvcs", "claim"),
     shape=ClaimShape,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS
-    | {BETA_CLASS, BIND_COMPLETED, SELECTED_NODE, _CLONE_NAMESPACE, *_CLONE_KEYS},
+    annotations=TOOL_ANNOTATIONS | {BETA_CLASS, BIND_COMPLETED, SELECTED_NODE} | CLONE_ANNOTATIONS,
 )
 DELETED_CLAIMS: Index[Claim] = Index(CLAIMS.key)  # all under ''
 HOMES: Index[Claim] = Index(CLAIMS.key)  # by whose they are, which outlasts a change of name

@@ -4,7 +4,14 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from claimwatch.model.keep_marks import DATE, asks_to_keep, lifetime_in
+from claimwatch.model.keep_marks import (
+    ARGO_OPTIONS,
+    DATE,
+    argo_hold_in,
+    asks_to_keep,
+    lifetime_in,
+    says_since_when,
+)
 from claimwatch.model.records import Labelled
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time, parse_time
@@ -25,11 +32,9 @@ _TOOLS = {
     "client.lifecycle.config.k8s.io": "Config Sync",
     "cli-utils.sigs.k8s.io": "kpt",
 }
-ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-# The last two mark an object that a deployment tool would put back.
-HOLD_ANNOTATIONS = frozenset({ARGO_OPTIONS, "argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"})
-_ARGO_HOLDS = ("delete=false", "prune=false", "delete=confirm", "prune=confirm")
+# These mark an object that a deployment tool would put back.
+TOOL_ANNOTATIONS = frozenset({"argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"})
 _DAY = 86400
 
 
@@ -76,13 +81,12 @@ def hold_of_value(value: str | None, now: float) -> Hold | None:
     return hold if hold and (hold.until is None or now < hold.until) else None
 
 
-def own_hold(record: Labelled, now: float) -> Hold | None:
-    """A `keep` on the object itself that is in force, and no copy of another's."""
+def _own_holds(record: Labelled, now: float) -> Iterator[Hold]:
+    """Yields each `keep` on the object itself that is in force, and no copy of another's."""
     for marks in (record.annotations, record.labels):
         if KEEP in marks and (hold := hold_of_value(marks[KEEP], now)):
             by, why = (excerpt(record.annotations.get(key, "")) for key in (KEEP_BY, KEEP_REASON))
-            return hold._replace(by=by, why=why)
-    return None
+            yield hold._replace(by=by, why=why)
 
 
 def promised_until(annotations: Mapping[str, str]) -> float:
@@ -103,20 +107,19 @@ def _has_undo_date(record: Labelled) -> bool:
 
 
 def _marked_to_keep(record: Labelled) -> Iterator[Hold]:
-    for option in record.annotations.get(ARGO_OPTIONS, "").split(","):
-        if option.strip().lower() in _ARGO_HOLDS:
-            yield Hold(f"{ARGO_OPTIONS} has {option.strip()}", by="Argo CD")
     for marks in (record.annotations, record.labels):
         for key, value in marks.items():
             if not asks_to_keep(key, value):
                 continue
             if key == KEEP_UNTIL and marks is record.annotations and _has_undo_date(record):
                 continue
-            if lifetime := lifetime_in(key, value):
+            if key == ARGO_OPTIONS:
+                yield Hold(f"{key} has {argo_hold_in(value)}", by="Argo CD")
+            elif lifetime := lifetime_in(key, value):
                 until = (record.created or 0) + lifetime
                 yield Hold(f"{key} holds it until {format_time(until)}", until)
             else:
-                dated = DATE.match(value) and _keep(value, key)
+                dated = DATE.match(value) and not says_since_when(key) and _keep(value, key)
                 hold = dated or Hold(f"{key} is {excerpt(value) or 'set'}")
                 yield hold._replace(by=_TOOLS.get(key.partition("/")[0], ""))
 
@@ -129,9 +132,9 @@ def _longest(holds: Iterable[Hold | None], now: float) -> Hold | None:
 
 def direct_hold(record: Labelled, now: float) -> Hold | None:
     """A hold of any wording that is in force, and no copy of another's."""
-    return _longest((own_hold(record, now), *_marked_to_keep(record)), now)
+    return _longest((*_own_holds(record, now), *_marked_to_keep(record)), now)
 
 
 def hold_on(record: Labelled, now: float) -> Hold | None:
     """The longest hold that is in force, if there is one."""
-    return _longest((own_hold(record, now), _inherited(record), *_marked_to_keep(record)), now)
+    return _longest((*_own_holds(record, now), _inherited(record), *_marked_to_keep(record)), now)

@@ -8,24 +8,27 @@ from typing import Any
 import msgspec
 
 from claimwatch.model import references
-from claimwatch.model.autoscalers import SCALED_OBJECTS
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.classes import CLASSES
 from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.hints import Hints, Searched
-from claimwatch.model.holds import LAST_APPLIED
+from claimwatch.model.holds import KEEP, LAST_APPLIED, hold_on
+from claimwatch.model.keep_marks import asks_to_keep, speaks_of_deleting
 from claimwatch.model.pods import PODS
-from claimwatch.model.records import Index, Record
+from claimwatch.model.records import Index, Labelled, Record
 from claimwatch.model.references import Mention, words_in
 from claimwatch.model.selectors import Selector
+from claimwatch.model.shapes import Meta
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_bytes
-from claimwatch.model.workloads import JOBS
+from claimwatch.model.volumes import VOLUMES
+from claimwatch.model.workloads import JOBS, JobShape
 
 MAX_BYTES = 3 * 2**20  # the API server takes no larger request
 MAX_DEPTH = 40
 
-_ENDS = ("Complete", "Failed")
-_FILLED_BY_RUNS = ("Task.tekton.dev", "Pipeline.tekton.dev")  # diagnosis gives their variables a run's values
+_END_TIMES = ("completionTime", "completionTimestamp", "finishedAt")
+_END_STATES = ("Completed", "Succeeded")  # what has Failed may be mended
 _STATE = re.compile(r"[A-Za-z]{1,24}")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
 _KUBERNETES_GROUPS = re.compile(
@@ -40,7 +43,7 @@ _SEARCHED_METADATA = ("name", "labels", "annotations")
 class Naming(Record, frozen=True, gc=False, kw_only=True):
     """A mention as diagnosis sees it. Its name is the mention's text, and its UID is the claim's."""
 
-    by_ended_run: bool
+    ended_run: str | None  # its UID, if the object is a declared run that has ended
 
 
 NAMINGS: Index[Naming] = Index(CLAIMS.key)  # by the claim's name
@@ -63,20 +66,47 @@ class _Meta(_Uid, rename="camel"):
     namespace: str | None = None
     owner_references: list[_Uid] | None = None
 
-    @property
-    def uids(self) -> tuple[str, ...]:
-        return tuple(each.uid for each in (self, *(self.owner_references or ())) if each.uid)
+    def searched(self, kind: str, namespace: str) -> Searched:
+        uids = tuple(each.uid for each in (self, *(self.owner_references or ())) if each.uid)
+        return Searched(kind, self.name, namespace, uids)
 
 
 class _Head(msgspec.Struct):
     metadata: _Meta
     spec: msgspec.Raw = msgspec.Raw()
     template: msgspec.Raw = msgspec.Raw()  # which a PodTemplate has in its place
+    status: msgspec.Raw = msgspec.Raw()
 
 
-class _Class(msgspec.Struct):
+class _Placement(msgspec.Struct, rename="camel"):
+    node_name: str = ""
+
+
+class _Pod(msgspec.Struct):
     metadata: _Meta
+    spec: _Placement
+
+
+class _Marked(msgspec.Struct):
+    metadata: Meta
+
+
+class _Class(_Marked):
     parameters: dict[str, str] | None = None
+
+
+class _Csi(msgspec.Struct, rename="camel"):
+    volume_attributes: dict[str, str] | None = None
+
+
+class _VolumeSpec(msgspec.Struct, rename="camel"):
+    csi: _Csi | None = None
+    claim_ref: _Meta = msgspec.field(default_factory=_Meta)
+
+
+class _Volume(msgspec.Struct):
+    metadata: _Meta
+    spec: _VolumeSpec
 
 
 def is_custom(group: str) -> bool:
@@ -96,8 +126,10 @@ def require_within_size(raw: msgspec.Raw | bytes) -> None:
 class Mentions:
     """The result of one search, for some claims."""
 
-    def __init__(self, claims: Iterable[tuple[str, str]]) -> None:
-        """Takes their namespaces and names."""
+    def __init__(self, claims: Iterable[tuple[str, str]], *, thorough: bool = False, now: float = 0) -> None:
+        """Takes their namespaces and names. A removal's search is thorough: it reads every object's words."""
+        self.thorough = thorough
+        self._now = now
         self.wanted: dict[str, set[str]] = {}
         for namespace, name in claims:
             self.wanted.setdefault(namespace, set()).add(name)
@@ -105,6 +137,7 @@ class Mentions:
         self.mounts: list[tuple[Mention, Folder | Handle]] = []  # with no claim, from any namespace
         self.selectors: list[tuple[Mention, tuple[str | None, Selector]]] = []  # each after its class
         self.snapshot_ids: dict[str, Mention] = {}
+        self.held_classes: dict[str, Labelled] = {}  # by name
         self.hints = Hints(self.wanted)
         self._found: dict[tuple[str, str], list[Mention]] = defaultdict(list)
         self._doubts: dict[str, list[str]] = defaultdict(list)  # by namespace, where '' is any
@@ -155,89 +188,142 @@ class Mentions:
         namespace, title = "", f"a {kind}"
         try:
             head = msgspec.json.decode(raw, type=_Head)
-            meta = head.metadata
-            namespace, title = (meta.namespace or "default") if namespaced else "", f"{kind} {meta.name}"
+            by = head.metadata.searched(kind, (head.metadata.namespace or "default") if namespaced else "")
+            namespace, title = by.namespace, f"{kind} {by.name}"
             local = by_name and namespace in self.wanted
             key, body = ("spec", head.spec) if len(head.spec) else ("template", head.template)
-            scripted = by_name and references.MAY_RUN.search(body)
-            shared = not namespaced and references.MAY_COPY.search(body)
-            patterns = (references.MAY_REFER, references.MAY_MOUNT)
-            if not (local or scripted or shared or any(each.search(body) for each in patterns)):
+            if not (local or (self.thorough and len(body)) or references.MAY_REFER.search(body)):
                 return
             require_within_size(raw)
+            status = msgspec.json.decode(head.status) if len(head.status) else None
+            status = status if isinstance(status, dict) else {}
+            if not by_name:
+                self._search_for_holds(by, raw, body)
+                if "completionTime" in status:
+                    return
             document = msgspec.json.decode(raw)
-            places = _places(document, self.wanted[namespace]) if local else {}
+            spec = document.get(key)
+            places = self._places_in(by, document, body) if local else {}
         except (ValueError, RecursionError) as error:
             self.doubt(namespace, title, error)
             return
-        if not by_name and isinstance(status := document.get("status"), dict) and "completionTime" in status:
-            return
-        spec = document.get(key)
-        if local and references.MAY_BE_A_SET.search(head.spec):
-            made = references.made_by_templates(spec, meta.name, self.wanted[namespace])
-            places = dict.fromkeys(made, "volumeClaimTemplates") | places
-        if (
-            local
-            and references.MAY_SCALE.search(head.spec)
-            and not kind.startswith(f"{SCALED_OBJECTS.kind}.")
-        ):
-            places = dict(references.of_scaled_sets(spec, self.wanted[namespace])) | places
-        uids = meta.uids
+        state = f" ({word})" if (word := _state_in(status)) else ""
         for name, place in places.items():
-            text = f"{title}{_state_of(document)} has its name at {excerpt(place)}"
-            self._found[namespace, name].append(Mention(text, uids))
-        where = f" in namespace {namespace}" if namespace else ""
-        copied = references.sources_in(spec) if kind == PODS.kind else ()
-        sources = ((namespace, each) for _, each in copied if each in self.wanted.get(namespace, ()))
-        for there, name in {*references.referred_to(spec, self.wanted), *sources}:
+            text = f"{title}{state} has its name at {excerpt(place)}"
+            self._found[namespace, name].append(Mention(text, by.uids))
+        for there, name in set(references.referred_to(spec, self.wanted)):
             if there != namespace or not local:
-                self._found[there, name].append(Mention(f"{title}{where} refers to it", uids))
-        by = Searched(f"{title}{where}", namespace, uids)
-        self._note_disks(by, spec)
-        if shared:
-            self._note_shared_templates(by, spec)
-        if local or scripted:
-            self.hints.note_custom(by, spec, with_variables=local and not kind.endswith(_FILLED_BY_RUNS))
+                self._found[there, name].append(by.that("refers to it"))
+        if self.thorough:
+            self._note_templates(by, spec, body)
+            # Diagnosis reads no ephemeral volume of a waiting pod or a workspace.
+            if not by_name and namespace:
+                self._note_sources(by, spec, [namespace])
+            ended = any(map(status.get, _END_TIMES)) or word in _END_STATES
+            ended = ended and not references.MAY_RECUR.search(body)  # whose status is its last run's
+            # A Tekton run's status has the copy of the Task that it goes by.
+            self.hints.note_custom(by, spec if by_name else [spec, status], by_name=by_name, ended=ended)
+            if by_name:
+                self.hints.note_applied(by, document)
 
-    def _note_shared_templates(self, by: Searched, spec: object) -> None:
-        """Takes an object in no namespace, whose claim templates copy from whichever one uses them."""
-        sources = {name for there, name in references.sources_in(spec) if not there}
-        for there, wanted in self.wanted.items():
-            for name in sources & wanted:
-                self._found[there, name].append(by.that("has a claim template that copies it"))
-        if any(map(references.VARIABLE.search, sources)):
-            self.hints.note_shared_variables(by, spec)
+    def _search_for_holds(self, by: Searched, raw: msgspec.Raw, spec: msgspec.Raw) -> None:
+        """Takes an object whose bare words count only if someone keeps it or its owner."""
+        if self.thorough and by.namespace in self.wanted:
+            meta = msgspec.json.decode(raw, type=_Marked).metadata
+            marks = Labelled(**meta.lifecycle(), labels=meta.labels, annotations=meta.annotations)
+            if hold_on(marks, self._now):
+                self.hints.note_held(by, msgspec.json.decode(raw))
+            elif meta.owner_references:
+                self.hints.note_owned(by, bytes(spec).decode())
 
-    def _note_disks(self, by: Searched, spec: object) -> None:
-        """Notes the storage that a spec asks for by other means than a name."""
-        self.mounts += ((by.that(f"mounts {excerpt(str(disk))}"), disk) for disk in references.disks_in(spec))
-        self.selectors += ((by.that("selects it by label"), each) for each in references.selectors_in(spec))
-        self.snapshot_ids |= dict.fromkeys(
-            references.snapshot_ids_in(spec), by.that("has the ID of its data")
-        )
+    def _places_in(self, by: Searched, document: dict[str, Any], spec: msgspec.Raw) -> dict[str, str]:
+        """Finds where an object has the name of each claim in its own namespace, or a set's that gives it."""
+        wanted = self.wanted[by.namespace]
+        places = _places(document, wanted)
+        if references.MAY_BE_A_SET.search(spec):
+            made = references.made_by_templates(document.get("spec"), by.name, wanted)
+            places = dict.fromkeys(made, "volumeClaimTemplates") | places
+        if references.MAY_SCALE.search(spec) and not by.is_known_autoscaler:
+            places = dict(references.of_scaled_sets(document.get("spec"), wanted)) | places
+        return places
+
+    def _note_templates(self, by: Searched, spec: object, text: msgspec.Raw) -> None:
+        """Notes the storage that a spec asks for by other means than a claim's name."""
+        if references.MAY_MOUNT.search(text):
+            disks = references.disks_in(spec)
+            self.mounts += ((by.that(f"mounts {excerpt(str(disk))}"), disk) for disk in disks)
+        if references.MAY_REFER.search(text):
+            selectors = references.selectors_in(spec)
+            self.selectors += ((by.that("selects it by label"), each) for each in selectors)
+            ids = references.snapshot_ids_in(spec)
+            self.snapshot_ids |= dict.fromkeys(ids, by.that("has the ID of its data"))
+        if not by.namespace:  # so its templates copy from whichever namespace uses them
+            self._note_sources(by, spec, self.wanted)
+
+    def _note_sources(self, by: Searched, spec: object, homes: Iterable[str] = ()) -> None:
+        """Notes what its claim templates copy from other namespaces, or else from each of the `homes`."""
+        for given, name in references.sources_in(spec):
+            for there in homes if given in ("", by.namespace) else [given]:
+                if name in self.wanted.get(there, ()):
+                    self._found[there, name].append(by.that("has a claim template that copies it"))
+
+    def search_pod(self, raw: msgspec.Raw) -> None:
+        """Takes one that has not ended. Its owner, if it has one, speaks for its settings."""
+        pod = msgspec.json.decode(raw, type=_Pod)
+        # While a quota refuses such a pod's ephemeral claim, only its template says what that claim needs.
+        if not pod.spec.node_name:
+            self.search(PODS.kind, raw, by_name=False)
+        if not pod.metadata.owner_references:
+            self.search_workload(PODS.kind, raw)
 
     def search_workload(self, kind: str, raw: msgspec.Raw) -> None:
         """Takes one of Kubernetes' own."""
-        meta, document = msgspec.json.decode(raw, type=_Head).metadata, msgspec.json.decode(raw)
-        by = Searched(f"{kind} {meta.namespace}/{meta.name}", meta.namespace or "", meta.uids)
-        ended = any(each["type"] in _ENDS for each in document.get("status", {}).get("conditions") or ())
-        if kind == JOBS.kind and (ended or meta.owner_references):  # its owner has a name that lasts
+        head = msgspec.json.decode(raw, type=_Head)
+        meta = head.metadata
+        by = meta.searched(kind, meta.namespace or "")
+        # A Job's owner has a name that lasts.
+        if kind == JOBS.kind and (meta.owner_references or msgspec.json.decode(raw, type=JobShape).ends):
+            self._search_for_holds(by, raw, head.spec)
             return
-        for there, name in references.sources_in(document):
-            if there != by.namespace and name in self.wanted.get(there, ()):
-                self._found[there, name].append(by.that("has a claim template that copies it"))
-        self.hints.note_workload(by, kind, document)
+        document = msgspec.json.decode(raw)
+        self._note_sources(by, document)
+        self.hints.note_workload(by, document)
+        self.hints.note_applied(by, document)
+
+    def search_autoscaler(self, kind: str, raw: msgspec.Raw) -> None:
+        meta = msgspec.json.decode(raw, type=_Head).metadata
+        self.hints.note_applied(meta.searched(kind, meta.namespace or ""), msgspec.json.decode(raw))
+
+    def search_volume(self, raw: msgspec.Raw) -> None:
+        found = msgspec.json.decode(raw, type=_Volume)
+        csi, claim = found.spec.csi, found.spec.claim_ref
+        if csi and csi.volume_attributes:
+            by = found.metadata.searched(VOLUMES.kind, "")
+            self.hints.note_volume(by, csi.volume_attributes, (claim.namespace or "", claim.name))
 
     def search_class(self, raw: msgspec.Raw) -> None:
         found = msgspec.json.decode(raw, type=_Class)
-        self.hints.note_class(Searched(f"StorageClass {found.metadata.name}", "", ()), found.parameters or {})
+        meta = found.metadata
+        by = Searched(CLASSES.kind, meta.name, "", ())
+        self.hints.note_class(by, found.parameters or {})
+        labels, annotations = (
+            {key: value for key, value in marks.items() if _is_for_its_volumes(key, value)}
+            for marks in (meta.labels, meta.annotations)
+        )
+        if labels or annotations:
+            held = Labelled(namespace="", name=by.title, uid=meta.uid, labels=labels, annotations=annotations)
+            self.held_classes[meta.name] = held
 
 
-def _state_of(document: dict[str, Any]) -> str:
-    """Gives the one word by which the object's status sums it up, in brackets, if there is one."""
-    status = document.get("status")
-    word = status.get("phase") or status.get("state") if isinstance(status, dict) else None
-    return f" ({word})" if isinstance(word, str) and _STATE.fullmatch(word) else ""
+def _is_for_its_volumes(key: str, value: str) -> bool:
+    """A mark about deleting, such as Helm's or `reclaim-policy: retain`, is about the class itself."""
+    return key == KEEP or (asks_to_keep(key, value) and not speaks_of_deleting(key))
+
+
+def _state_in(status: dict[str, Any]) -> str:
+    """Gives the one word by which a status sums its object up, if there is one."""
+    word = status.get("phase") or status.get("state")
+    return word if isinstance(word, str) and _STATE.fullmatch(word) else ""
 
 
 def _places(document: dict[str, Any], wanted: set[str]) -> dict[str, str]:

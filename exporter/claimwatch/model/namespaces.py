@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import field
 
-from claimwatch.model.holds import ARGO_OPTIONS
 from claimwatch.model.records import Labelled
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Part, Shape, shared, shared_map
@@ -49,5 +48,4 @@ NAMESPACES: Resource[Namespace] = Resource(
     shape=NamespaceShape,
     namespaced=False,
     labelled=True,
-    annotations=frozenset({ARGO_OPTIONS}),
 )

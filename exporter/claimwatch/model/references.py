@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from claimwatch.model.claims import annotated_source
 from claimwatch.model.disks import DiskSource, Folder, Handle
 from claimwatch.model.holds import KEEP, LAST_APPLIED, hold_of_value
 from claimwatch.model.keep_marks import asks_to_keep, lifetime_in
@@ -23,16 +24,19 @@ _LONGEST_TEMPLATE = 1000
 _WORD = re.compile(r"[-\w.]+")
 _JOINED = re.compile(r"(?:\$\{\w+-|\\[nt])([-\w.]+)")  # as in ${CLAIM-data}, or after an escape
 _KINDS = re.compile(r"pvc|persistentvolumeclaim|volumesnapshot", re.IGNORECASE)
+_HAS_STORAGE = re.compile(r"pvc|volume|claim|snapshot|statefulset|workspace", re.IGNORECASE)
 _NOTED_SIZE = re.compile(r"(replicas|previous-scale)$", re.IGNORECASE)
+# By these, Grafana's rollout operator gives a set the size of another object.
+_FOLLOWS = ("grafana.com/rollout-downscale-leader", "grafana.com/rollout-mirror-replicas-from-resource-name")
 _COUNT = re.compile(r"[0-9]{1,9}")
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
 )
-MAY_COPY = re.compile(rb'"dataSource(Ref)?"')
+MAY_RECUR = re.compile(rb'"(schedule|cron|interval|trigger)\w*":')
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
-_SCRIPT_KEYS = ("command", "args", "script", "source")  # the last two are Tekton's and Argo's
-MAY_RUN = re.compile(f'"({"|".join(_SCRIPT_KEYS)})"'.encode())
+# Tekton and Argo also take a script or a manifest as a parameter's value.
+_SCRIPT_KEYS = ("command", "args", "script", "source", "manifest", "value", "default")
 MAY_MOUNT = re.compile(f'"({"|".join(DiskSource.__struct_encode_fields__)})"'.encode())
 
 
@@ -49,6 +53,8 @@ def words_in(*texts: str) -> set[str]:
     # In a shell's ${CLAIM:-data}, the dash is no part of the name.
     words = {each for text in texts for each in _WORD.findall(text.replace(":-", ":"))}
     words.update(each for text in texts if "${" in text or "\\" in text for each in _JOINED.findall(text))
+    joined = [each for each in words if each.startswith(("-l", "-n"))]  # kubectl's flags need no space
+    words.update(part for each in joined for part in (each[:2], each[2:]))
     return {each.strip(".") for each in words}
 
 
@@ -76,23 +82,37 @@ def made_by_templates(spec: object, owner: str, wanted: set[str]) -> Iterator[st
             yield name
 
 
+def as_glob(template: str) -> str | None:
+    """Puts `*` for each variable in a name. Returns None if no object could come to have that name."""
+    fits = len(template) <= _LONGEST_TEMPLATE and is_object_name(VARIABLE.sub("x", template))
+    return VARIABLE.sub("*", template) if fits else None
+
+
+def claim_names_in(spec: object) -> Iterator[str]:
+    return _texts(part.get("claimName") for part in _mappings(spec))
+
+
 def named_with_variables(spec: object, wanted: set[str]) -> Iterator[str]:
     """Yields the names that a `claimName` or a data source such as cache-$(params.repo) may come to have."""
-    sources = (name for _, name in sources_in(spec))
-    for text in (*(part.get("claimName") for part in _mappings(spec)), *sources):
-        fixed = VARIABLE.split(text) if isinstance(text, str) and len(text) <= _LONGEST_TEMPLATE else []
-        # A bare variable would fit every claim.
-        if len(fixed) > 1 and "".join(fixed).strip("-.") and is_object_name("x".join(fixed)):
-            yield from fnmatch.filter(wanted, "*".join(fixed))
+    for glob in map(as_glob, (*claim_names_in(spec), *(name for _, name in sources_in(spec)))):
+        if glob and "*" in glob and glob.strip("*-."):  # a bare variable would fit every claim
+            yield from fnmatch.filter(wanted, glob)
 
 
 def of_scaled_sets(spec: object, wanted: set[str]) -> Iterator[tuple[str, str]]:
     """Yields the name of any replica's claim of a StatefulSet that it scales, with the key that says so."""
     for part in _mappings(spec):
         for key in ("scaleTargetRef", "targetRef"):
-            if isinstance(target := part.get(key), dict) and target.get("kind") == "StatefulSet":
-                of_replica = re.compile(rf".+-{re.escape(str(target.get('name')))}-\d+")
-                yield from ((name, key) for name in wanted if of_replica.fullmatch(name))
+            if isinstance(target := part.get(key), dict) and str(target.get("kind")).lower() == "statefulset":
+                yield from ((name, key) for name in of_sets_among([str(target.get("name"))], wanted))
+
+
+def scale_targets_in(spec: object) -> Iterator[tuple[str, str]]:
+    """Yields what it scales, as kind/name in lower case, each after any namespace given."""
+    for part in _mappings(spec):
+        for key in ("scaleTargetRef", "scaleTarget"):
+            if isinstance(target := part.get(key), dict):
+                yield str(target.get("namespace") or ""), f"{target.get('kind')}/{target.get('name')}".lower()
 
 
 def of_sets_among(words: Container[str], wanted: set[str]) -> Iterator[str]:
@@ -105,18 +125,30 @@ def of_sets_among(words: Container[str], wanted: set[str]) -> Iterator[str]:
 
 def of_noted_replicas(stateful_set: dict[str, Any], wanted: set[str]) -> Iterator[tuple[str, str]]:
     """Yields each claim within a size that the set's annotations remember, with the key that says so."""
-    meta = stateful_set["metadata"]
-    for key, value in (meta.get("annotations") or {}).items():
-        if _NOTED_SIZE.search(key) and _COUNT.fullmatch(value):
-            end = stateful_set["spec"].get("ordinals", {}).get("start", 0) + int(value)
-            names = made_by_templates(stateful_set["spec"], meta["name"], wanted)
+    meta, spec, applied = stateful_set["metadata"], stateful_set["spec"], applied_spec(stateful_set)
+    sizes = {key: value for key, value in (meta.get("annotations") or {}).items() if _NOTED_SIZE.search(key)}
+    if isinstance(applied, dict):  # the next `kubectl apply` undoes a `kubectl scale`
+        sizes[LAST_APPLIED] = str(applied.get("replicas"))
+    for key, size in sizes.items():
+        if _COUNT.fullmatch(size):
+            end = spec.get("ordinals", {}).get("start", 0) + int(size)
+            names = made_by_templates(spec, meta["name"], wanted)
             yield from ((name, key) for name in names if int(name.rpartition("-")[2]) < end)
 
 
+def of_following_set(stateful_set: dict[str, Any], wanted: set[str]) -> Iterator[tuple[str, str]]:
+    """Yields each claim of a set that takes its size from another object, with the key that says so."""
+    meta = stateful_set["metadata"]
+    for key in filter((meta.get("annotations") or {}).get, _FOLLOWS):
+        yield from ((name, key) for name in made_by_templates(stateful_set["spec"], meta["name"], wanted))
+
+
 def of_marked_templates(stateful_set: dict[str, Any], wanted: set[str]) -> Iterator[tuple[str, str]]:
-    """Yields each claim whose template has a mark to keep, with its key. Only later claims get that mark."""
-    for template in stateful_set["spec"].get("volumeClaimTemplates") or ():
-        meta, spec = template.get("metadata") or {}, {"volumeClaimTemplates": [template]}
+    """Yields each claim whose template, or whose pod's, has a mark to keep, with its key."""
+    whole = stateful_set["spec"]
+    of_claims = ((each, {"volumeClaimTemplates": [each]}) for each in whole.get("volumeClaimTemplates") or ())
+    for template, spec in (*of_claims, (whole.get("template") or {}, whole)):
+        meta = template.get("metadata") or {}
         for key, value in (*(meta.get("labels") or {}).items(), *(meta.get("annotations") or {}).items()):
             asks = hold_of_value(value, 0) if key == KEEP else asks_to_keep(key, value)
             if asks and not lifetime_in(key, value):
@@ -130,6 +162,8 @@ def sources_in(spec: object) -> Iterator[tuple[str, str]]:
         source = part.get("dataSourceRef") or part.get("dataSource")
         if isinstance(source, dict) and _KINDS.match(str(source.get("kind"))):
             yield str(source.get("namespace") or ""), str(source.get("name"))
+        if isinstance(marks := part.get("annotations"), dict) and (found := annotated_source(marks)):
+            yield found[1], found[0].name
 
 
 def selectors_in(spec: object) -> Iterator[tuple[str | None, Selector]]:
@@ -169,8 +203,36 @@ def defaults_in(spec: object) -> Iterator[str]:
 
 
 def texts_in(spec: object) -> Iterator[str]:
+    """Yields every text, but for the name in a reference to a kind that has no storage."""
     for part in _mappings(spec):
-        yield from _texts(part.values())
+        foreign = not _HAS_STORAGE.search(str(part.get("kind", "pvc")))
+        yield from _texts(each for key, each in part.items() if not (foreign and key == "name"))
+
+
+def applied_spec(document: dict[str, Any]) -> object:
+    """Returns the spec that `kubectl apply` last gave it. The next apply undoes any later edit."""
+    with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
+        return msgspec.json.decode(document["metadata"]["annotations"][LAST_APPLIED])["spec"]
+    return None
+
+
+def texts_dropped(earlier: object, spec: object) -> set[str]:
+    """Returns the texts that the spec no longer has under the same key, but for images."""
+
+    def entries(value: object) -> set[tuple[str, str]]:
+        items = (item for part in _mappings(value) for item in part.items())
+        return {(key, text) for key, each in items if key != "image" for text in _texts([each])}
+
+    return {text for _, text in entries(earlier) - entries(spec)}
+
+
+def most_replicas(autoscaler: object) -> int:
+    limits = (part.get(key) for part in _mappings(autoscaler) for key in ("maxReplicas", "maxReplicaCount"))
+    return max((each for each in limits if isinstance(each, int)), default=0)
+
+
+def keys_in(spec: object) -> set[str]:
+    return {key for part in _mappings(spec) for key in part}
 
 
 def _texts(values: Iterable[object]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import field
 
-from claimwatch.model.holds import HOLD_ANNOTATIONS
+from claimwatch.model.holds import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Problem, Quantity, Shape, shared
@@ -86,6 +86,7 @@ class Content(Labelled, frozen=True, gc=False, kw_only=True):
     snapshot_name: str
     bound_to: str | None  # that snapshot's UID: '' if none has taken it up, and None if its name holds it
     driver: str
+    snapshot_class: str
     policy: str
     ready: bool
     failed: bool  # and was never taken
@@ -186,6 +187,7 @@ class _ContentSpec(Part):
     volume_snapshot_ref: _SnapshotRef = field(default_factory=_SnapshotRef)
     driver: str = ""
     deletion_policy: str = ""
+    volume_snapshot_class_name: str = ""
 
 
 class _ContentStatus(Part):
@@ -214,6 +216,7 @@ class ContentShape(Shape):
             snapshot_name=sys.intern(snapshot.name),
             bound_to=None if meta.name == usual_content(snapshot.uid) else snapshot.uid,
             driver=shared(spec.driver),
+            snapshot_class=shared(spec.volume_snapshot_class_name),
             policy=shared(spec.deletion_policy),
             ready=status.ready_to_use,
             # An import's error may only be that its driver could not be asked.
@@ -234,7 +237,7 @@ SNAPSHOTS: Resource[Snapshot] = Resource(
     custom=True,
     searched=False,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS,
+    annotations=TOOL_ANNOTATIONS,
 )
 DELETED_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # all under ''
 UNREADY_SNAPSHOTS: Index[Snapshot] = Index(SNAPSHOTS.key)  # by the claim that they read
@@ -251,7 +254,7 @@ CONTENTS: Resource[Content] = Resource(
     labelled=True,
     searched=False,
     newer_than_dumps=True,
-    annotations=HOLD_ANNOTATIONS,
+    annotations=TOOL_ANNOTATIONS,
     flags=frozenset({BEING_DELETED}),
 )
 CONTENTS_BY_HANDLE: Index[Content] = Index(CONTENTS.key)  # of the disk

@@ -11,8 +11,7 @@ from claimwatch.model.affinity import Affinity, NodeAffinity
 from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
 from claimwatch.model.disks import Csi, DiskSource, Folder, Handle, HostPath, folder
 from claimwatch.model.drivers import Driver, DriverShape, driver_called
-from claimwatch.model.holds import HOLD_ANNOTATIONS, LAST_APPLIED
-from claimwatch.model.holds import QUARANTINED as QUARANTINED
+from claimwatch.model.holds import LAST_APPLIED, TOOL_ANNOTATIONS
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.notices import REMOVED
 from claimwatch.model.records import Deletable, Index, Labelled, Link, Owner
@@ -31,12 +30,12 @@ RESTORE_MARKS = {
     "velero.io/backup-name": "Velero",
     "migration.openshift.io/migrated-by-migmigration": "OpenShift's Migration Toolkit",
 }
-_PROVISIONED_NAME = re.compile(f"pvc-{UUID}")
+PROVISIONED_NAME = re.compile(f"pvc-{UUID}")
 
 
-def _volumes_named_in(*texts: str) -> tuple[str, ...]:
+def volumes_named_in(*texts: str) -> tuple[str, ...]:
     """Finds the names that provisioners give. Some drivers spell them with underscores."""
-    return tuple(_PROVISIONED_NAME.findall(" ".join(texts).replace("_", "-")))
+    return tuple(PROVISIONED_NAME.findall(" ".join(texts).replace("_", "-")))
 
 
 class Reservation(NamedTuple):
@@ -205,7 +204,7 @@ class VolumeShape(DriverShape):
         naming = driver_called(csi.driver, self.drivers) if csi and csi.volume_attributes else None
         self.spec.trim(naming.attributes() if naming else ())
         if self.spec.mount_options:  # which can hold secrets
-            self.spec.mount_options = _volumes_named_in(*self.spec.mount_options)
+            self.spec.mount_options = volumes_named_in(*self.spec.mount_options)
         meta = self.metadata
         # A server-side apply leaves no annotation, but would set the policy again just the same.
         if any(each.operation == "Apply" and each.fields_v1.spec.policy for each in meta.managed_fields):
@@ -223,7 +222,7 @@ class VolumeShape(DriverShape):
         affinity = spec.node_affinity.affinity() if spec.node_affinity else None
         place = (naming and handle.folder(naming)) or spec.folder(affinity)
         location = handle.location(own_folder) if handle.attributes and not naming else ""
-        named = _volumes_named_in(place.path if place else "", location, *spec.mount_options)
+        named = volumes_named_in(place.path if place else "", location, *spec.mount_options)
         return Volume(
             **self.metadata.labelling(),
             phase=shared(status.phase),
@@ -288,7 +287,7 @@ VOLUMES: Resource[Volume] = Resource(
     shape=VolumeShape,
     namespaced=False,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS | {BETA_CLASS, PROVISIONED_BY, *RESTORE_MARKS},
+    annotations=TOOL_ANNOTATIONS | {BETA_CLASS, PROVISIONED_BY, *RESTORE_MARKS},
     flags=frozenset({LAST_APPLIED}),
 )
 RELEASED_VOLUMES: Index[Volume] = Index(VOLUMES.key)  # by the claim that they had

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from msgspec import field
 
+from claimwatch.model.claims import CLONE_ANNOTATIONS, annotated_source
 from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.pod_specs import PodSpec, SpecVolume
 from claimwatch.model.records import Index, Link, Owner, Record
@@ -60,13 +61,23 @@ class _ClaimSpec(Part):
     selector: LongForm | None = None
 
 
+class _TemplateMeta(Named):
+    annotations: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        """Keeps only those that ask for a clone, since the others may hold anything."""
+        given = self.annotations or {}
+        self.annotations = {key: each for key, each in given.items() if key in CLONE_ANNOTATIONS} or None
+
+
 class ClaimTemplate(Part):
-    metadata: Named = field(default_factory=Named)
+    metadata: _TemplateMeta = field(default_factory=_TemplateMeta)
     spec: _ClaimSpec = field(default_factory=_ClaimSpec)
 
     def source(self, kind: str) -> str:
         """Names the object of that kind from which its claims are filled, if there is one."""
-        source = self.spec.data_source_ref or self.spec.data_source
+        marked, _ = annotated_source(self.metadata.annotations or {}) or (None, "")
+        source = self.spec.data_source_ref or self.spec.data_source or marked
         return source.name if source and source.kind == kind else ""
 
     @property
@@ -74,12 +85,12 @@ class ClaimTemplate(Part):
         return self.source("VolumeSnapshot")
 
 
-class _Ephemeral(Part):
+class Ephemeral(Part):
     volume_claim_template: ClaimTemplate | None = None
 
 
 class _Volume(SpecVolume):
-    ephemeral: _Ephemeral | None = None
+    ephemeral: Ephemeral | None = None
 
 
 class _Mounts(PodSpec):
@@ -188,10 +199,13 @@ class JobShape(DeploymentShape):
     resource = "jobs"
     status: _JobStatus = field(default_factory=_JobStatus)
 
+    @property
+    def ends(self) -> tuple[Condition, ...]:
+        return tuple(each for each in only(self.status.conditions, "Complete", "Failed") if each.truth)
+
     def trim(self) -> None:
         super().trim()
-        ends = only(self.status.conditions, "Complete", "Failed")
-        self.status.conditions = tuple(each for each in ends if each.truth)
+        self.status.conditions = self.ends
 
     def record(self) -> Workload | None:
         ends = self.status.conditions

@@ -50,7 +50,7 @@ def note_namings(store: Store, mentions: Mentions) -> None:
                     namespace=namespace,
                     name=each.text,
                     uid=claim.uid,
-                    by_ended_run=each.is_by(ended or ()),
+                    ended_run=each.uids[0] if each.is_by(ended or ()) else None,
                 )
                 for each in found
                 if claim

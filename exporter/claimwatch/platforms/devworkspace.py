@@ -13,8 +13,8 @@ from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.diagnose.storage import Directory, Files, Storage, WorkspaceLoss, owned_claims
 from claimwatch.diagnose.view import View, ref
 from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.holds import HOLD_ANNOTATIONS
-from claimwatch.model.records import Index, Link, Record, Workspace
+from claimwatch.model.holds import TOOL_ANNOTATIONS
+from claimwatch.model.records import Index, Link, Owner, Record, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Part, PodTemplate, Shape, condition, only, shared
 from claimwatch.model.text import NAMES_SHOWN, excerpt, listed
@@ -45,6 +45,7 @@ _FILES = {  # by storage type
 
 class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
     id: str
+    owner: Owner | None
     storage_type: str
     config: str  # its external config as 'namespace/name', or ''
     mounted_claims: tuple[str, ...]  # through pod overrides
@@ -156,6 +157,7 @@ class _WorkspaceShape(Shape):
             id=status.devworkspace_id
             or meta.annotations.get(ID_OVERRIDE)
             or f"workspace{meta.uid.replace('-', '')[:16]}",
+            owner=meta.first_owner(),
             storage_type=shared(template.attributes.storage_type),
             config=shared(f"{config.namespace}/{config.name}") if config else "",
             mounted_claims=tuple(name for each in overrides if each for name in each.spec.claim_names()),
@@ -204,7 +206,7 @@ DEVWORKSPACES: Resource[DevWorkspace] = Resource(
     shape=_WorkspaceShape,
     custom=True,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS | {ID_OVERRIDE, _STARTED_AT},
+    annotations=TOOL_ANNOTATIONS | {ID_OVERRIDE, _STARTED_AT},
 )
 CONFIGS: Resource[OperatorConfig] = Resource(
     plural="devworkspaceoperatorconfigs",

@@ -9,7 +9,7 @@ from claimwatch.diagnose.parked import parked
 from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.diagnose.view import View, refs
 from claimwatch.model.claims import Claim
-from claimwatch.model.holds import HOLD_ANNOTATIONS
+from claimwatch.model.holds import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Shape, Templated
@@ -93,7 +93,7 @@ NOTEBOOKS: Resource[Notebook] = Resource(
     shape=_NotebookShape,
     custom=True,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS | {_STOPPED},
+    annotations=TOOL_ANNOTATIONS | {_STOPPED},
 )
 WORKSPACES: Resource[Notebook] = Resource(
     plural=_WorkspaceShape.resource,
@@ -104,7 +104,7 @@ WORKSPACES: Resource[Notebook] = Resource(
     shape=_WorkspaceShape,
     custom=True,
     labelled=True,
-    annotations=HOLD_ANNOTATIONS,
+    annotations=TOOL_ANNOTATIONS,
 )
 _BY_CLAIM: dict[str, Index[Notebook]] = {each.plural: Index(each.key) for each in (NOTEBOOKS, WORKSPACES)}
 

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from fnmatch import fnmatchcase
 from typing import ClassVar, NamedTuple
 
 from msgspec import field
@@ -15,27 +14,33 @@ from claimwatch.diagnose.view import View, first, ref
 from claimwatch.model.claims import Claim
 from claimwatch.model.records import Index, Link, Owner, Record
 from claimwatch.model.resources import Resource
-from claimwatch.model.shapes import ClaimName, Condition, Mounts, Part, Shape, condition
+from claimwatch.model.shapes import ClaimName, Condition, Part, Shape, condition
 from claimwatch.model.snapshots import Snapshot
 from claimwatch.model.units import seconds
 from claimwatch.model.verdicts import Cause, State, Verdict
 from claimwatch.model.workloads import ClaimTemplate
 from claimwatch.platforms.tekton_references import DEFINITIONS, reaches
 from claimwatch.platforms.tekton_specs import (
+    SNAPSHOT,
     Call,
     Caller,
     Definition,
+    Volumes,
     as_glob,
     calls_in,
     calls_of,
+    copied_by,
     generated_names,
+    may_be,
     reach,
     resolved,
     summary,
 )
 
+PIPELINE_RUN_LABEL = "tekton.dev/pipelineRun"
 _ASSISTANT_CLAIM = re.compile(r"(.+-[0-9a-f]{10})-affinity-assistant-[0-9a-f]{10}-0")
 _LONGEST_VOLUME_NAME = 63
+_A_VARIABLE = "a variable"
 
 
 def _hash(text: str) -> str:
@@ -45,6 +50,12 @@ def _hash(text: str) -> str:
 def _shortened(base: str) -> str:
     """An assistant's volume names must be DNS labels."""
     return base if len(base) <= _LONGEST_VOLUME_NAME else f"{base[:52]}-{_hash(base)}"
+
+
+def _base_of(claim: Claim) -> str:
+    """Gives its name, less what an affinity assistant has added."""
+    assistant = _ASSISTANT_CLAIM.fullmatch(claim.name)
+    return assistant[1] if assistant else claim.name
 
 
 class Run(Record, frozen=True, gc=False, kw_only=True):
@@ -79,12 +90,11 @@ class Run(Record, frozen=True, gc=False, kw_only=True):
         return self.owner
 
     def has_made(self, claim: Claim) -> bool:
-        assistant = _ASSISTANT_CLAIM.fullmatch(claim.name)
-        named_for_it = (assistant[1] if assistant else claim.name) in self.made + self.made_by_default
+        named_for_it = _base_of(claim) in self.made + self.made_by_default
         return named_for_it or any(owner.uid == self.uid for owner in claim.owners)
 
     def borrows(self, claim: Claim) -> bool:
-        return claim.name in self.named or any(fnmatchcase(claim.name, each) for each in self.patterns)
+        return claim.name in self.named or any(may_be(each, claim.name) for each in self.patterns)
 
 
 class _Binding(Part):
@@ -94,12 +104,12 @@ class _Binding(Part):
 
 
 class _WithPodTemplate(Part):
-    pod_template: Mounts | None = None
+    pod_template: Volumes | None = None
 
 
 class _Spec(Caller):
     workspaces: tuple[_Binding, ...] = ()
-    pod_template: Mounts | None = None
+    pod_template: Volumes | None = None
     task_run_template: _WithPodTemplate | None = None
     task_run_specs: tuple[_WithPodTemplate, ...] = ()
 
@@ -121,14 +131,16 @@ class _RunShape(Shape):
         # Tekton copies what a run refers to into its status, and goes by that copy from then on.
         definition = status.task_spec or spec.task_spec or status.pipeline_spec or spec.pipeline_spec
         values = definition.defaults() if definition else {}
-        values.update((param.name, param.value) for param in spec.params)
+        for param in spec.params:  # an object may leave some keys to its default
+            default = values.get(param.name)
+            merges = isinstance(default, dict) and isinstance(param.value, dict)
+            values[param.name] = default | param.value if merges else param.value
         names = [
             each.persistent_volume_claim.claim_name
             for each in spec.workspaces
             if each.persistent_volume_claim
         ]
-        templates = filter(None, (each.volume_claim_template for each in spec.workspaces))
-        names += filter(None, (each.source("PersistentVolumeClaim") for each in templates))
+        names += copied_by(each.volume_claim_template for each in spec.workspaces)
         others = (each.pod_template for each in (spec.task_run_template, *spec.task_run_specs) if each)
         names += [name for mounts in (spec.pod_template, *others) if mounts for name in mounts.claim_names()]
         yield from (resolved(name, values) for name in names)
@@ -165,7 +177,7 @@ class _RunShape(Shape):
                 made += dict.fromkeys((base, _shortened(base)))
             elif binding.persistent_volume_claim:
                 names.append(binding.persistent_volume_claim.claim_name)
-        templates = filter(None, (each.volume_claim_template for each in self.spec.workspaces))
+        known = [name for name in names if "$(" not in name]
         outcome = self.status.conditions[0]
         unbound = self.spec.task_spec.workspaces if self.spec.task_spec else ()
         if outcome.truth is not None and not (made or names or unbound):
@@ -178,8 +190,8 @@ class _RunShape(Shape):
             ended_at=seconds(self.status.completion_time) or outcome.changed,
             made=tuple(made),
             made_by_default=tuple(f"pvc-{_hash(each.name + self.metadata.uid)}" for each in unbound),
-            named=tuple(name for name in names if "$(" not in name),
-            snapshots=tuple(each.snapshot for each in templates if each.snapshot),
+            named=tuple(name for name in known if not name.startswith(SNAPSHOT)),
+            snapshots=tuple(name.removeprefix(SNAPSHOT) for name in known if name.startswith(SNAPSHOT)),
             patterns=tuple(as_glob(name) for name in names if "$(" in name),
             calls=calls_in(self.spec.pipeline_spec),
         )
@@ -240,27 +252,31 @@ def _borrowed(claim: Claim, view: View) -> Verdict | None:
     for indexes in _INDEXES.values():
         if run := first(view.linked(indexes.named, claim.namespace, claim.name)):
             return _active(run, "names it")
-        for entry in view.values(indexes.indirect, claim.namespace):
-            if "/" in entry:
-                if verdict := _through_reference(claim, indexes.indirect, entry, view):
-                    return verdict
-            elif fnmatchcase(claim.name, entry) and (
-                run := view.witness(indexes.indirect, claim.namespace, entry)
-            ):
-                return _active(run, "may name it through a variable")
+        for run, way in _indirect_users(claim.namespace, claim.name, indexes.indirect, view):
+            return _active(run, f"may {'name' if way == _A_VARIABLE else 'mount'} it through {way}")
     return None
 
 
-def _through_reference(claim: Claim, index: Index[Run], entry: str, view: View) -> Verdict | None:
-    kind, _, name = entry.partition("/")
-    # Asked first without the runs, so that their coming and going does not disturb every idle claim.
-    if not reaches(Call(kind, name, ()), claim.namespace, claim.name, view, with_any_params=True):
-        return None
-    for run in view.linked(index, claim.namespace, entry).values():
-        calls = (call for call in run.calls if (call.kind, call.name) == (kind, name))
-        if any(reaches(call, claim.namespace, claim.name, view) for call in calls):
-            return _active(run, f"may mount it through {kind} {as_glob(name)}")
-    return None
+def _indirect_users(namespace: str, wanted: str, index: Index[Run], view: View) -> Iterator[tuple[Run, str]]:
+    """Yields each run that has not ended and may come to have that name, with what leads there."""
+    for entry in view.values(index, namespace):
+        kind, is_reference, name = entry.partition("/")
+        if not is_reference:
+            if may_be(entry, wanted) and (run := view.witness(index, namespace, entry)):
+                yield run, _A_VARIABLE
+        # Asked first without the runs, so that their coming and going does not disturb every idle claim.
+        elif reaches(Call(kind, name, ()), namespace, wanted, view, with_any_params=True):
+            for run in view.linked(index, namespace, entry).values():
+                calls = (call for call in run.calls if (call.kind, call.name) == (kind, name))
+                if any(reaches(call, namespace, wanted, view) for call in calls):
+                    yield run, f"{kind} {as_glob(name)}"
+
+
+def _makers(claim: Claim, view: View) -> list[Run]:
+    base = _base_of(claim)
+    return [
+        run for each in _INDEXES.values() for run in view.linked(each.made, claim.namespace, base).values()
+    ]
 
 
 def _owners(claim: Claim, view: View) -> Iterator[Run]:
@@ -287,7 +303,7 @@ def _finished(claim: Claim, run: Run, view: View) -> Verdict:
 def assisted_run(claim: Claim) -> str | None:
     """The name of the PipelineRun whose affinity assistant made the claim."""
     is_assistants = claim.labels.get("app.kubernetes.io/component") == "affinity-assistant"
-    return claim.labels.get("tekton.dev/pipelineRun") if is_assistants else None
+    return claim.labels.get(PIPELINE_RUN_LABEL) if is_assistants else None
 
 
 class Tekton(Platform):
@@ -298,6 +314,9 @@ class Tekton(Platform):
     def recognises(self, claim: Claim) -> bool:
         owned = any((owner.group, owner.kind) in _BY_KIND for owner in claim.owners)
         return owned or assisted_run(claim) is not None
+
+    def users_of(self, claim: Claim, view: View) -> Iterator[str]:
+        return (run.uid for run in _makers(claim, view))
 
     def ended_runs(self, namespace: str, claim_name: str, view: View) -> Iterator[tuple[str, float]]:
         for indexes in _INDEXES.values():
@@ -310,6 +329,11 @@ class Tekton(Platform):
                 if not run.ended:
                     evidence = f"a claim template of {_title(run)} restores from it"
                     return parked(Cause.SOURCE, evidence, ref(RUNS[run.resource], run))
+            for run, way in _indirect_users(
+                snapshot.namespace, SNAPSHOT + snapshot.name, indexes.indirect, view
+            ):
+                evidence = f"{_title(run)} may restore from it through {way}"
+                return parked(Cause.SOURCE, evidence, ref(RUNS[run.resource], run))
         return None
 
     def ended_restores(self, snapshot: Snapshot, view: View) -> Iterator[float]:
@@ -318,13 +342,7 @@ class Tekton(Platform):
             yield from (run.ended_at for run in runs if run.ended and run.ended_at)
 
     def opinion(self, claim: Claim, view: View) -> Opinion | None:
-        assistant = _ASSISTANT_CLAIM.fullmatch(claim.name)
-        base = assistant[1] if assistant else claim.name
-        makers = [
-            run
-            for each in _INDEXES.values()
-            for run in view.linked(each.made, claim.namespace, base).values()
-        ]
+        makers = _makers(claim, view)
         owners = list(_owners(claim, view))
         for run in makers + owners:
             if not run.ended:
@@ -335,7 +353,7 @@ class Tekton(Platform):
         makers += [run for run in owners if run.made and not run.borrows(claim)]
         if makers:
             return Opinion(_finished(claim, makers[0], view))
-        if assistant and (name := assisted_run(claim)) is not None:
+        if _base_of(claim) != claim.name and (name := assisted_run(claim)) is not None:
             evidence = f"an affinity assistant made it for a PipelineRun called {name}, and that run is gone"
             return Opinion(Verdict(State.ORPHANED, Cause.RUN_DELETED, (evidence,)))
         return None

@@ -1,6 +1,7 @@
 """Which claims a Tekton Task or Pipeline can mount, with parameters passed down.
 
 Names are templates. Whatever `$(…)` is left in one stands for any text, unless it is a fingerprint.
+One that begins with SNAPSHOT is of a snapshot from which a claim is made, and is passed down in the same way.
 """
 
 import re
@@ -12,15 +13,20 @@ from msgspec import field
 
 from claimwatch.model.shapes import ClaimName, Mounts, Part, PodVolume
 from claimwatch.model.text import fingerprint
+from claimwatch.model.workloads import ClaimTemplate, Ephemeral
 
 ANYTHING = "$(*)"
+SNAPSHOT = "snapshot:"
 DEEPEST = 10  # pipelines within pipelines
 _LONGEST_TEMPLATE = 4096  # a value that is repeated at each level would grow without end
 _LONGEST_NAME = 253
 _NO_NAME = "!"  # stands for a value that cannot be a part of any name
 
 _VARIABLE = re.compile(r"(\$\([^()]*\))")
-_PARAMETER = re.compile(r"""\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([^'"]+)['"]\])\)""")
+_PARAMETER = re.compile(
+    r"""\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([^'"]+)['"]\])"""
+    r"(?:\.([\w-]+)|\[([0-9]{1,4})\])?\)"  # an object's key, or an array's index
+)
 _FINGERPRINT = re.compile(r"\$\(#([0-9]{1,3}):[0-9a-f]{3}\)")
 _NAME_PART = re.compile(r"[a-z0-9.-]*")
 _GENERATED_NAME = re.compile(r"[a-z0-9.-]{1,240}-[0-9a-f]{10}(-0)?")
@@ -65,7 +71,21 @@ class Caller(Part):
     pipeline_ref: Reference | None = None
 
 
-class Definition(Mounts):
+class _Volume(PodVolume):
+    ephemeral: Ephemeral | None = None
+
+
+class Volumes(Mounts):
+    """A pod template, or the spec of a Task."""
+
+    volumes: tuple[_Volume, ...] = ()
+
+    def claim_names(self) -> tuple[str, ...]:
+        templates = (each.ephemeral.volume_claim_template for each in self.volumes if each.ephemeral)
+        return (*super().claim_names(), *copied_by(templates))
+
+
+class Definition(Volumes):
     """The spec of a Task, which has volumes, or of a Pipeline, which has tasks."""
 
     params: tuple[Param, ...] = ()
@@ -93,11 +113,27 @@ class Call(NamedTuple):
     params: tuple[tuple[str, str], ...]
 
 
+def copied_by(templates: Iterable[ClaimTemplate | None]) -> Iterator[str]:
+    """Yields the claims that they clone, and the snapshots that they restore from."""
+    for template in filter(None, templates):
+        if claim := template.source("PersistentVolumeClaim"):
+            yield claim
+        if template.snapshot:
+            yield SNAPSHOT + template.snapshot
+
+
 def resolved(text: Any, values: Mapping[str, Any]) -> Any:
     def value_of(variable: re.Match[str]) -> str:
-        value = values.get(variable[1] or variable[2], variable[0])
+        if (name := variable[1] or variable[2]) not in values:
+            return variable[0]
+        value = values[name]
+        if part := variable[3] or variable[4]:
+            parts = {str(at): each for at, each in enumerate(value)} if isinstance(value, list) else value
+            value = parts.get(part) if isinstance(parts, dict) else None
         return value if isinstance(value, str) and len(value) <= _LONGEST_TEMPLATE else ANYTHING
 
+    if isinstance(text, dict):
+        return {key: resolved(each, values) for key, each in text.items()}
     if isinstance(text, list):
         return [resolved(each, values) for each in text]
     return _PARAMETER.sub(value_of, text) if isinstance(text, str) and "$(" in text else text
@@ -125,7 +161,7 @@ def as_glob(template: str) -> str:
 
 def may_be(template: str, name: str) -> bool:
     glob = as_glob(template)
-    if not fnmatchcase(name, glob):
+    if template.startswith(SNAPSHOT) != name.startswith(SNAPSHOT) or not fnmatchcase(name, glob):
         return False
     if "*" in glob:  # the fingerprints have no fixed place to be checked at
         return True
@@ -156,7 +192,7 @@ def calls_of(caller: Caller, values: Mapping[str, Any], passed: Mapping[str, Any
 def reach(definition: Definition, values: Mapping[str, Any], depth: int = 0) -> Iterator[str | Call]:
     """The claims that it and all that it embeds name, and the references that lead further."""
     if depth > DEEPEST:
-        yield ANYTHING
+        yield from (ANYTHING, SNAPSHOT + ANYTHING)
         return
     yield from (resolved(name, values) for name in definition.claim_names())
     for task in definition.tasks + definition.finally_:
@@ -180,7 +216,7 @@ def summary(reached: Iterable[str | Call]) -> Definition:
     volumes, tasks = [], []
     for each in dict.fromkeys(reached):
         if isinstance(each, str):
-            volumes.append(PodVolume(persistent_volume_claim=ClaimName(each)))
+            volumes.append(_Volume(persistent_volume_claim=ClaimName(each)))
         else:
             params, reference = tuple(Param(*param) for param in each.params), Reference(each.name)
             is_task = each.kind == "Task"

@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from claimwatch.model.holds import ORIGINAL_POLICY as ORIGINAL_POLICY
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.snapshots import RECORD_LABEL as RECORD_LABEL
-from claimwatch.model.volumes import QUARANTINED
 
 # On the state namespace.
 PAUSE = "claimwatch.io/pause"

@@ -14,11 +14,12 @@ from claimwatch.cluster.api.client import ApiClient
 from claimwatch.cluster.store import Store, complaints
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.namespaces import NAMESPACES, owner_of
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource, Status
 from claimwatch.model.verdicts import Finding
-from claimwatch.model.volumes import QUARANTINED, VOLUMES
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.survey import Survey, new_store
 from claimwatch.prometheus.client import Prometheus
 from claimwatch.prometheus.last_use import read_uses
@@ -165,9 +166,9 @@ class Cleanup:
         if not self.makes_namespace:
             await engine.brakes.refresh()
             await cluster.records.refresh()
-            await engine.notices.ledger.refresh()
+            await engine.notices.refresh()
         if self._prometheus:  # only its uses: an idle time from history would shorten a wait
-            engine.notices.last_use.update(await read_uses(self._prometheus, store, cluster.clock()))
+            engine.notices.count(await read_uses(self._prometheus, store, cluster.clock()))
         survey = Survey(store, cluster.diagnoser, cluster.clock())
         search = partial(cluster.fresh.search, store)
         reading = await whole_reading(survey, ownership, search, cluster.records.known.values())

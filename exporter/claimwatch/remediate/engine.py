@@ -18,6 +18,7 @@ from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.notices import Timer
 from claimwatch.model.units import format_time, seconds
+from claimwatch.model.verdicts import State as VerdictState
 from claimwatch.monitor.last_use import LastUse
 from claimwatch.remediate.admission import why_unguarded
 from claimwatch.remediate.brakes import Brakes
@@ -131,6 +132,7 @@ class Engine:
             records=tuple(self.cluster.records.known.values()),
             ledger=self.notices.ledger,
             last_use=self.notices.last_use,
+            remembered=self.notices.uses.entries,
         )
 
     def searched_reading(self) -> Reading:
@@ -156,6 +158,9 @@ class Engine:
                 for rule, why in plan.halts.items():
                     log.error("rule %s is halted: %s", rule, why)
                     brakes.halt(rule, why)
+        for item in plan.not_named:  # what keeps it from a rule may go, and the traces of its use with it
+            if item.finding and item.finding.state is VerdictState.PARKED:
+                self.notices.heed_user(item)
         await self._after_refusals(plan.left)
 
     async def carry_out(self, items: list[Item]) -> list[Item]:

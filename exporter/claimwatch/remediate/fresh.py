@@ -109,9 +109,9 @@ class FreshReadings:
 
     async def search(self, store: Store, claims: Collection[Ref], namespace: str = "") -> Mentions:
         """Looks for those names in custom objects, there or everywhere, and logs what it may not list."""
-        mentions = Mentions(claim[1:] for claim in claims)
+        mentions = Mentions((claim[1:] for claim in claims), thorough=True, now=self._client.clock())
         if mentions.wanted:
-            await search(self._client, namespace, mentions, store.understood, thorough=True)
+            await search(self._client, namespace, mentions, store.understood)
         if mentions.wanted and mentions.unsearched != self._unsearched:
             self._unsearched = mentions.unsearched
             for line in gaps(mentions.unsearched):

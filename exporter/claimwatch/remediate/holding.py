@@ -69,8 +69,9 @@ async def put_holds(
         if resource is VOLUMES and _is_being_erased(manifest):  # a provisioner knows nothing of holds
             manifest = await cluster.writer.set_policy(manifest, "Retain")
             saved = f"{shown} is Retain now, but its disk may already be erased: check the files. "
-        if _end_of(earlier := annotations_of(manifest).get(KEEP), now) > _end_of(value, now):
-            return f"{saved}{shown} has a longer hold, {KEEP}={earlier}, which stays as it is."
+        for earlier in (annotations_of(manifest).get(KEEP), dig(manifest, "metadata", "labels", KEEP)):
+            if _end_of(earlier, now) > _end_of(value, now):
+                return f"{saved}{shown} has a longer hold, {KEEP}={earlier}, which stays as it is."
         await cluster.writer.annotate(
             resource, manifest, {KEEP: value, KEEP_BY: by, KEEP_REASON: why or None}
         )

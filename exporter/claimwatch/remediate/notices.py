@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Change, Store
@@ -19,7 +19,7 @@ from claimwatch.monitor.last_use import LastUse
 from claimwatch.monitor.survey import Survey
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.cluster import Cluster
-from claimwatch.remediate.ledger import Ledger, digest
+from claimwatch.remediate.ledger import Ledger, Uses, digest
 from claimwatch.remediate.manifests import Manifest, annotations_of, labelling_of
 from claimwatch.remediate.plan import Item
 from claimwatch.remediate.policy.rules import Policy
@@ -30,10 +30,10 @@ from claimwatch.remediate.policy.waits import (
     keys_of,
     latest,
     life_of,
-    new_timer,
     reach_of,
     stride_of,
     timers_on,
+    used_since,
 )
 from claimwatch.remediate.refusals import Reason, Refusal
 
@@ -63,8 +63,10 @@ class Notices:
         self._wake = wake
         self._subjects = {action.resource.key for action in ACTIONS.values()}
         self._timed: set[Ref] = set()
+        self._refused: dict[Ref, float] = {}  # since the last review, with when a guard saw a user, or 0
         self.last_use = last_use.by_uid if last_use else {}
         self.ledger = Ledger(cluster.reader, cluster.writer, cluster.install)
+        self.uses = Uses(cluster.reader, cluster.writer, cluster.install)
         self.deadlines: dict[Ref, Deadline] = {}
         known.on_change.append(self._changed)
         if last_use:
@@ -87,15 +89,44 @@ class Notices:
         return set(self._timed)
 
     def heed_user(self, item: Item) -> None:
-        """Counts a user that only a guard has seen as a use, so that the next review withdraws the notice."""
-        if item.finding and item.refusal and item.refusal.reason in _SIGNS_OF_INTEREST:
-            subject = self._store.get(*item.finding.ref)
-            if subject and self._on(item.finding.ref, subject).notice:
-                self.last_use[item.finding.uid] = self._cluster.clock()
+        """Counts a user that only a guard has seen as a use, so that the next review restarts the waits."""
+        if not (item.finding and item.refusal):
+            return
+        ref, now = item.finding.ref, self._cluster.clock()
+        subject = self._store.get(*ref)
+        if (
+            (item.user or item.refusal.reason in _SIGNS_OF_INTEREST)
+            and subject
+            and self._on(ref, subject).notice
+        ):
+            self.last_use[item.finding.uid] = now
+        # Unless the waits themselves have refused it, they have kept no trace.
+        if (item.rule or item.user) and item.refusal.reason not in (Reason.TOO_EARLY, Reason.NOTICE_RUNNING):
+            wanted = item.user or item.refusal.reason is Reason.NAMESAKE
+            self._refused[ref] = now if wanted else self._refused.get(ref, 0)
+
+    async def refresh(self) -> None:
+        await self.ledger.refresh()
+        await self.uses.refresh()
+        self.count(self.uses.entries)
+
+    def count(self, uses: Mapping[str, float]) -> None:
+        """Takes uses by UID."""
+        self.last_use |= {uid: at for uid, at in uses.items() if at > self.last_use.get(uid, 0)}
 
     async def enlist(self, timers: list[Timer]) -> None:
         """Puts new timers in the ledger, which comes before their annotations."""
         await self.ledger.add(timers)
+        # Where the verdict has a date, a clock stands for a later use, which must outlast it.
+        if uses := {each.uid: each.made for each in timers if each.since and not each.deadline}:
+            await self._remember(uses)
+
+    async def _remember(self, uses: Mapping[str, float]) -> None:
+        present = {each.uid for key in self._subjects for each in self._store.every(key)}
+        await self.uses.add(uses, present if self._sees_every_subject() else None)
+
+    def _sees_every_subject(self) -> bool:
+        return all(self._store.health(key).up for key in self._subjects)
 
     async def start(self, finding: Finding, manifest: Manifest, timer: Timer) -> None:
         """Puts a notice or a clock on the object."""
@@ -114,10 +145,11 @@ class Notices:
 
     async def review(self) -> None:
         """Takes the timers that no longer stand out of the ledger, and then off their objects."""
-        await self.ledger.refresh()
+        await self.refresh()
         now, standing, fallen = self._cluster.clock(), set[Timer | None](), []
         self.deadlines.clear()
-        clocks = self._heed_mounts(now)
+        if uses := self._heed_uses(now):
+            await self._remember(uses)
         for ref in self._under_review():
             subject = self._store.get(*ref)
             timers = kept = self._on(ref, subject)
@@ -131,38 +163,47 @@ class Notices:
         for finding, subject, timers, kept in fallen:
             with _sparing_the_rest(finding.ref):
                 await self._withdraw(finding, subject, timers, kept)
-        for finding, clock in clocks:
-            with _sparing_the_rest(finding.ref):
-                if manifest := await self._cluster.current(finding):
-                    await self.enlist([clock])
-                    await self.start(finding, manifest, clock)
 
-    def _heed_mounts(self, now: float) -> list[tuple[Finding, Timer]]:
-        """Counts a mount with no claim as a use. Returns the clocks that keep it once its pod has gone."""
-        store, diagnoser, clocks = self._store, self._cluster.diagnoser, []
-        for name, mounted in seen_mounted(store, now).items():
-            volume, ref, at = store.get(VOLUMES.key, "", name), Ref(VOLUMES.key, "", name), min(mounted, now)
-            if volume and volume.claim and volume.phase == "Bound":
-                ref = Ref(CLAIMS.key, volume.claim.namespace, volume.claim.name)
-            with _sparing_the_rest(ref), contextlib.suppress(Refusal):
+    def _uses_seen(self, now: float) -> dict[Ref, float]:
+        """Returns what the guards have refused, and what is mounted with no claim, each with its last use."""
+        uses, self._refused = self._refused, {}
+        for name, mounted in seen_mounted(self._store, now).items():
+            for ref in self._on_volume(name, now):
+                uses[ref] = max(uses.get(ref, 0), min(mounted, now))
+        return uses
+
+    def _on_volume(self, name: str, now: float) -> Iterator[Ref]:
+        """Yields the volume's claim and that claim's workspaces, or else the volume."""
+        store, volume = self._store, self._store.get(VOLUMES.key, "", name)
+        if not (volume and volume.claim and volume.phase == "Bound"):
+            yield Ref(VOLUMES.key, "", name)
+        elif claim := store.get(CLAIMS.key, volume.claim.namespace, volume.claim.name):
+            yield Ref(CLAIMS.key, claim.namespace, claim.name)
+            for key, platform in self._cluster.diagnoser.context.workspace_platforms.items():
+                workspaces = platform.workspaces_of(claim, View(store, now))
+                yield from (Ref(key, each.namespace, each.name) for each in workspaces)
+
+    def _heed_uses(self, now: float) -> dict[str, float]:
+        """Counts the uses that change no verdict. Returns, by UID, those that a later run must know of."""
+        store, diagnoser, uses = self._store, self._cluster.diagnoser, {}
+        for ref, seen in self._uses_seen(now).items():
+            with _sparing_the_rest(ref):
                 finding, subject = Survey(store, diagnoser, now).finding(ref), store.get(*ref)
-                if finding is None or at <= (finding.since or 0):
+                rules = rules_covering(self._policy.rules, ACTIONS, finding, store) if finding else ()
+                if not (finding and rules):
                     continue
-                rule = rule_for(self._policy, ACTIONS, finding, store, now)
                 life = life_of(subject, View(store, now), diagnoser.context, self.last_use)
-                clock, notice = self._on(ref, subject).standing(finding, life, now)
-                noted = clock and at <= clock.made + stride_of(rule.after)
-                if (notice and notice.made < at) or (rule.after and now - rule.after < at and not noted):
-                    self.last_use[subject.uid] = max(at, self.last_use.get(subject.uid, 0))
-                    timer = new_timer(rule, finding, life, self._cluster.install, now, None)
-                    clocks += [(finding, timer)] if rule.after else []
-        return clocks
+                at, after = max(seen, used_since(finding, life)), max(each.after for each in rules)
+                if at > (finding.since or 0):
+                    self.count({subject.uid: at})
+                    if at > max(now - after, self.uses.entries.get(subject.uid, 0) + stride_of(after)):
+                        uses[subject.uid] = at
+        return uses
 
     async def _strike_out(self, standing: set[Timer | None], fallen: set[Timer | None]) -> None:
         """Keeps in the ledger only what stands, or what may be on an object that cannot be seen yet."""
         seen, gone = ({digest(each) for each in timers if each} for timers in (standing, fallen))
-        blind = not all(self._store.health(key).up for key in self._subjects)
-        young = -math.inf if blind else self._cluster.clock() - _WATCH_LAG
+        young = self._cluster.clock() - _WATCH_LAG if self._sees_every_subject() else -math.inf
         entries = self.ledger.entries.items()
         await self.ledger.save(
             {key: at for key, at in entries if key in seen or (key not in gone and at > young)}

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from claimwatch.diagnose.backups import NO_BACKUP
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.text import counted, listed
 from claimwatch.model.units import format_bytes, format_duration, format_time
-from claimwatch.model.volumes import QUARANTINED
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.admission import NAME as GUARD_NAME
 from claimwatch.remediate.annotations import ACKNOWLEDGE_PREFIX, PAUSE

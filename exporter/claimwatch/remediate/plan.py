@@ -4,6 +4,7 @@ The preview and the dry run print a plan. `clean` and the webhook hand it to the
 item again on a fresh reading before it acts.
 """
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -28,6 +29,7 @@ from claimwatch.remediate.policy.scope import (
     policy_for,
     rule_for,
     rule_of,
+    rules_covering,
     rules_for_purge,
 )
 from claimwatch.remediate.policy.waits import Step, life_of, next_step, timers_on
@@ -55,7 +57,7 @@ class Item:
     case: Case | None = None  # once the guards have let it pass
     record: UndoRecord | None = None
     refusal: Refusal | None = None
-    user: Refusal | None = None  # of what a refused purge would take, whatever refused it
+    user: Refusal | None = None  # of what it would take, whichever guard refused it
     doubts: tuple[str, ...] = ()  # that a person overrules by going on
 
     @property
@@ -151,13 +153,17 @@ def judge(
         require_complete(view)
         if reading.ledger is not None:
             timers = reading.timers.get(finding.ref) or timers.listed_in(reading.ledger)
-        by_hand = rule.name == BY_HAND
-        step = Step.REMOVE if by_hand else next_step(rule, finding, subject, timers, life, reading.now)
+        step, remembered = Step.REMOVE, reading.remembered.get(finding.uid, 0)
+        if rule.name != BY_HAND:
+            step = next_step(rule, finding, subject, timers, life, reading.now, remembered)
         item = replace(item, step=Step.MARK if step is Step.REMOVE and not item.action.deletes else step)
         require_rolled_back(earlier)
     except Exception as error:
         refusal = as_refusal(error)
-        return replace(item, rule=item.rule or refusal.rule, refusal=refusal)
+        # Only an install remembers a user.
+        asked = (item.rule or refusal.reason is Reason.HELD) and not item.case and reading.ledger is not None
+        user = _user_before_removal(policy, reading, finding) if asked else None
+        return replace(item, rule=item.rule or refusal.rule, refusal=refusal, user=user)
     return item
 
 
@@ -172,16 +178,28 @@ def judge_purge(policy: Policy, reading: Reading, record: UndoRecord) -> Item:
         for rule in rules_for_purge(policy, record, case, reading.store):
             check(When.PURGE, case._replace(rule=rule), reading)
     except Exception as error:
-        return replace(item, refusal=as_refusal(error), user=_hidden_user(item.action, record, reading))
+        return replace(item, refusal=as_refusal(error), user=_user_before_purge(item.action, record, reading))
     return replace(item, case=case)
 
 
-def _hidden_user(action: Action, record: UndoRecord, reading: Reading) -> Refusal | None:
+def _user_before_purge(action: Action, record: UndoRecord, reading: Reading) -> Refusal | None:
     """Finds a user behind an earlier refusal, such as a hold, since both may be gone by the next run."""
-    try:
+    with contextlib.suppress(Exception):  # the guards have met the same fault, and report it
         return user_of(action.case_at_purge(bare_rule(record), record, reading.view(), reading), reading)
-    except Exception:  # the purge has met the same fault, and reports it
-        return None
+    return None
+
+
+def _user_before_removal(policy: Policy, reading: Reading, finding: Finding) -> Refusal | None:
+    """Does the same as if nothing held the object, under the rule whose waits it would then be in."""
+    with contextlib.suppress(Exception):
+        unheld = (finding.cause is Cause.HELD and reading.but_for_holds(finding.ref)) or finding
+        rules = rules_covering(policy.rules, ACTIONS, unheld, reading.store)
+        rule = next((each for each in rules if each.names(unheld.verdict)), None)
+        if rule and (rule.after or rule.notice):
+            subject, view = reading.store.get(*finding.ref), reading.view_without_holds()
+            case = ACTIONS[rule.action].case(rule, unheld, subject, view, reading)
+            return user_of(case, reading, When.REMOVAL)
+    return None
 
 
 def finding_of(target: Target, reading: Reading) -> Finding:

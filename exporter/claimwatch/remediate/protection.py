@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.disks import how_to_free
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.holds import hold_on
+from claimwatch.model.holds import QUARANTINED, hold_on
 from claimwatch.model.namespaces import NAMESPACES, Namespace
-from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, QUARANTINED, VOLUMES, Volume
+from claimwatch.model.resources import Resource
+from claimwatch.model.snapshots import CONTENTS, Content
+from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.admission import why_unguarded
@@ -21,7 +23,7 @@ from claimwatch.remediate.decisions import PURGE, Outcome
 from claimwatch.remediate.kept.volume import has_locks
 from claimwatch.remediate.manifests import Manifest, dig
 from claimwatch.remediate.policy.guards import When, check
-from claimwatch.remediate.policy.loose_ends import Unrecorded, hold_changes, holds_to_copy, unrecorded
+from claimwatch.remediate.policy.loose_ends import Unrecorded, changes_to_copy, holds_to_copy, unrecorded
 from claimwatch.remediate.policy.reading import Disks, Reading
 from claimwatch.remediate.policy.scope import bare_rule
 from claimwatch.remediate.policy.stakes import sets_of
@@ -72,19 +74,24 @@ class Protection:
             self._wake()
 
     async def copy_holds(self, reading: Reading) -> None:
-        for volume in list(holds_to_copy(reading)):
+        for bearer, volume in list(holds_to_copy(reading)):
             with self._sparing_the_rest(_target(volume)):
                 for _ in range(_ATTEMPTS):  # the holder may be gone by the next run
                     with contextlib.suppress(Conflict):
-                        await self._copy_holds_to(volume, reading)
+                        await self._copy_holds_to(bearer, volume, reading)
                         break
 
-    async def _copy_holds_to(self, seen: Volume, reading: Reading) -> None:
-        manifest = await self._cluster.reader.get(VOLUMES, "", seen.name)
-        volume = self._cluster.reader.record(VOLUMES, manifest)
+    async def _copy_holds_to(self, seen: Volume | Content, volume: Volume, reading: Reading) -> None:
+        resource: Resource[Volume | Content] = VOLUMES if isinstance(seen, Volume) else CONTENTS
+        manifest = await self._cluster.reader.get(resource, "", seen.name)
+        bearer = self._cluster.reader.record(resource, manifest)
         # One that has changed may have a copy of a newer hold than the reading knows.
-        if manifest and volume and (changes := hold_changes(volume, reading, lifting=volume == seen)):
-            await self._cluster.writer.annotate(VOLUMES, manifest, changes)
+        if (
+            manifest
+            and bearer
+            and (changes := changes_to_copy(bearer, volume, reading, lifting=bearer == seen))
+        ):
+            await self._cluster.writer.annotate(resource, manifest, changes)
 
     async def run(self, reading: Reading) -> None:
         # Holds come first: the writes below would leave their volumes newer than the reading.

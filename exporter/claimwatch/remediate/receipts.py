@@ -88,12 +88,24 @@ class Receipts:
     async def wanted_back(self, namespace: str = "") -> set[str]:
         """Reads which open records their owners have asked for, in one namespace or in all."""
         known = self._cluster.records.known
+        found = (await self._read(namespace)).items()
+        asked = (
+            (place, self._meant(place, key)) for place, receipts in found for key in requests_in(receipts)
+        )
         return {
             key
-            for place, receipts in (await self._read(namespace)).items()
-            for key in requests_in(receipts)
+            for place, key in asked
             if key in known and known[key].namespace == place and known[key].state not in OVER
         }
+
+    def _meant(self, namespace: str, key: str) -> str:
+        """Returns the id of the record that a request is for, which may give the object's name instead."""
+        records = () if is_record_id(key) else self._cluster.records.known.values()
+        named = (each for each in records if (each.namespace, each.name) == (namespace, key))
+        newest = max(
+            (each for each in named if each.state not in OVER), key=lambda each: each.created, default=None
+        )
+        return newest.id if newest else key
 
     async def _read(self, namespace: str = "") -> dict[str, Manifest]:
         query = {"fieldSelector": f"metadata.name={RECEIPTS}"}
@@ -159,7 +171,7 @@ class Receipts:
         with _sparing_the_rest(f"namespace {namespace}"):
             for key, name in asked[:_MOST_REQUESTS]:
                 if time.monotonic() < ends:
-                    answer = await self._grant(namespace, key, name.strip())
+                    answer = await self._grant(namespace, self._meant(namespace, key), name.strip())
                     marks |= {REQUEST_PREFIX + key: None, ANSWER_PREFIX + key: answer}
             if marks:
                 await cluster.writer.annotate(CONFIG_MAPS, receipts, marks)

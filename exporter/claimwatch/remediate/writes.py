@@ -14,22 +14,15 @@ from claimwatch.cluster.api.client import ApiClient, ApiError
 from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
-from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL, ORIGINAL_POLICY, QUARANTINED
 from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
-from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, QUARANTINED, VOLUMES
+from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
-from claimwatch.remediate.annotations import (
-    LEAVING,
-    NO_PROVISIONER,
-    ORIGINAL_POLICY,
-    ORIGINAL_PROVISIONER,
-    TOUCHED,
-    mark_in,
-)
+from claimwatch.remediate.annotations import LEAVING, NO_PROVISIONER, ORIGINAL_PROVISIONER, TOUCHED, mark_in
 from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, reference_to, uid_of
 
 ORPHANING = "orphan"  # with this finalizer, a deletion takes nothing that the object owns

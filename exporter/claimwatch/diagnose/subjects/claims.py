@@ -215,7 +215,7 @@ def _with_origin(finding: Finding, claim: Claim) -> Finding:
 def claim_verdict(claim: Claim, view: View, context: Context) -> Verdict:
     verdict = _by_known_kinds(claim, view, context)
     if verdict.state in _WASTE or verdict.cause in ALWAYS_IDLE:
-        return unless_named(verdict, claim, view)
+        return unless_named(verdict, claim, view, context)
     return verdict
 
 

@@ -12,7 +12,7 @@ from claimwatch.diagnose.subject import FOREIGN_FINALIZER, NOTHING, Context, Ent
 from claimwatch.diagnose.subjects.snapshots import is_of_a_snapshot, snapshot_totals
 from claimwatch.diagnose.undo import with_notice
 from claimwatch.diagnose.view import View, ref
-from claimwatch.model.holds import KEEP_UNTIL
+from claimwatch.model.holds import KEEP_UNTIL, QUARANTINED
 from claimwatch.model.metrics import Sample, metric
 from claimwatch.model.namespaces import NAMESPACES, owner_of
 from claimwatch.model.resources import Resource
@@ -28,7 +28,7 @@ from claimwatch.model.snapshots import (
 from claimwatch.model.text import excerpt, listed
 from claimwatch.model.units import format_time, parse_time
 from claimwatch.model.verdicts import Cause, Finding, Fix, Remedy, State, Team, Verdict
-from claimwatch.model.volumes import DOUBT, QUARANTINED
+from claimwatch.model.volumes import DOUBT
 
 _FORGOTTEN_AFTER = 7 * 86400
 _ORDER = (Cause.SNAPSHOT, Cause.STILL_BOUND, Cause.PROVISIONER, Cause.FOREIGN_FINALIZER, Cause.CONTROLLER)

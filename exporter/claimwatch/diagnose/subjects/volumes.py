@@ -23,6 +23,7 @@ from claimwatch.diagnose.undo import contact_for, kept_until, way_to_restore, wi
 from claimwatch.diagnose.view import View, first, ref, refs
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
+from claimwatch.model.holds import QUARANTINED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.metrics import Sample, metric
 from claimwatch.model.namespaces import NAMESPACES, owner_of
@@ -39,7 +40,6 @@ from claimwatch.model.volumes import (
     ATTACHMENTS_BY_VOLUME,
     DOUBT,
     PROVISIONED_BY,
-    QUARANTINED,
     VOLUMES,
     Volume,
 )

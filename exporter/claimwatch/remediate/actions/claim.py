@@ -112,10 +112,11 @@ class ReclaimClaim(Action):
 
 
 def _disowned(claim: Claim, finding: Finding) -> Iterator[Refusal]:
-    """Doubts a run's claim with no owner. Tekton gives one to all but an affinity assistant's."""
-    expected = claim.owners or assisted_run(claim) or RESTORED_FROM in claim.annotations
-    if finding.cause is Cause.RUN_FINISHED and not expected:
-        yield Refusal(Reason.IN_USE, "someone has taken it from its run, perhaps so that it outlives that")
+    """Doubts a run's claim unless runs alone own it, as they do all but an affinity assistant's."""
+    groups = {each.group for each in claim.owners}
+    expected = groups == {RUNS["pipelineruns"].group} if groups else RESTORED_FROM in claim.annotations
+    if finding.cause is Cause.RUN_FINISHED and not (expected or assisted_run(claim)):
+        yield Refusal(Reason.IN_USE, "someone has changed its owners, perhaps so that it outlives its run")
 
 
 async def _run_that_cleans_up(reader: Reader, record: UndoRecord) -> str | None:

@@ -7,14 +7,17 @@ import msgspec
 from msgspec.structs import replace
 
 from claimwatch.diagnose.backups import content_of, source_of, twins_of
+from claimwatch.diagnose.disks import may_be_of
+from claimwatch.diagnose.finalizers import outsiders_finalizers
 from claimwatch.diagnose.keepers import is_looked_after, who_keeps
 from claimwatch.diagnose.life import last_restored
-from claimwatch.diagnose.managers import KUBECTL_KEYS
+from claimwatch.diagnose.managers import KUBECTL_KEYS, manager_in
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.drivers import driver_called
 from claimwatch.model.holds import direct_hold
 from claimwatch.model.keep_marks import says_when_it_goes
-from claimwatch.model.operators import MANAGED_BY
+from claimwatch.model.operators import MANAGED_BY, operator_mark
 from claimwatch.model.snapshots import (
     CONTENTS,
     RECORD_LABEL,
@@ -28,6 +31,7 @@ from claimwatch.model.snapshots import (
 )
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, Finding, State
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.actions.action import Action, AfterDelete
 from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.cluster import Cluster
@@ -153,7 +157,7 @@ def _with_reasons(
         objections.append(Refusal(Reason.AMONG_NEWEST, detail))
     if policy_before_quarantine(content) != "Retain":  # or its data stays whatever happens
         seen = view.sees(CLAIMS, snapshot.namespace) and view.sees(SNAPSHOTS, snapshot.namespace)
-        gone = seen and snapshot.claim and source_of(snapshot, content, view) is None
+        gone = seen and snapshot.claim and not _has_its_source(snapshot, content, view)
         # A person may remove the newer ones too, so they are warned of each.
         warned = by_hand and case.verdict == _SOURCE_GONE
         if gone and (warned or not _has_lasting_copy(snapshot, content, view, reading)):
@@ -227,12 +231,42 @@ def _newer_copies(snapshot: Snapshot, content: Content, view: View) -> Iterator[
                 yield from () if mark_in(its.annotations) else [(other, its)]
 
 
+def _has_its_source(snapshot: Snapshot, content: Content, view: View) -> bool:
+    """Compares the disks too: if the storage's clock runs ahead, a later claim seems the older of the two."""
+    claim = source_of(snapshot, content, view)
+    if claim is None or not content.volume_handle:
+        return claim is not None
+    volume = view.get(VOLUMES, "", claim.volume)
+    return volume is not None and may_be_of(volume, snapshot, content)
+
+
 def _has_lasting_copy(snapshot: Snapshot, content: Content, view: View, reading: Reading) -> bool:
-    """Counts no snapshot that a schedule, a backup, an owner or a janitor will delete in its own time."""
-    return not all(
-        is_looked_after(other, its, view, reading.diagnoser.context)
-        or any(says_when_it_goes(*mark) for mark in (*other.labels.items(), *other.annotations.items()))
+    """Counts no snapshot that may expire, nor one that may have gone with the disk and is still called ready.
+
+    One class may keep its snapshots on the disk and another elsewhere, as Longhorn's do.
+    """
+    driver = driver_called(content.driver, reading.diagnoser.context.drivers)
+    outlive = driver and driver.snapshots_outlive_disk
+    return any(
+        (outlive or its.snapshot_class == content.snapshot_class)
+        and not _may_expire(other, its, view, reading)
         for other, its in _newer_copies(snapshot, content, view)
+    )
+
+
+def _may_expire(snapshot: Snapshot, content: Content, view: View, reading: Reading) -> bool:
+    """Says whether any tool has a hand on it, and so may delete it in its own time."""
+    marks = (
+        mark for each in (snapshot, content) for mark in (*each.labels.items(), *each.annotations.items())
+    )
+    mentions, place = reading.mentions, (snapshot.namespace, snapshot.name)
+    return bool(
+        is_looked_after(snapshot, content, view, reading.diagnoser.context)
+        or operator_mark(snapshot.labels)
+        or manager_in(view, snapshot)
+        or any(says_when_it_goes(*mark) for mark in marks)
+        or any(map(outsiders_finalizers, (snapshot, content)))
+        or (mentions and (mentions.of(*place) or mentions.hints.of(*place)))
     )
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.subjects.contents import how_to_free_content
-from claimwatch.model.holds import KEEP_UNTIL, promise, promised_until
+from claimwatch.model.holds import KEEP_UNTIL, ORIGINAL_POLICY, QUARANTINED, promise, promised_until
 from claimwatch.model.notices import CONTACT
 from claimwatch.model.snapshots import (
     BEING_DELETED,
@@ -19,8 +19,8 @@ from claimwatch.model.snapshots import (
     ContentShape,
 )
 from claimwatch.model.units import format_time
-from claimwatch.model.volumes import DOUBT, QUARANTINED
-from claimwatch.remediate.annotations import LEAVING, ORIGINAL_POLICY, RESTORED_FROM, TOUCHED, mark_in
+from claimwatch.model.volumes import DOUBT
+from claimwatch.remediate.annotations import LEAVING, RESTORED_FROM, TOUCHED, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import name_taken, require_right
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import hold_on
+from claimwatch.model.holds import ORIGINAL_POLICY, hold_on
 from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import DOUBT, VOLUMES
-from claimwatch.remediate.annotations import ORIGINAL_POLICY, RECORD_LABEL, mark_in
+from claimwatch.remediate.annotations import RECORD_LABEL, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept import content as contents
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo

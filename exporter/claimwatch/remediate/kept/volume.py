@@ -17,6 +17,8 @@ from claimwatch.model.holds import (
     KEEP_BY,
     KEEP_REASON,
     KEEP_UNTIL,
+    ORIGINAL_POLICY,
+    QUARANTINED,
     direct_hold,
     hold_on,
     promise,
@@ -25,8 +27,8 @@ from claimwatch.model.holds import (
 from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_bytes
-from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, QUARANTINED, REBOUND_TO, VOLUMES, Volume
-from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_POLICY, mark_in
+from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, REBOUND_TO, VOLUMES, Volume
+from claimwatch.remediate.annotations import NO_PROVISIONER, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.manifests import (

@@ -1,6 +1,6 @@
 """What one removal or purge would take away, as its action tells the guards."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from claimwatch.diagnose.storage import Storage
@@ -14,6 +14,12 @@ from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import Refusal
+
+Doubts = Iterator[Refusal]
+# Its run or its owner's own delete shows these to be garbage, whatever a custom object may say of them.
+PROOF = ("orphaned/", "terminating/")
+# A run may hand its claim on to a workload before it ends, so only a delete overrules what a workload says.
+DELETED = "terminating/"
 
 
 class Case(NamedTuple):

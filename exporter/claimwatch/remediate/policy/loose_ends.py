@@ -1,7 +1,7 @@
-"""Volumes that need a write though no rule and no record asks for one."""
+"""Volumes and contents that need a write though no rule and no record asks for one."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,11 +13,12 @@ from claimwatch.model.holds import (
     INHERITED_REASON,
     KEEP,
     KEEP_UNTIL,
-    Hold,
+    hold_of_value,
     hold_on,
 )
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Labelled
+from claimwatch.model.snapshots import CONTENTS_BY_HANDLE, Content
 from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.annotations import INHERITED_FROM, mark_in
@@ -38,25 +39,77 @@ def unrecorded(reading: Reading, is_open: Callable[[str], bool]) -> Iterator[Unr
             yield Unrecorded(volume, mark, parse_time(volume.annotations.get(KEEP_UNTIL, "")) or 0)
 
 
-def holds_to_copy(reading: Reading) -> Iterator[Volume]:
-    """Yields each volume whose copy of its holds is out of date.
+def holds_to_copy(reading: Reading) -> Iterator[tuple[Volume | Content, Volume]]:
+    """Yields each volume or content whose copy of its holds is out of date, and the volume that has them.
 
-    A volume that is Retain, or is made so later, outlives its claim and its namespace. So must their holds.
+    A Retain volume outlives its claim and its namespace, and a snapshot its volume. So must their holds.
     """
-    return (each for each in reading.store.every(VOLUMES.key) if hold_changes(each, reading))
+    by_disk = reading.store.index(CONTENTS_BY_HANDLE, "")
+    for volume in reading.store.every(VOLUMES.key):
+        for bearer in (volume, *by_disk.get(volume.handle_name, {}).values()):
+            if changes_to_copy(bearer, volume, reading):
+                yield bearer, volume
+
+
+def changes_to_copy(
+    bearer: Volume | Content, volume: Volume, reading: Reading, *, lifting: bool = True
+) -> dict[str, str | None]:
+    """Returns the annotations that bring its copy up to date. A content's is no hold of its own."""
+    if isinstance(bearer, Volume):
+        return _hold_changes(bearer, reading, lifting=lifting)
+    ends = _ends_of_source(bearer, [volume], reading, lifting=lifting)
+    changes = {} if ends == copied_holds(bearer) else {INHERITED_FROM: _as_annotation(ends)}
+    return changes | ({KEEP: None} if _lifted_others(bearer, ends) else {})
+
+
+def source_is_held(content: Content, volumes: Iterable[Volume], reading: Reading) -> bool:
+    """Says whether the volume that it was taken of has a hold, or had one when it was last seen."""
+    sources = (each for each in volumes if each.handle_name == content.volume_handle)
+    ends = _ends_of_source(content, sources, reading)
+    lifted = says_lifted(content) and not _lifted_others(content, ends)
+    return not lifted and any(hold_of_value(end, reading.now) for end in ends.values())
+
+
+def _lifted_others(bearer: Labelled, ends: Mapping[str, str]) -> bool:
+    """Says whether there is a hold that is newer than its `keep=false`, which lifted those of its time."""
+    return says_lifted(bearer) and bool(ends.items() - copied_holds(bearer).items())
+
+
+def _ends_of_source(
+    content: Content, volumes: Iterable[Volume], reading: Reading, *, lifting: bool = True
+) -> dict[str, str]:
+    holders = (with_current_holds(each, reading) for each in volumes)
+    return _ends(copied_holds(content), holders, reading.now, lifting=lifting)
+
+
+def _ends(
+    before: dict[str, str], holders: Iterable[Labelled], now: float, *, lifting: bool
+) -> dict[str, str]:
+    """Returns the end of each holder's hold, by its UID. Only the object that had a hold can lift it."""
+    ends = dict(before)
+    for holder in holders:
+        if hold := hold_on(holder, now):
+            ends[holder.uid] = hold.as_value
+        elif lifting and holder.deleted is None:
+            ends.pop(holder.uid, None)
+    return ends
+
+
+def _as_annotation(ends: Mapping[str, str]) -> str | None:
+    return " ".join(f"{uid}={end}" for uid, end in sorted(ends.items())) or None
 
 
 def with_current_holds(volume: Volume, reading: Reading) -> Volume:
     """Returns the volume as it will be once its copy of its holds is up to date."""
-    annotations = {**volume.annotations, **hold_changes(volume, reading)}
+    annotations = {**volume.annotations, **_hold_changes(volume, reading)}
     return replace(
         volume, annotations={key: value for key, value in annotations.items() if value is not None}
     )
 
 
-def copied_holds(volume: Volume) -> dict[str, str]:
-    """Returns the end of each hold that the volume has a copy of, by its holder's UID."""
-    return dict(each.partition("=")[::2] for each in volume.annotations.get(INHERITED_FROM, "").split())
+def copied_holds(bearer: Labelled) -> dict[str, str]:
+    """Returns the end of each hold that it has a copy of, by its holder's UID."""
+    return dict(each.partition("=")[::2] for each in bearer.annotations.get(INHERITED_FROM, "").split())
 
 
 def says_lifted(marked: Labelled) -> bool:
@@ -84,27 +137,21 @@ def _longest(ends: Mapping[str, str]) -> str | None:
     return max(sorted(ends), key=lambda uid: parse_time(ends[uid]) or math.inf, default=None)
 
 
-def hold_changes(volume: Volume, reading: Reading, *, lifting: bool = True) -> dict[str, str | None]:
-    """Returns the annotations that bring its copy of its holds up to date."""
+def _hold_changes(volume: Volume, reading: Reading, *, lifting: bool = True) -> dict[str, str | None]:
     if volume.claim is None:
         return {}
-    before = copied_holds(volume)
-    ends, holds = dict(before), dict[str | None, Hold]()
-    for holder in _holders(volume, reading):
-        if hold := hold_on(holder, reading.now):
-            ends[holder.uid] = hold.as_value
-            holds[holder.uid] = hold
-        elif lifting and holder.deleted is None:  # only the object that had a hold can lift it
-            ends.pop(holder.uid, None)
+    before, holders = copied_holds(volume), _holders(volume, reading)
+    ends = _ends(before, holders, reading.now, lifting=lifting)
     longest = _longest(ends)
     wanted = {
         INHERITED_KEEP: None if longest is None else ends[longest],
-        INHERITED_FROM: " ".join(f"{uid}={end}" for uid, end in sorted(ends.items())) or None,
+        INHERITED_FROM: _as_annotation(ends),
     }
-    if (hold := holds.get(longest)) or longest != _longest(before):  # else its holder is gone, and they stay
+    hold = next((hold_on(each, reading.now) for each in holders if each.uid == longest), None)
+    if hold or longest != _longest(before):  # else its holder is gone, and they stay
         wanted |= {INHERITED_BY: (hold and hold.by) or None, INHERITED_REASON: (hold and hold.why) or None}
     if before and not ends:  # the guard refuses a write that drops the key, as an older backup does
         wanted[INHERITED_FROM] = ""
-    if ends.items() - before.items() and says_lifted(volume):
-        wanted[KEEP] = None  # it lifted the holds that there were then
+    if _lifted_others(volume, ends):
+        wanted[KEEP] = None
     return {key: value for key, value in wanted.items() if volume.annotations.get(key) != value}

@@ -12,7 +12,7 @@ from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.sharing import Sharers, last_mounted, lookalikes, sharers
 from claimwatch.diagnose.view import Records, View
-from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.holds import KEEP
 from claimwatch.model.keep_marks import asks_to_keep
@@ -25,10 +25,13 @@ from claimwatch.model.verdicts import Finding, Ref, State, Verdict
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS_BY_PREFIX, ControllerRevisionShape, ReplicaSetShape
 from claimwatch.monitor.survey import Survey
+from claimwatch.platforms.tekton import PIPELINE_RUN_LABEL
 from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.policy.waits import Timers
 from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
+
+_LONGEST_STEM = 58  # of a generated name
 
 
 class Owned(NamedTuple):
@@ -65,6 +68,8 @@ class Ownership:
         self.revisions = Revisions()
         self._held: dict[str, list[Labelled]] = defaultdict(list)  # by namespace
         self._users: dict[str, Record] = {}  # by UID: those that have a hold, or an owner that may
+        # UIDs, by their PipelineRun's namespace and title. A backup restores that label, and no owners.
+        self._labelled: dict[tuple[str, str], set[str]] = defaultdict(set)
 
     def note(self, resource: Resource[Record], decoded: Decoded) -> None:
         if decoded.shape:
@@ -76,25 +81,36 @@ class Ownership:
                 title = f"{resource.kind} {metadata.name}"
                 user = replace(Labelled(**metadata.labelling()), name=title, labels=decoded.labels)
                 self._held[decoded.namespace].append(user)
-            if decoded.record and not resource.labelled and (held or metadata.owners()):
+            if run := decoded.labels.get(PIPELINE_RUN_LABEL):
+                self._labelled[decoded.namespace, f"PipelineRun {run}"].add(metadata.uid)
+            if decoded.record and not resource.labelled and (held or run or metadata.owners()):
                 self._users[metadata.uid] = decoded.record
         self.revisions.note(resource, decoded)
 
-    def users_with_holds(self, claim: Claim, known: Iterable[str]) -> Iterator[Labelled]:
-        """Yields each run, workload or pod that may have a hold, and that owns, names or made the claim.
+    def has_holds(self, namespace: str) -> bool:
+        return namespace in self._held
+
+    def users_with_holds(self, used: Record, known: Collection[str]) -> Iterator[Labelled]:
+        """Yields each run, workload or pod that may have a hold, and that names the claim or the snapshot.
 
         So does one that owns such a user, as a PipelineRun owns its TaskRuns. `known` are the UIDs of
-        those that a platform has found to have the claim in other ways, as by a parameter or a label.
+        those that have it in other ways: as its owner, its maker or its set, or by a parameter or a label.
         """
-        called = [claim.name, claim.name.partition("-affinity-assistant-")[0]]
-        prefix, _, ordinal = claim.name.rpartition("-")
-        called += [f"{prefix}-*"] if ordinal.isdecimal() else []
-        uids = {*known, *(owner.uid for owner in claim.owners)}
-        for user in self._held.get(claim.namespace, ()):
+        for user in self._held.get(used.namespace, ()):
             family = {user.uid, *self._owned.get(user.uid, ())}
+            family.update(self._labelled.get((user.namespace, user.name), ()))
             links = (link for uid in family if uid in self._users for link in self._users[uid].links())
-            names = (f"{name}-*" if index is STATEFULSETS_BY_PREFIX else name for index, _, name in links)
-            if family & uids or any(name in called for name in names):
+            names = (name for index, _, name in links if index is not STATEFULSETS_BY_PREFIX)
+            if not family.isdisjoint((used.uid, *known)) or used.name in names:
+                yield user
+
+    def makers_with_holds(self, claim: Record) -> Iterator[Labelled]:
+        """Yields each that may have a hold, and whose name begins the claim's.
+
+        A Workflow names its claims so, and a workload its pods' ephemeral ones.
+        """
+        for user in self._held.get(claim.namespace, ()):
+            if claim.name.startswith(f"{user.name.partition(' ')[2]}-"[:_LONGEST_STEM]):
                 yield user
 
     def owned_by(self, uid: str) -> list[Owned]:
@@ -141,7 +157,8 @@ class Reading:
     install: str | None = None  # its state namespace, unless it is a preview
     ledger: Container[Timer] | None = None  # the timers that it has really started
     records: Collection[UndoRecord] = ()
-    last_use: Mapping[str, float] = field(default_factory=dict)  # by UID, as a watch or Prometheus shows it
+    last_use: Mapping[str, float] = field(default_factory=dict)  # by UID, as a run or Prometheus saw it
+    remembered: Mapping[str, float] = field(default_factory=dict)  # those of them that are stored
     sees_use: bool = True  # a pod that comes and goes between two readings is noticed
     # What a dry run has done, in its own mind.
     timers: Mapping[Ref, Timers] = field(default_factory=dict)

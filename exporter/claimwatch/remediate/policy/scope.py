@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from claimwatch.cluster.store import Store
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.verdicts import Cause, Clock, Finding
 from claimwatch.model.volumes import Volume
 from claimwatch.remediate.policy.case import Case
-from claimwatch.remediate.policy.guards import require_no_hold
+from claimwatch.remediate.policy.guards.holds import require_no_hold
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import BY_HAND, ActionTerms, ByHand, Policy, Rule
 from claimwatch.remediate.record import UndoRecord
@@ -25,10 +25,16 @@ def namespace_of(finding: Finding, store: Store) -> str:
     return subject.claim.namespace if isinstance(subject, Volume) and subject.claim else finding.namespace
 
 
+def _came_later(namespace: Namespace, volume: Volume) -> bool:
+    """Says whether it only has the name of the namespace in which the volume's claim was."""
+    released = max(volume.created or 0, volume.phase_changed or 0)
+    return 0 < released < (namespace.created or 0)
+
+
 def rules_covering(rules: Iterable[Rule], actions: Actions, finding: Finding, store: Store) -> list[Rule]:
     subject, name = store.get(*finding.ref), namespace_of(finding, store)
     namespace = store.get(NAMESPACES.key, "", name)
-    if isinstance(subject, Volume) and namespace is None:
+    if isinstance(subject, Volume) and (namespace is None or _came_later(namespace, subject)):
         # Its labels went with it, and finding none must not pass a selector such as `tier NotIn [prod]`.
         rules = [rule for rule in rules if name and not rule.namespace_selector]
     return [

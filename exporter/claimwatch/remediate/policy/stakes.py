@@ -6,10 +6,10 @@ from claimwatch.diagnose.disks import snapshots_needing
 from claimwatch.diagnose.life import sizes_of_sets
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.holds import hold_on
+from claimwatch.model.holds import ORIGINAL_POLICY, hold_on
 from claimwatch.model.snapshots import Content, Snapshot
 from claimwatch.model.volumes import DOUBT, VOLUMES, Volume
-from claimwatch.remediate.annotations import ORIGINAL_POLICY, RECORD_LABEL, is_record_id, mark_in
+from claimwatch.remediate.annotations import RECORD_LABEL, is_record_id, mark_in
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.record import UndoRecord

@@ -18,7 +18,7 @@ from claimwatch.model.notices import NOTICE, Timer, decode_timer, notices_on
 from claimwatch.model.records import Labelled
 from claimwatch.model.snapshots import CONTENTS, Snapshot
 from claimwatch.model.units import format_duration, format_time, seconds
-from claimwatch.model.verdicts import Finding
+from claimwatch.model.verdicts import Cause, Finding
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.platforms.devworkspace import DevWorkspace, DevWorkspaces
 from claimwatch.remediate.annotations import FIRST_SEEN, install_tag
@@ -73,7 +73,7 @@ class Life(NamedTuple):
     """The traces that an object's use leaves."""
 
     last_use: float | None
-    sets: str  # changes whenever its size or one of its StatefulSets does
+    sets: str  # changes whenever its size, its attributes class or one of its StatefulSets does
     held_until: float | None  # when it was last held, which no run need have seen
 
 
@@ -130,19 +130,22 @@ def life_of(subject: Labelled, view: View, context: Context, seen: Mapping[str, 
         )
     claim = subject.claim if isinstance(subject, Volume) else subject if isinstance(subject, Claim) else None
     if claim is None:
-        own = [life_of(each, view, context, seen) for each in owned_claims(subject, view)]
+        owned = owned_claims(subject, view)
+        own = [life_of(each, view, context, seen) for each in owned]
         shared = (
             DevWorkspaces().loss_of(subject, view).storage.shared if isinstance(subject, DevWorkspace) else ()
         )
         ends = (_held_until(each, subject.namespace, view) for each in (subject, *shared))
         held_until = latest(*ends, *(each.held_until for each in own))
         sizes = "".join(sorted(each.sets for each in own))
-        return Life(latest(seen.get(subject.uid), *(each.last_use for each in own)), sizes, held_until)
+        # A claim's own finding starts from its Unused condition, but a workspace's knows only its stop.
+        uses = (*(each.last_use for each in own), *(each.unused_since for each in owned))
+        return Life(latest(seen.get(subject.uid), *uses), sizes, held_until)
     last_use = latest(seen.get(subject.uid), last_sign_of_life(claim.namespace, claim.name, view, context))
     sets = sizes_of_sets(claim.namespace, claim.name, view)
     if isinstance(subject, Claim):
         resize = subject.changes and subject.changes.resize
-        sets += f"/{resize.wanted if resize else subject.bytes}"
+        sets += f"/{resize.wanted if resize else subject.bytes}{subject.attributes_class}"
     return Life(last_use, sets, _held_until(subject, claim.namespace, view))
 
 
@@ -161,8 +164,14 @@ def _held_until(subject: Labelled, namespace: str, view: View) -> float | None:
     return latest(*(each.until for each in holds if each and each.until and each.until <= view.now))
 
 
+def used_since(finding: Finding, life: Life) -> float:
+    """Returns the last use, if that is later than the start of its verdict. Else minus infinity."""
+    last_use = life.last_use or 0
+    return last_use if last_use > (finding.since or 0) + _SAME_MOMENT else -math.inf
+
+
 def next_step(
-    rule: Rule, finding: Finding, subject: Labelled, timers: Timers, life: Life, now: float
+    rule: Rule, finding: Finding, subject: Labelled, timers: Timers, life: Life, now: float, remembered: float
 ) -> Step:
     """Returns the next step towards the object's removal. Raises Refusal while a wait runs."""
     since, last_use = finding.since, life.last_use
@@ -174,9 +183,13 @@ def next_step(
     deadline = (
         max(timers.deadline, timers.notice.made + rule.notice) if timers.notice and timers.deadline else None
     )
-    # The trace of a later use can vanish, as a Job does, so a clock keeps it.
-    used_since = since is not None and last_use and max(since + _SAME_MOMENT, now - rule.after) < last_use
-    if rule.after and timers.clock is None and (since is None or used_since):
+    # The trace of a later use can vanish, as a Job does, so a clock keeps it. So it does a set's size.
+    traced = used_since(finding, life) > max(now - rule.after, remembered + stride_of(rule.after))
+    if (
+        rule.after
+        and timers.clock is None
+        and (since is None or traced or finding.cause is Cause.SURPLUS_REPLICA)
+    ):
         return Step.CLOCK
     start = latest(since, last_use, timers.clock.made if timers.clock else None)
     if rule.after and start is not None and now < (due := start + rule.after):

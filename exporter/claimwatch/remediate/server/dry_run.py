@@ -1,7 +1,7 @@
 """The remediator's dry run: the same plans, told where the engine would write. Its waits are in memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +38,9 @@ class _Notices(Notices):
 
     async def enlist(self, timers: list[Timer]) -> None:
         """Leaves the ledger as it is."""
+
+    async def _remember(self, uses: Mapping[str, float]) -> None:
+        """Stores nothing."""
 
     async def _strike_out(self, standing: set[Timer | None], fallen: set[Timer | None]) -> None:
         """Leaves the ledger as it is."""

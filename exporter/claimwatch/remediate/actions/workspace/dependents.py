@@ -34,7 +34,7 @@ from claimwatch.remediate.manifests import (
     owner_uids,
     uid_of,
 )
-from claimwatch.remediate.policy.guards import require_no_hold
+from claimwatch.remediate.policy.guards.holds import require_no_hold
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.record import Dependent, SavedClaim, UndoRecord
 from claimwatch.remediate.refusals import Moment, Reason, Refusal, Waiting

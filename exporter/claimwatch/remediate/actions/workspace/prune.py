@@ -91,7 +91,7 @@ class PruneWorkspace(Action):
             gone={each.uid for each in (subject, deployment, *sets) if each},
             deleted=storage.owned + storage.shared,
             named=(files_on,) if files_on else (),
-            doubts=tuple(strangers_on(files_on, subject.uid, view, context, rule.after)) if files_on else (),
+            doubts=tuple(strangers_on(files_on, subject.uid, view, reading, rule.after)) if files_on else (),
         )
 
     def case_at_purge(self, rule: Rule, record: UndoRecord, view: View, reading: Reading) -> Case:
@@ -204,7 +204,7 @@ def _who_wants_the_files(
     """Yields an objection for a stranger on the shared claim, and for files or a hold that went with it."""
     files, saved = record.shared_files, record.shared_claim
     assert files and saved
-    strangers = strangers_on(shared, record.uid, view, reading.diagnoser.context, record.keep_for)
+    strangers = strangers_on(shared, record.uid, view, reading, record.keep_for)
     for stranger in (*strangers, *reading.disks.resemblances(shared.volume)):
         if stranger.text not in record.overruled:
             yield Refusal(Reason.IN_USE, stranger.detail)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.life import ended_runs
 from claimwatch.diagnose.storage import Storage
-from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, PENDING_CLONES, Claim
 from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, Pod
 from claimwatch.model.records import Index
 from claimwatch.model.text import listed
+from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, State
 from claimwatch.model.workloads import FINISHED_JOBS, WORKLOADS_BY_CLAIM, Workload
 from claimwatch.platforms.devworkspace import (
@@ -21,9 +21,11 @@ from claimwatch.platforms.devworkspace import (
     GlobalConfig,
     mounts_by_label,
 )
-from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
 _OPERATORS_OWN = ("cleanup-workspace", "async-storage")  # how the names of its other pods begin
+_WINDING_DOWN = 3600  # for the operator's last pod, after a stop or a delete
 _FINISHED: tuple[Index[Pod | Workload], ...] = (FINISHED_PODS, FINISHED_JOBS)
 
 
@@ -64,12 +66,12 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     return loss.storage
 
 
-def strangers_on(shared: Claim, own: str, view: View, context: Context, lately: float) -> Iterator[Refusal]:
+def strangers_on(shared: Claim, own: str, view: View, reading: Reading, lately: float) -> Iterator[Refusal]:
     """Yields a doubt for all but the operator's own users of the shared claim, who may use any folder.
 
     `own` is the UID of the workspace that goes. One that has finished counts for `lately` seconds more.
     """
-    namespace, claim = shared.namespace, shared.name
+    namespace, claim, context = shared.namespace, shared.name, reading.diagnoser.context
     workspaces = view.linked(IN_NAMESPACE, namespace, "")
     # As its storage, a workspace gets only its own folder. By the label it gets every other one too.
     for name, workspace in sorted(workspaces.items()):
@@ -82,7 +84,8 @@ def strangers_on(shared: Claim, own: str, view: View, context: Context, lately: 
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):
             long_ago = index in _FINISHED and (each.ended or each.created or 0) + lately <= view.now
-            if not (long_ago or name.startswith(operators)):
+            is_bare = isinstance(each, Pod) and each.parent() is None  # as a copy by `kubectl debug` is
+            if not (long_ago or (name.startswith(operators) and not is_bare)):
                 user = f"{index.resource.partition('.')[0]}/{name}"
                 yield Refusal(Reason.MAY_BE_SHARED, f"{user} mounts claim {claim}, and may use its files")
     for run, end in ended_runs(namespace, claim, view, context):
@@ -94,6 +97,23 @@ def strangers_on(shared: Claim, own: str, view: View, context: Context, lately: 
         opinion = None if isinstance(platform, DevWorkspaces) else platform.opinion(shared, view)
         if opinion and opinion.verdict.state is State.PARKED and opinion.verdict.cause is not Cause.RUN_ENDED:
             yield Refusal(Reason.MAY_BE_SHARED, f"claim {claim}: {opinion.verdict.evidence[0]}")
+    if (used := _last_use_by_a_stranger(shared, view, reading)) and view.now < used + lately:
+        detail = f"a pod had claim {claim} until {format_time(used)}, when no workspace ran"
+        yield Refusal(Reason.MAY_BE_SHARED, f"{detail}, and may use its files")
+
+
+def _last_use_by_a_stranger(shared: Claim, view: View, reading: Reading) -> float | None:
+    """Finds the claim's last use, if no workspace and no prune accounts for it. Its pod may be gone."""
+    used = max(shared.unused_since or 0, reading.last_use.get(shared.uid, 0))
+    workspaces = view.linked(IN_NAMESPACE, shared.namespace, "").values()
+    sharing = (each for each in workspaces if each.shares_storage or each.has_shared_files)
+    stops = (view.now if each.running else each.since or 0 for each in sharing)
+    prunes = (
+        each.created + PATIENCE
+        for each in reading.records
+        if each.shared_files and each.namespace == shared.namespace
+    )
+    return used if used > max((*stops, *prunes), default=0) + _WINDING_DOWN else None
 
 
 def _may_inherit_storage(workspace: DevWorkspace, shared: Claim, store: Store, view: View) -> bool:

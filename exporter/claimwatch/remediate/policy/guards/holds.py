@@ -1,0 +1,106 @@
+"""Guards for those who have said that it is to stay."""
+
+from collections.abc import Iterable, Iterator
+
+from claimwatch.diagnose import parked
+from claimwatch.diagnose.life import platform_users
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import CLAIMS, RESTORES, Claim
+from claimwatch.model.holds import KEEP, hold_on
+from claimwatch.model.keep_marks import forbids_deleting
+from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.records import Labelled
+from claimwatch.model.snapshots import Content, Snapshot
+from claimwatch.model.volumes import RELEASED_VOLUMES, VOLUMES, Volume
+from claimwatch.remediate.policy.case import PROOF, Case, Doubts
+from claimwatch.remediate.policy.loose_ends import (
+    copied_holds,
+    says_lifted,
+    source_is_held,
+    with_current_holds,
+)
+from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.policy.stakes import doomed_volumes, snapshots_at_stake, volumes_of
+from claimwatch.remediate.refusals import Reason, Refusal
+
+
+def require_no_hold(records: Iterable[Labelled | None], now: float) -> None:
+    for record in records:
+        if record and (hold := hold_on(record, now)):
+            kind = "" if type(record) is Labelled else f"{type(record).__name__} "
+            raise Refusal(Reason.HELD, f"{kind}{record.name}: {hold.reason}")
+
+
+def _users_with_holds(used: Labelled, reading: Reading, view: View) -> Iterator[Labelled]:
+    if isinstance(used, Snapshot):  # a user may name only the claim that someone has made from it
+        for claim in view.linked(RESTORES, used.namespace, used.name).values():
+            if claim.phase != "Pending":  # which is a user of the snapshot, and reported as one
+                yield from (claim, *_users_with_holds(claim, reading, view))
+    if not reading.ownership.has_holds(used.namespace):
+        return
+    known: list[str] = []
+    if isinstance(used, Claim):
+        with view.aside():  # `nobody_wants_the_claims` sees to what cannot be read
+            known += platform_users(used, view, reading.diagnoser.context)
+        known += (each.uid for each in used.owners)
+        known += (each.uid for each in parked.sets_of(used.namespace, used.name, view))
+    yield from reading.ownership.users_with_holds(used, known)
+
+
+def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
+    used = (*case.unwanted, *case.named, *snapshots_at_stake(case, reading, view))
+    users = [user for each in used for user in _users_with_holds(each, reading, view)]
+    if isinstance(case.subject, Volume):  # its claim's owners and labels are gone, and only the name is left
+        users += (user for each in case.unwanted for user in reading.ownership.makers_with_holds(each))
+    holders = [*case.claims, *volumes_of(case, view), *case.also_held]
+    held = reading.mentions.held_classes if reading.mentions else {}
+    classes = [held.get(each.storage_class) for each in holders if isinstance(each, Volume)]
+    current = (
+        with_current_holds(each, reading) if isinstance(each, Volume) else each
+        for each in (*holders, *users, *classes)
+    )
+    require_no_hold(current, reading.now)
+
+
+def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
+    """Only a doubt, since a hold on a disk may be meant for its present files alone."""
+    if case.record and case.record.workspace:  # whose record has a copy of the shared claim's hold
+        return
+    for snapshot in (each for each in case.named if isinstance(each, Snapshot)):
+        claim = view.get(CLAIMS, snapshot.namespace, snapshot.claim)
+        volumes = list(view.linked(RELEASED_VOLUMES, snapshot.namespace, snapshot.claim).values())
+        volumes += filter(None, [view.get(VOLUMES, "", claim.volume)] if claim else [])
+        for content in (each for each in case.also_held if isinstance(each, Content)):
+            if source_is_held(content, volumes, reading):
+                fix = f"if the hold is not for this snapshot, annotate vsc/{content.name} with {KEEP}=false"
+                yield Refusal(Reason.HELD, f"the disk that it was taken of has a hold, or had one; {fix}")
+
+
+def neither_record_nor_namespace_is_held(case: Case, reading: Reading, view: View) -> None:
+    assert case.record
+    record, secret = case.record, case.record.secret
+    present, seen = view.get(NAMESPACES, "", record.namespace), record.namespace_seen
+    require_no_hold((secret, present), reading.now)
+    if seen is None or (present and present.uid == seen.uid):
+        return
+    copies = [volume for _, volume in case.released if seen.uid in copied_holds(volume)]
+    lifted = any(map(says_lifted, (secret, *copies)))
+    if not lifted and (hold := hold_on(seen.as_seen(record.namespace), reading.now)):
+        fix = f"to lift that, annotate the record with {KEEP}=false"
+        raise Refusal(Reason.HELD, f"when namespace {record.namespace} was deleted, {hold.reason}; {fix}")
+
+
+def its_owner_has_not_asked_for_it(case: Case, reading: Reading, view: View) -> None:
+    if case.record and case.record.id in reading.wanted_back:
+        raise Refusal(Reason.IN_USE, "its owner has asked for it back")
+
+
+def no_name_forbids_it(case: Case, reading: Reading, view: View) -> Doubts:
+    """Only a doubt, since nobody could lift such a hold: a name cannot be changed."""
+    if case.verdict.startswith(PROOF):
+        return
+    names = [name for each in (case.subject, *case.unwanted) if each for name in (each.name, each.namespace)]
+    classes = [each.storage_class for each in doomed_volumes(case, view)]
+    classes += (each.snapshot_class for each in case.also_held if isinstance(each, Content))
+    for name in filter(forbids_deleting, dict.fromkeys((*names, *classes))):
+        yield Refusal(Reason.HELD, f"the name {name} asks to keep it; `remove` takes it all the same")
