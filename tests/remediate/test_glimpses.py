@@ -566,3 +566,51 @@ def test_a_pod_that_mounted_a_workspaces_disk_with_no_claim_starts_its_wait_agai
     site.clock.advance("1d1m")
     run = planned(site, rule)
     assert (run.steps, run.left) == ({"plain": "remove"}, {"used": "too_early"})
+
+
+@pytest.mark.parametrize("seen_by", ["clean", "the first run of clean", "the remediator"])
+def test_a_pod_on_a_finished_runs_claim_is_not_forgotten(site, seen_by):
+    used, rule = site.tekton_claim("used", with_pod=False), policies.orphans(after="24h")
+    replica = site.replica(rule) if seen_by == "the remediator" else None
+    pod = site.pod(used, "Running")
+    if seen_by == "the first run of clean":
+        site.state = f"{site.state}-new"
+        site.kubeconfig = site.cluster.kubeconfig
+    replica.alert() if replica else clean(site, rule)
+    site.erase(pod)
+    if replica:
+        replica.alert()
+    site.tekton_claim("plain", with_pod=False)
+    site.clock.advance("23h")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({"plain": "remove"}, {"used": "too_early"})
+    site.clock.advance("1h1m")
+    assert planned(site, rule).steps["used"] == "remove"
+
+
+def test_a_pod_on_the_claim_of_a_workspace_that_is_not_yet_stale_is_not_forgotten(site):
+    used, _ = (site.workspace(name=name, stopped_days_ago=10) for name in ("used", "plain"))
+    rule, pod = policies.stale(), site.pod(site.operator.claim(used), "Running")
+    clean(site, rule)
+    site.erase(pod)
+    site.clock.advance("26d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"used": "too_early"})
+
+
+@pytest.mark.parametrize(("user", "step"), [(True, None), (False, "mark")])
+def test_a_user_that_calls_off_a_volumes_wait_starts_after_again(site, user, step):
+    rule, (volume,) = policies.volumes(after="30d"), site.released()
+    site.clock.advance("30d1m")
+    assert clean(site, rule).steps == {name_of(volume): "mark"}
+    site.annotate(volume, {KEEP: "true"})
+    spec = objects.claim("data", site.namespace, site.retaining)["spec"]
+    job = site.api.create(
+        yearly_job(site, "yearly", spec | ({"volumeName": name_of(volume)} if user else {}))
+    )
+    clean(site, rule)
+    assert site.stages(volume) == ["abandoned"]
+    site.erase(job)
+    site.annotate(volume, {KEEP: None})
+    site.clock.advance("29d")
+    assert planned(site, rule).steps.get(name_of(volume)) == step

@@ -383,6 +383,18 @@ def test_a_hold_on_its_disk_outlives_that_disk(site, on):
     assert (run.steps, run.left) == ({"of-lifted": "purge", "of-waived": "purge"}, {"of-held": "held"})
 
 
+@pytest.mark.parametrize("holder", ["set", "class"])
+def test_a_hold_that_keeps_its_disk_from_afar_keeps_it_too(site, holder):
+    held, plain = site.claim("data-db-1", site.driver.storage_class()), site.claim("plain")
+    for claim in (held, plain):
+        site.snapshot(claim, f"of-{name_of(claim)}")
+    storage_class = site.api.get("StorageClass", held["spec"]["storageClassName"])
+    site.annotate(site.stateful_set() if holder == "set" else storage_class, {KEEP: "true"})
+    site.clock.advance("31d")
+    run = planned(site, RULE)
+    assert (run.steps, run.left) == ({"of-plain": "notice"}, {"of-data-db-1": "held"})
+
+
 def test_a_waiver_on_the_content_does_not_cover_a_later_hold_on_its_disk(site, removed):
     site.annotate(site.content(removed.snapshot), {KEEP: "false"})
     site.annotate(removed.claim, {KEEP: "true"})

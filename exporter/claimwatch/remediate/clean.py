@@ -166,9 +166,10 @@ class Cleanup:
         if not self.makes_namespace:
             await engine.brakes.refresh()
             await cluster.records.refresh()
-            await engine.notices.refresh()
+            await engine.notices.ledger.refresh()
+            await engine.uses.refresh()
         if self._prometheus:  # only its uses: an idle time from history would shorten a wait
-            engine.notices.count(await read_uses(self._prometheus, store, cluster.clock()))
+            engine.uses.count(await read_uses(self._prometheus, store, cluster.clock()))
         survey = Survey(store, cluster.diagnoser, cluster.clock())
         search = partial(cluster.fresh.search, store)
         reading = await whole_reading(survey, ownership, search, cluster.records.known.values())
@@ -195,8 +196,14 @@ class Cleanup:
         self.unrecorded = [
             (each, engine.protection.lets_go(each)) for each in engine.protection.unrecorded(reading)
         ]
-        self._has_chores = any(goes for _, goes in self.unrecorded) or any(holds_to_copy(reading))
         planned = plan_within(self._namespaces, self.policy, reading, survey.findings, records, engine.brakes)
+        self._has_chores = any(goes for _, goes in self.unrecorded) or any(holds_to_copy(reading))
+        engine.uses.heed_mounted(survey.findings)
+        if self.makes_namespace:  # without which no use is remembered
+            for item in planned.left + planned.not_named:
+                engine.uses.heed(item)
+            engine.uses.review()
+            self._has_chores |= bool(engine.uses.unstored)
         shown = {item.record.id for item in planned.steps + planned.left if item.record}
         due = (each for each in records if each.is_due(reading.now) and each.id not in shown)
         self._due_elsewhere = [judge_purge(self.policy, reading, each) for each in due]

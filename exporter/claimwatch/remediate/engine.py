@@ -18,7 +18,6 @@ from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.notices import Timer
 from claimwatch.model.units import format_time, seconds
-from claimwatch.model.verdicts import State as VerdictState
 from claimwatch.monitor.last_use import LastUse
 from claimwatch.remediate.admission import why_unguarded
 from claimwatch.remediate.brakes import Brakes
@@ -47,6 +46,7 @@ from claimwatch.remediate.refusals import (
 from claimwatch.remediate.restore import call_off_purge
 from claimwatch.remediate.steps import Steps, Turn
 from claimwatch.remediate.store import require_fits
+from claimwatch.remediate.uses import Uses
 from claimwatch.remediate.writes import Conflict
 
 log = logging.getLogger(__name__)
@@ -105,6 +105,7 @@ class Engine:
         self.cluster = cluster
         self.policy = policy
         self.brakes = self._new_brakes()
+        self.uses = self._new_uses(known, last_use)
         self.notices = self._new_notices(known, last_use, wake)
         self.not_before: dict[str, float] = {}  # by record: when to look again
         self.held: set[str] = set()  # records whose purge a hold stops, as someone intends
@@ -113,15 +114,18 @@ class Engine:
         self.ownership = Ownership()
         self._known = known
         self._steps = Steps(cluster, policy, self.brakes, known)
-        self.protection = Protection(cluster, self._steps, known, wake)
+        self.protection = Protection(cluster, self._steps, self.uses, known, wake)
         self.receipts = Receipts(cluster, known)
         self._contact = policy.contact or cluster.records.usual_contact
 
     def _new_brakes(self) -> Brakes:
         return Brakes(self.cluster.reader, self.cluster.writer, self.cluster.install, self.cluster.clock)
 
+    def _new_uses(self, known: Store, last_use: LastUse | None) -> Uses:
+        return Uses(self.cluster, self.policy, known, last_use)
+
     def _new_notices(self, known: Store, last_use: LastUse | None, wake: Callable[[], None]) -> Notices:
-        return Notices(self.cluster, self.policy, known, last_use, wake)
+        return Notices(self.cluster, self.policy, known, self.uses, last_use, wake)
 
     def reading(self, base: Reading | None = None) -> Reading:
         """Adds what this install knows to a reading, by default that of `known` as it is now."""
@@ -131,8 +135,8 @@ class Engine:
             install=self.cluster.install,
             records=tuple(self.cluster.records.known.values()),
             ledger=self.notices.ledger,
-            last_use=self.notices.last_use,
-            remembered=self.notices.uses.entries,
+            last_use=self.uses.last,
+            remembered=self.uses.stored.entries,
         )
 
     def searched_reading(self) -> Reading:
@@ -143,9 +147,20 @@ class Engine:
 
     async def protect(self) -> None:
         """Does what only ever keeps a disk: withdraws waits that no longer stand, and puts back locks."""
-        await self.notices.review()
+        await self._review_waits()
         await self.protection.run(self.searched_reading())
         await self.tell_owners()
+
+    async def _review_waits(self) -> None:
+        await self.uses.refresh()
+        self.uses.review()
+        await self.uses.remember({})
+        await self.notices.review()
+
+    def heed(self, item: Item) -> None:
+        """Notes why it was left, for the next review of the waits."""
+        self.uses.heed(item)
+        self.notices.heed_user(item)
 
     async def tell_owners(self) -> None:
         """Lists the removals in their namespaces, and brings back what owners have asked for."""
@@ -158,9 +173,8 @@ class Engine:
                 for rule, why in plan.halts.items():
                     log.error("rule %s is halted: %s", rule, why)
                     brakes.halt(rule, why)
-        for item in plan.not_named:  # what keeps it from a rule may go, and the traces of its use with it
-            if item.finding and item.finding.state is VerdictState.PARKED:
-                self.notices.heed_user(item)
+        for item in plan.not_named:
+            self.heed(item)
         await self._after_refusals(plan.left)
 
     async def carry_out(self, items: list[Item]) -> list[Item]:
@@ -320,7 +334,7 @@ class Engine:
     async def _after_refusals(self, refused: list[Item]) -> None:
         """Calls off each refused purge that was cut short, and heeds a lasting doubt or a user."""
         for item in refused:
-            self.notices.heed_user(item)
+            self.heed(item)
             if item.record and item.refusal and item.refusal.reason is not Reason.API_ERROR:
                 with contextlib.suppress(Conflict):  # the next attempt sees the result
                     record = await call_off_purge(self.cluster, item.record)

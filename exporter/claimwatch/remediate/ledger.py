@@ -71,7 +71,7 @@ class Ledger(_Times):
         await self.save({**self.entries, **{digest(timer): int(timer.made) for timer in timers}})
 
 
-class Uses(_Times):
+class StoredUses(_Times):
     """The last use of each object that its verdict's date does not show, by UID."""
 
     _of = "uses"

@@ -3,23 +3,20 @@
 import contextlib
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Change, Store
-from claimwatch.diagnose.sharing import seen_mounted
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.notices import Timer
 from claimwatch.model.records import Labelled
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
-from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.last_use import LastUse
 from claimwatch.monitor.survey import Survey
-from claimwatch.remediate.actions.registry import ACTIONS
+from claimwatch.remediate.actions.registry import ACTIONS, SUBJECTS
 from claimwatch.remediate.cluster import Cluster
-from claimwatch.remediate.ledger import Ledger, Uses, digest
+from claimwatch.remediate.ledger import Ledger, digest
 from claimwatch.remediate.manifests import Manifest, annotations_of, labelling_of
 from claimwatch.remediate.plan import Item
 from claimwatch.remediate.policy.rules import Policy
@@ -31,11 +28,10 @@ from claimwatch.remediate.policy.waits import (
     latest,
     life_of,
     reach_of,
-    stride_of,
     timers_on,
-    used_since,
 )
 from claimwatch.remediate.refusals import Reason, Refusal
+from claimwatch.remediate.uses import Uses, sees_every_subject
 
 log = logging.getLogger(__name__)
 _SIGNS_OF_INTEREST = (Reason.IN_USE, Reason.MAY_BE_SHARED, Reason.HELD)
@@ -54,6 +50,7 @@ class Notices:
         cluster: Cluster,
         policy: Policy,
         known: Store,
+        uses: Uses,
         last_use: LastUse | None,
         wake: Callable[[], None],
     ) -> None:
@@ -61,12 +58,10 @@ class Notices:
         self._policy = policy
         self._store = known
         self._wake = wake
-        self._subjects = {action.resource.key for action in ACTIONS.values()}
+        self._subjects = {each.key for each in SUBJECTS}
         self._timed: set[Ref] = set()
-        self._refused: dict[Ref, float] = {}  # since the last review, with when a guard saw a user, or 0
-        self.last_use = last_use.by_uid if last_use else {}
+        self._uses = uses
         self.ledger = Ledger(cluster.reader, cluster.writer, cluster.install)
-        self.uses = Uses(cluster.reader, cluster.writer, cluster.install)
         self.deadlines: dict[Ref, Deadline] = {}
         known.on_change.append(self._changed)
         if last_use:
@@ -89,44 +84,19 @@ class Notices:
         return set(self._timed)
 
     def heed_user(self, item: Item) -> None:
-        """Counts a user that only a guard has seen as a use, so that the next review restarts the waits."""
-        if not (item.finding and item.refusal):
-            return
-        ref, now = item.finding.ref, self._cluster.clock()
-        subject = self._store.get(*ref)
-        if (
-            (item.user or item.refusal.reason in _SIGNS_OF_INTEREST)
-            and subject
-            and self._on(ref, subject).notice
-        ):
-            self.last_use[item.finding.uid] = now
-        # Unless the waits themselves have refused it, they have kept no trace.
-        if (item.rule or item.user) and item.refusal.reason not in (Reason.TOO_EARLY, Reason.NOTICE_RUNNING):
-            wanted = item.user or item.refusal.reason is Reason.NAMESAKE
-            self._refused[ref] = now if wanted else self._refused.get(ref, 0)
-
-    async def refresh(self) -> None:
-        await self.ledger.refresh()
-        await self.uses.refresh()
-        self.count(self.uses.entries)
-
-    def count(self, uses: Mapping[str, float]) -> None:
-        """Takes uses by UID."""
-        self.last_use |= {uid: at for uid, at in uses.items() if at > self.last_use.get(uid, 0)}
+        """Counts what only a guard has seen as a use, so that the next review withdraws the notice."""
+        if item.finding and item.refusal and (item.user or item.refusal.reason in _SIGNS_OF_INTEREST):
+            subject = self._store.get(*item.finding.ref)
+            if subject and self._on(item.finding.ref, subject).notice:
+                self._uses.count({item.finding.uid: self._cluster.clock()})
 
     async def enlist(self, timers: list[Timer]) -> None:
         """Puts new timers in the ledger, which comes before their annotations."""
         await self.ledger.add(timers)
         # Where the verdict has a date, a clock stands for a later use, which must outlast it.
-        if uses := {each.uid: each.made for each in timers if each.since and not each.deadline}:
-            await self._remember(uses)
-
-    async def _remember(self, uses: Mapping[str, float]) -> None:
-        present = {each.uid for key in self._subjects for each in self._store.every(key)}
-        await self.uses.add(uses, present if self._sees_every_subject() else None)
-
-    def _sees_every_subject(self) -> bool:
-        return all(self._store.health(key).up for key in self._subjects)
+        await self._uses.remember(
+            {each.uid: each.made for each in timers if each.since and not each.deadline}
+        )
 
     async def start(self, finding: Finding, manifest: Manifest, timer: Timer) -> None:
         """Puts a notice or a clock on the object."""
@@ -145,11 +115,9 @@ class Notices:
 
     async def review(self) -> None:
         """Takes the timers that no longer stand out of the ledger, and then off their objects."""
-        await self.refresh()
+        await self.ledger.refresh()
         now, standing, fallen = self._cluster.clock(), set[Timer | None](), []
         self.deadlines.clear()
-        if uses := self._heed_uses(now):
-            await self._remember(uses)
         for ref in self._under_review():
             subject = self._store.get(*ref)
             timers = kept = self._on(ref, subject)
@@ -164,46 +132,10 @@ class Notices:
             with _sparing_the_rest(finding.ref):
                 await self._withdraw(finding, subject, timers, kept)
 
-    def _uses_seen(self, now: float) -> dict[Ref, float]:
-        """Returns what the guards have refused, and what is mounted with no claim, each with its last use."""
-        uses, self._refused = self._refused, {}
-        for name, mounted in seen_mounted(self._store, now).items():
-            for ref in self._on_volume(name, now):
-                uses[ref] = max(uses.get(ref, 0), min(mounted, now))
-        return uses
-
-    def _on_volume(self, name: str, now: float) -> Iterator[Ref]:
-        """Yields the volume's claim and that claim's workspaces, or else the volume."""
-        store, volume = self._store, self._store.get(VOLUMES.key, "", name)
-        if not (volume and volume.claim and volume.phase == "Bound"):
-            yield Ref(VOLUMES.key, "", name)
-        elif claim := store.get(CLAIMS.key, volume.claim.namespace, volume.claim.name):
-            yield Ref(CLAIMS.key, claim.namespace, claim.name)
-            for key, platform in self._cluster.diagnoser.context.workspace_platforms.items():
-                workspaces = platform.workspaces_of(claim, View(store, now))
-                yield from (Ref(key, each.namespace, each.name) for each in workspaces)
-
-    def _heed_uses(self, now: float) -> dict[str, float]:
-        """Counts the uses that change no verdict. Returns, by UID, those that a later run must know of."""
-        store, diagnoser, uses = self._store, self._cluster.diagnoser, {}
-        for ref, seen in self._uses_seen(now).items():
-            with _sparing_the_rest(ref):
-                finding, subject = Survey(store, diagnoser, now).finding(ref), store.get(*ref)
-                rules = rules_covering(self._policy.rules, ACTIONS, finding, store) if finding else ()
-                if not (finding and rules):
-                    continue
-                life = life_of(subject, View(store, now), diagnoser.context, self.last_use)
-                at, after = max(seen, used_since(finding, life)), max(each.after for each in rules)
-                if at > (finding.since or 0):
-                    self.count({subject.uid: at})
-                    if at > max(now - after, self.uses.entries.get(subject.uid, 0) + stride_of(after)):
-                        uses[subject.uid] = at
-        return uses
-
     async def _strike_out(self, standing: set[Timer | None], fallen: set[Timer | None]) -> None:
         """Keeps in the ledger only what stands, or what may be on an object that cannot be seen yet."""
         seen, gone = ({digest(each) for each in timers if each} for timers in (standing, fallen))
-        young = self._cluster.clock() - _WATCH_LAG if self._sees_every_subject() else -math.inf
+        young = self._cluster.clock() - _WATCH_LAG if sees_every_subject(self._store) else -math.inf
         entries = self.ledger.entries.items()
         await self.ledger.save(
             {key: at for key, at in entries if key in seen or (key not in gone and at > young)}
@@ -219,7 +151,7 @@ class Notices:
 
     def _still_standing(self, timers: Timers, finding: Finding, subject: Labelled) -> Timers:
         now = self._cluster.clock()
-        life = life_of(subject, View(self._store, now), self._cluster.diagnoser.context, self.last_use)
+        life = life_of(subject, View(self._store, now), self._cluster.diagnoser.context, self._uses.last)
         life = life._replace(last_use=latest(subject.created, life.last_use))
         if (
             finding.state is State.UNKNOWN

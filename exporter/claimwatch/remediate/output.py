@@ -99,7 +99,7 @@ class Wording:
             others = run.unrecorded or run.overdue or run.wanted_back
             yield "Nothing else to do now." if others else "Nothing to do now."
         elif run.makes_namespace:
-            yield f"Create namespace {self._state}, for the undo records."
+            yield f"Create namespace {self._state}, for the undo records and the waits."
         if run.makes_guard:
             yield f"Create the admission policy {GUARD_NAME}, by which the API server guards the undo."
         if run.unguarded:

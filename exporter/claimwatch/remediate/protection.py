@@ -22,7 +22,7 @@ from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.decisions import PURGE, Outcome
 from claimwatch.remediate.kept.volume import has_locks
 from claimwatch.remediate.manifests import Manifest, dig
-from claimwatch.remediate.policy.guards import When, check
+from claimwatch.remediate.policy.guards import When, objections
 from claimwatch.remediate.policy.loose_ends import Unrecorded, changes_to_copy, holds_to_copy, unrecorded
 from claimwatch.remediate.policy.reading import Disks, Reading
 from claimwatch.remediate.policy.scope import bare_rule
@@ -39,6 +39,7 @@ from claimwatch.remediate.record import (
 )
 from claimwatch.remediate.refusals import LASTING_DOUBTS, Reason, Refusal, as_refusal
 from claimwatch.remediate.steps import Steps, Turn
+from claimwatch.remediate.uses import Uses
 from claimwatch.remediate.writes import Conflict, Subject
 
 _FORGOTTEN_AFTER = 7 * 86400
@@ -54,10 +55,17 @@ def _target(volume: Volume) -> Target:
     return Target(VOLUMES.kind, "", volume.name, volume.uid)
 
 
+def _lasting_doubt(found: list[Refusal]) -> Refusal | None:
+    return next((each for each in found if each.reason in LASTING_DOUBTS), None)
+
+
 class Protection:
-    def __init__(self, cluster: Cluster, steps: Steps, known: Store, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, cluster: Cluster, steps: Steps, uses: Uses, known: Store, wake: Callable[[], None]
+    ) -> None:
         self._cluster = cluster
         self._steps = steps
+        self._uses = uses
         self._known = known
         self._wake = wake
         self._deleted: dict[str, Namespace] = {}  # by UID, as last seen, of those that records are about
@@ -180,17 +188,19 @@ class Protection:
                     await cluster.writer.name_provisioner(manifest)
 
     async def _calls_off(self, record: UndoRecord, reading: Reading) -> bool:
-        try:
-            await ACTIONS[record.action].review(self._cluster, bare_rule(record), record, reading)
-        except Refusal as refusal:
-            if refusal.reason in LASTING_DOUBTS:  # or the next wait would begin as soon as its cause went
-                for kept in ACTIONS[record.action].keeps:
-                    await kept.note_doubt(self._cluster, record, refusal)
-            if refusal.reason is not Reason.SOURCE_DOWN:
-                await self._steps.call_off(record, State.ROLLING_BACK, refusal)
-                await self._steps.roll_back(Turn(self._cluster.records.known[record.id]))
-                return True
-        return False
+        action = ACTIONS[record.action]
+        found = await action.review(self._cluster, bare_rule(record), record, reading)
+        if not (found := [each for each in found if each.reason is not Reason.SOURCE_DOWN]):
+            return False
+        # Without these two, the next wait would begin as soon as the cause went.
+        if doubt := _lasting_doubt(found):
+            for kept in action.keeps:
+                await kept.note_doubt(self._cluster, record, doubt)
+        if any(each.reason is Reason.IN_USE for each in found):
+            await self._uses.remember({record.uid: reading.now})
+        await self._steps.call_off(record, State.ROLLING_BACK, doubt or found[0])
+        await self._steps.roll_back(Turn(self._cluster.records.known[record.id]))
+        return True
 
     async def _mend(self, record: UndoRecord, reading: Reading) -> None:
         if record.state in OVER | LET_GO | {State.PLANNED} or record.was_restored:
@@ -214,18 +224,16 @@ class Protection:
         if record.sets is None and self._known.health(STATEFULSETS.key).up:  # an earlier release's
             record = replace(record, sets=sets_of(record, view))
         case = action.case_at_purge(bare_rule(record), record, view, reading)
-        try:
-            check(When.WINDOW, case, reading)
-        except Refusal as refusal:
-            if refusal.until:
-                note = f"its window has started again: {refusal.detail}"
-                moved = replace(record, keep_until=refusal.until, sets=sets_of(record, view), note=note)
-                return await self._heed_life_and_doubts(moved, reading)  # for the guards after that one
-            if refusal.reason in LASTING_DOUBTS and any(DOUBT not in each.annotations for each in case.kept):
-                # A restore changes the record before it makes the claim that would look like a namesake.
-                await self._cluster.records.require_current(record)
-                for kept in action.keeps:
-                    await kept.note_doubt(self._cluster, record, refusal)
+        found = list(objections(When.WINDOW, case, reading, reading.view))
+        if (doubt := _lasting_doubt(found)) and any(DOUBT not in each.annotations for each in case.kept):
+            # A restore changes the record before it makes the claim that would look like a namesake.
+            await self._cluster.records.require_current(record)
+            for kept in action.keeps:
+                await kept.note_doubt(self._cluster, record, doubt)
+        elif not doubt and (ends := [(each.until, each.detail) for each in found if each.until]):
+            until, why = max(ends)
+            note = f"its window has started again: {why}"
+            return replace(record, keep_until=until, sets=sets_of(record, view), note=note)
         return record
 
     def _namespace_of(self, record: UndoRecord) -> SavedNamespace | None:

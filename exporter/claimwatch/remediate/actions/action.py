@@ -106,8 +106,11 @@ class Action:
         """Makes the last writes before the delete, which may still be called off. Raises Refusal for that."""
         return record
 
-    async def review(self, cluster: Cluster, rule: Rule, record: UndoRecord, reading: Reading) -> None:
-        """Raises Refusal to call off the wait of an object that is itself what is kept."""
+    async def review(
+        self, cluster: Cluster, rule: Rule, record: UndoRecord, reading: Reading
+    ) -> list[Refusal]:
+        """Returns what calls off the wait of an object that is itself what is kept."""
+        return []
 
     async def see_through(self, cluster: Cluster, record: UndoRecord, left: AfterDelete) -> UndoRecord:
         """Raises Waiting until the deleted object is gone, or Refusal if a race was lost."""

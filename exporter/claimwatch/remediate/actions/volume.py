@@ -13,7 +13,7 @@ from claimwatch.remediate.kept.manifests import claim_for
 from claimwatch.remediate.kept.volume import ReleasedVolume, marked_volume
 from claimwatch.remediate.manifests import Manifest
 from claimwatch.remediate.policy.case import Case
-from claimwatch.remediate.policy.guards import When, check
+from claimwatch.remediate.policy.guards import When, objections
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.reads import Reader
@@ -59,20 +59,22 @@ class ReclaimVolume(Action):
         )
         return replace(record, claims=(saved,))
 
-    async def review(self, cluster: Cluster, rule: Rule, record: UndoRecord, reading: Reading) -> None:
-        """Calls the wait off at any sign that the volume is wanted, so that a later one runs in full."""
+    async def review(
+        self, cluster: Cluster, rule: Rule, record: UndoRecord, reading: Reading
+    ) -> list[Refusal]:
+        """Finds every sign that it is wanted. Each calls the wait off, so a later one runs in full."""
         volume, former = reading.store.get(VOLUMES.key, "", record.name), _former(record)
         if volume is None or volume.deleted is not None:
-            return  # the purge says what became of its disk
+            return []  # the purge says what became of its disk
         if volume.uid != record.uid:
-            raise Refusal(Reason.UID_CHANGED, "it was made again, as a restore from a backup does")
+            return [Refusal(Reason.UID_CHANGED, "it was made again, as a restore from a backup does")]
         if volume.claim is None or volume.claim.uid != former.uid:
-            raise Refusal(Reason.IN_USE, "someone has taken it up again")
+            return [Refusal(Reason.IN_USE, "someone has taken it up again")]
         unseen = mark_in(volume.annotations) != record.id  # a watch may not have shown the mark yet
         if unseen and not await marked_volume(cluster, record, record.claims[0]):
-            raise Refusal(Reason.CHANGED, "someone has taken its mark off")
+            return [Refusal(Reason.CHANGED, "someone has taken its mark off")]
         case = Case(rule, record.verdict, record.since, volume, record=record)
-        check(When.WAIT, _with_volume(case, former, volume), reading)
+        return list(objections(When.WAIT, _with_volume(case, former, volume), reading, reading.view))
 
 
 def _claim(namespace: str, name: str, uid: str) -> Claim:

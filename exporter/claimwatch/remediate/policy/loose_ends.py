@@ -122,13 +122,7 @@ def _holders(volume: Volume, reading: Reading) -> list[Labelled]:
     store, namespace = reading.store, volume.claim.namespace
     claim = store.get(CLAIMS.key, namespace, volume.claim.name)
     claims = [claim] if claim and claim.uid == volume.claim.uid else []
-    platforms = reading.diagnoser.context.workspace_platforms
-    workspaces = [
-        workspace
-        for key, platform in (platforms.items() if claims else ())
-        if store.names(key, namespace)
-        for workspace in platform.workspaces_of(claims[0], reading.view())
-    ]
+    workspaces = [workspace for each in claims for _, workspace in reading.workspaces_of(each)]
     return [*claims, *workspaces, *filter(None, [store.get(NAMESPACES.key, "", namespace)])]
 
 

@@ -20,7 +20,13 @@ from claimwatch.remediate.plan import Item
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.waits import Timers
 from claimwatch.remediate.record import UndoRecord
+from claimwatch.remediate.uses import Uses
 from claimwatch.remediate.writes import Subject
+
+
+class _Uses(Uses):
+    async def remember(self, uses: Mapping[str, float]) -> None:
+        self.unstored.clear()
 
 
 class _Notices(Notices):
@@ -38,9 +44,6 @@ class _Notices(Notices):
 
     async def enlist(self, timers: list[Timer]) -> None:
         """Leaves the ledger as it is."""
-
-    async def _remember(self, uses: Mapping[str, float]) -> None:
-        """Stores nothing."""
 
     async def _strike_out(self, standing: set[Timer | None], fallen: set[Timer | None]) -> None:
         """Leaves the ledger as it is."""
@@ -64,8 +67,11 @@ class DryRun(Engine):
     def _new_brakes(self) -> Brakes:
         return Brakes(self.cluster.reader, None, self.cluster.install, self.cluster.clock)
 
+    def _new_uses(self, known: Store, last_use: LastUse | None) -> Uses:
+        return _Uses(self.cluster, self.policy, known, last_use)
+
     def _new_notices(self, known: Store, last_use: LastUse | None, wake: Callable[[], None]) -> Notices:
-        return _Notices(self._timers, self.cluster, self.policy, known, last_use, wake)
+        return _Notices(self._timers, self.cluster, self.policy, known, self.uses, last_use, wake)
 
     def reading(self, base: Reading | None = None) -> Reading:
         return replace(super().reading(base), timers=self._timers, removed=self._removed)
@@ -75,7 +81,7 @@ class DryRun(Engine):
 
     async def protect(self) -> None:
         self._removed = {uid: ref for uid, ref in self._removed.items() if self._known.get(*ref)}
-        await self.notices.review()
+        await self._review_waits()
 
     async def tell_owners(self) -> None:
         """Leaves that to an enforcing run."""

@@ -51,4 +51,4 @@ class Lookout:
         if engine.notices.deadlines:
             reading = replace(engine.searched_reading(), disks=Disks.of(store, store.every(VOLUMES.key)))
             for finding in filter(None, map(reading.finding, engine.notices.deadlines)):
-                engine.notices.heed_user(judge(engine.policy, reading, finding))
+                engine.heed(judge(engine.policy, reading, finding))

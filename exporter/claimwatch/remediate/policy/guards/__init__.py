@@ -4,8 +4,9 @@ A guard raises Refusal for what stops everyone. It yields one for a doubt, which
 a person may see and overrule.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import Flag, auto
+from itertools import chain
 
 from claimwatch.diagnose.view import View
 from claimwatch.model.pods import LIVE_PODS
@@ -69,15 +70,19 @@ def nothing_wants_what_is_kept(case: Case, reading: Reading, view: View) -> None
         raise Refusal(Reason.TOO_EARLY, user.detail, until=until)
 
 
-def user_of(case: Case, reading: Reading, when: When = When.PURGE) -> Refusal | None:
-    """Asks every guard of that moment for a user, so that no other objection hides one."""
-    found = list(case.objections)
+def objections(when: When, case: Case, reading: Reading, view: Callable[[], View]) -> Iterator[Refusal]:
+    """Asks every guard of that moment, so that no objection hides another, which may not last as long."""
     for guard in (guard for moments, guard in GUARDS if when in moments):
         try:
-            doubts = guard(case, reading, reading.view_without_holds()) or ()
-            found += (each for each in doubts if not (case.record and each.text in case.record.overruled))
+            doubts = guard(case, reading, consulted := view()) or ()
+            yield from (each for each in doubts if not (case.record and each.text in case.record.overruled))
+            require_complete(consulted)
         except Refusal as refusal:
-            found.append(refusal)
+            yield refusal
+
+
+def user_of(case: Case, reading: Reading, when: When = When.PURGE) -> Refusal | None:
+    found = chain(case.objections, objections(when, case, reading, reading.view_without_holds))
     return next((each for each in found if each.reason is Reason.IN_USE), None)
 
 
@@ -89,7 +94,7 @@ def nobody_has_come_for_the_volume(case: Case, reading: Reading, view: View) -> 
 
 # The first to object gives the reason.
 GUARDS: tuple[tuple[When, Guard], ...] = (
-    (_BOTH, holds.nothing_is_held),
+    (_ALWAYS, holds.nothing_is_held),
     (When.PURGE, holds.neither_record_nor_namespace_is_held),
     (When.PURGE, holds.its_owner_has_not_asked_for_it),
     (When.PURGE, life.every_wait_has_ended),
@@ -98,9 +103,6 @@ GUARDS: tuple[tuple[When, Guard], ...] = (
     (_BOTH, its_action_has_no_objection),
     (_ALWAYS | When.WINDOW, disks.no_doubt_was_noted),
     (_ALWAYS | When.WINDOW, life.no_claim_has_its_name_again),
-    # A wait that is called off notes only its first reason, and these two outlast a hold.
-    (When.WAIT, disks.no_other_disk_resembles_them),
-    (When.WAIT, holds.nothing_is_held),
     (When.WINDOW | When.PURGE, life.no_home_has_taken_its_place),
     (_ALWAYS | When.WINDOW, its_action_has_no_doubt),
     (When.WINDOW, nothing_wants_what_is_kept),
@@ -132,7 +134,7 @@ GUARDS: tuple[tuple[When, Guard], ...] = (
     (_BOTH, users.no_class_clones_the_volumes),
     (When.WAIT, nobody_has_come_for_the_volume),
     (_ALWAYS, disks.no_other_cluster_may_have_the_disks),
-    (_BOTH | When.WINDOW, disks.no_other_disk_resembles_them),
+    (_ALWAYS | When.WINDOW, disks.no_other_disk_resembles_them),
     (_ALWAYS, disks.no_snapshot_needs_the_disks),
     (_ALWAYS, disks.no_backup_of_them_has_failed),
     (When.PURGE, disks.nobody_has_asked_for_a_snapshot),

@@ -47,14 +47,17 @@ def _users_with_holds(used: Labelled, reading: Reading, view: View) -> Iterator[
     yield from reading.ownership.users_with_holds(used, known)
 
 
+def _held_class(volume: Volume, reading: Reading) -> Labelled | None:
+    return reading.mentions.held_classes.get(volume.storage_class) if reading.mentions else None
+
+
 def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
     used = (*case.unwanted, *case.named, *snapshots_at_stake(case, reading, view))
     users = [user for each in used for user in _users_with_holds(each, reading, view)]
     if isinstance(case.subject, Volume):  # its claim's owners and labels are gone, and only the name is left
         users += (user for each in case.unwanted for user in reading.ownership.makers_with_holds(each))
     holders = [*case.claims, *volumes_of(case, view), *case.also_held]
-    held = reading.mentions.held_classes if reading.mentions else {}
-    classes = [held.get(each.storage_class) for each in holders if isinstance(each, Volume)]
+    classes = [_held_class(each, reading) for each in holders if isinstance(each, Volume)]
     current = (
         with_current_holds(each, reading) if isinstance(each, Volume) else each
         for each in (*holders, *users, *classes)
@@ -71,6 +74,13 @@ def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
         volumes = list(view.linked(RELEASED_VOLUMES, snapshot.namespace, snapshot.claim).values())
         volumes += filter(None, [view.get(VOLUMES, "", claim.volume)] if claim else [])
         for content in (each for each in case.also_held if isinstance(each, Content)):
+            for volume in (each for each in volumes if each.handle_name == content.volume_handle):
+                users = (
+                    _users_with_holds(claim, reading, view) if claim and claim.volume == volume.name else ()
+                )
+                for holder in filter(None, (*users, _held_class(volume, reading))):
+                    if hold_on(holder, reading.now):
+                        yield Refusal(Reason.HELD, f"{holder.name} holds the disk that it was taken of")
             if source_is_held(content, volumes, reading):
                 fix = f"if the hold is not for this snapshot, annotate vsc/{content.name} with {KEEP}=false"
                 yield Refusal(Reason.HELD, f"the disk that it was taken of has a hold, or had one; {fix}")

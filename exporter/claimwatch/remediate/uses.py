@@ -1,0 +1,131 @@
+"""Uses that a verdict's date does not show. They start the waits again, in this run and in later ones."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from claimwatch.cluster.store import Store
+from claimwatch.diagnose.sharing import seen_mounted
+from claimwatch.model.claims import CLAIMS
+from claimwatch.model.verdicts import Finding, Ref, State
+from claimwatch.model.volumes import VOLUMES
+from claimwatch.monitor.last_use import LastUse
+from claimwatch.remediate.actions.registry import ACTIONS, SUBJECTS
+from claimwatch.remediate.cluster import Cluster
+from claimwatch.remediate.ledger import StoredUses
+from claimwatch.remediate.plan import Item
+from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.policy.rules import Policy
+from claimwatch.remediate.policy.scope import rules_covering
+from claimwatch.remediate.policy.waits import life_of, stride_of, used_since
+from claimwatch.remediate.refusals import Reason
+
+log = logging.getLogger(__name__)
+
+
+def sees_every_subject(store: Store) -> bool:
+    return all(store.health(each.key).up for each in SUBJECTS)
+
+
+class Uses:
+    def __init__(self, cluster: Cluster, policy: Policy, known: Store, watched: LastUse | None) -> None:
+        self._cluster = cluster
+        self._policy = policy
+        self._store = known
+        self._seen: dict[Ref, float] = {}  # since the last review, each with when it had a user, or 0
+        self._mounted: set[Ref] = set()  # the claims that a pod has had since then
+        self.last = watched.by_uid if watched else {}
+        self.unstored: dict[str, float] = {}  # by UID, those that a later run must know of
+        self.stored = StoredUses(cluster.reader, cluster.writer, cluster.install)
+        if watched:
+            watched.on_use.append(self.heed_pod)
+
+    async def refresh(self) -> None:
+        await self.stored.refresh()
+        self.count(self.stored.entries)
+
+    def count(self, uses: Mapping[str, float]) -> None:
+        """Takes uses by UID, for as long as this process runs."""
+        self.last |= {uid: at for uid, at in uses.items() if at > self.last.get(uid, 0)}
+
+    async def remember(self, uses: Mapping[str, float]) -> None:
+        """Stores them, and any that an earlier write has failed to store."""
+        self.count(uses)
+        self.unstored |= uses
+        if self.unstored:
+            store, storing = self._store, dict(self.unstored)
+            present = {each.uid for kind in SUBJECTS for each in store.every(kind.key)}
+            await self.stored.add(storing, present if sees_every_subject(store) else None)
+            self.unstored = dict(self.unstored.items() - storing.items())
+
+    def heed(self, item: Item) -> None:
+        """Notes an object that was left, since what kept it may be gone by the next run, with its traces."""
+        if not (item.finding and item.refusal) or item.finding.state is State.IN_USE:
+            return
+        # If the waits themselves have refused it, a clock keeps those traces.
+        if (item.rule or item.user) and item.refusal.reason not in (Reason.TOO_EARLY, Reason.NOTICE_RUNNING):
+            wanted = item.user or item.refusal.reason is Reason.NAMESAKE
+            self._saw(item.finding.ref, self._cluster.clock() if wanted else 0)
+
+    def heed_pod(self, ref: Ref) -> None:
+        if ref.resource == CLAIMS.key:
+            self._mounted.add(ref)
+
+    def heed_mounted(self, findings: Iterable[Finding]) -> None:
+        """Stands in for a watch, which sees each pod go."""
+        for finding in findings:
+            if finding.resource is CLAIMS and finding.state is State.IN_USE:
+                self.count({finding.uid: self._cluster.clock()})
+                self.heed_pod(finding.ref)
+
+    def _saw(self, ref: Ref, at: float) -> None:
+        self._seen[ref] = max(self._seen.get(ref, 0), at)
+
+    def review(self) -> None:
+        """Counts all that was seen since the last review, and finds what is to be stored."""
+        reading = Reading(self._store, self._cluster.diagnoser, self._cluster.clock())
+        for name, at in seen_mounted(self._store, reading.now).items():
+            for ref in _on_volume(name, reading):
+                self._saw(ref, min(at, reading.now))
+        while self._mounted:
+            if claim := self._store.get(*(ref := self._mounted.pop())):
+                # Only a run's or a workspace's end can date a verdict from before its pod.
+                self._weigh(ref, 0, reading, reading.but_for_pods, only_dated=True)
+                for each, workspace in reading.workspaces_of(claim):
+                    if not workspace.running:
+                        self._saw(each, 0)
+        while self._seen:
+            self._weigh(*self._seen.popitem(), reading, reading.finding)
+
+    def _weigh(
+        self,
+        ref: Ref,
+        seen: float,
+        reading: Reading,
+        diagnose: Callable[[Ref], Finding | None],
+        *,
+        only_dated: bool = False,
+    ) -> None:
+        try:
+            finding, store = diagnose(ref), self._store
+            rules = rules_covering(self._policy.rules, ACTIONS, finding, store) if finding else ()
+            if not (finding and rules) or (only_dated and finding.since is None):
+                return
+            life = life_of(store.get(*ref), reading.view(), reading.diagnoser.context, self.last)
+        except Exception as error:  # one odd object must not stop all other work
+            log.warning("cannot look for uses of %s/%s: %s", ref.namespace, ref.name, error)
+            return
+        at, after = max(seen, used_since(finding, life)), max(each.after for each in rules)
+        if at > (finding.since or 0):
+            self.count({finding.uid: at})
+            if at > max(reading.now - after, self.stored.entries.get(finding.uid, 0) + stride_of(after)):
+                self.unstored[finding.uid] = at
+
+
+def _on_volume(name: str, reading: Reading) -> Iterator[Ref]:
+    """Yields the volume's claim and that claim's workspaces, or else the volume."""
+    volume = reading.store.get(VOLUMES.key, "", name)
+    if not (volume and volume.claim and volume.phase == "Bound"):
+        yield Ref(VOLUMES.key, "", name)
+    elif claim := reading.store.get(CLAIMS.key, volume.claim.namespace, volume.claim.name):
+        yield Ref(CLAIMS.key, claim.namespace, claim.name)
+        yield from (ref for ref, _ in reading.workspaces_of(claim))
