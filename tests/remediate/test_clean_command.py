@@ -73,7 +73,8 @@ def test_from_an_installed_wheel_the_readmes_steps_remove_restore_and_free(site,
         "PATH": os.pathsep.join([str(installed / "bin"), os.environ["PATH"]]),
     }
 
-    status, shown = on_a_terminal(["sh", "-ec", steps.replace(" 7d", " 1s")], "y\n", env, cwd=tmp_path)
+    hurried = steps.replace(" 7d", " 1s").replace("claimwatch clean", "sleep 2; claimwatch clean")
+    status, shown = on_a_terminal(["sh", "-ec", hurried], "y\n", env, cwd=tmp_path)
     assert status == 0, shown
     in_order = [
         "Remove 2 claims (2 GiB), with undo",

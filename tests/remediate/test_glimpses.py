@@ -588,6 +588,24 @@ def test_a_pod_on_a_finished_runs_claim_is_not_forgotten(site, seen_by):
     assert planned(site, rule).steps["used"] == "remove"
 
 
+@pytest.mark.parametrize("kind", ["PipelineRun", "Workflow"])
+def test_a_workloads_pod_on_an_ended_runs_claim_is_not_forgotten(site, install, kind):
+    if kind == "Workflow":
+        install(kind)
+        rule, (used, plain) = policies.parked("run_ended", after="24h"), map(site.claim, ("used", "plain"))
+        site.workflow(used), site.workflow(plain)
+    else:
+        rule = policies.orphans(after="24h", notice="3d")
+        used, _ = (site.tekton_claim(name, with_pod=False) for name in ("used", "plain"))
+    users = [scheduler(site, mounts=["used"]), site.pod(used, "Running")]
+    site.clock.advance("2d")
+    assert clean(site, rule).steps == {"plain": "notice"}
+    for each in users:
+        site.erase(each)
+    site.clock.advance("23h")
+    assert planned(site, rule).left["used"] == "too_early"
+
+
 def test_a_pod_on_the_claim_of_a_workspace_that_is_not_yet_stale_is_not_forgotten(site):
     used, _ = (site.workspace(name=name, stopped_days_ago=10) for name in ("used", "plain"))
     rule, pod = policies.stale(), site.pod(site.operator.claim(used), "Running")

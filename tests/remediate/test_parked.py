@@ -111,6 +111,16 @@ def test_a_home_that_is_made_again_during_the_notice_keeps_its_old_files(site):
     assert site.files(back) == files
 
 
+def test_a_new_home_keeps_the_released_volume_of_its_users_old_one(site):
+    back, away = (
+        site.home(f"claim-{each}-40example-2ecom", storage_class=site.retaining) for each in ("ann", "bo")
+    )
+    site.drop(back), site.drop(away)
+    site.home("claim-ann-example-com---1a2b3c4d", annotations={"hub.jupyter.org/username": "ann@example.com"})
+    run, volumes = planned(site, policies.volumes()), [each["spec"]["volumeName"] for each in (back, away)]
+    assert (run.left, run.steps) == ({volumes[0]: "namesake"}, {volumes[1]: "mark"})
+
+
 def test_any_other_reason_still_keeps_it(site, spare):
     plain, named = ([spare(cause) for cause in CAUSES] for _ in range(2))
     for claim in named:

@@ -94,6 +94,9 @@ class DeclaredKinds(Platform):
     def users_of(self, claim: Claim, view: View) -> Iterator[str]:
         return (use.user.uid for use in self._uses(claim, view))
 
+    def has_outlived_a_run(self, claim: Claim, view: View) -> bool:
+        return any(self._verdict(use).cause is Cause.RUN_ENDED for use in self._uses(claim, view))
+
     def _uses(self, claim: Claim, view: View) -> Iterator[_Use]:
         if not view.has_declared:
             return

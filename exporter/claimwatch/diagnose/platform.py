@@ -52,6 +52,10 @@ class Platform:
         """The UIDs of its objects that have the claim, perhaps without naming it outright."""
         return ()
 
+    def has_outlived_a_run(self, claim: Claim, view: View) -> bool:
+        """One of its runs that have the claim has ended, whatever else has the claim now."""
+        return False
+
     def ended_runs(self, namespace: str, claim_name: str, view: View) -> Iterable[tuple[str, float]]:
         """The title and the end of each of its runs that named the claim, and has ended."""
         return ()

@@ -1,5 +1,6 @@
 """JupyterHub. Nothing in the cluster refers to the home of a user who has logged out."""
 
+import re
 from collections.abc import Iterator
 
 from claimwatch.diagnose.parked import parked
@@ -10,6 +11,11 @@ from claimwatch.model.records import Link
 from claimwatch.model.verdicts import Cause
 
 _USER = "hub.jupyter.org/username"
+
+
+def _earlier_name(user: str) -> str:
+    """Returns what a home is called before KubeSpawner 7, which is all that a Released volume knows of it."""
+    return "claim-" + re.sub(rb"[^a-z0-9]", lambda odd: b"-%x" % odd[0][0], user.encode()).decode()
 
 
 class JupyterHub(Platform):
@@ -26,6 +32,7 @@ class JupyterHub(Platform):
         # The annotation comes first, since KubeSpawner 7 escapes the label in a new way.
         if user := claim.annotations.get(_USER) or claim.labels.get(_USER):
             yield HOMES, claim.namespace, f"{self.name}/{user}"
+            yield HOMES, claim.namespace, _earlier_name(user)
 
     def opinion(self, claim: Claim, view: View) -> Opinion | None:
         if not self.recognises(claim):

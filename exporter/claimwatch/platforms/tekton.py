@@ -318,6 +318,9 @@ class Tekton(Platform):
     def users_of(self, claim: Claim, view: View) -> Iterator[str]:
         return (run.uid for run in _makers(claim, view))
 
+    def has_outlived_a_run(self, claim: Claim, view: View) -> bool:
+        return any(run.ended for run in (*_makers(claim, view), *_owners(claim, view)))
+
     def ended_runs(self, namespace: str, claim_name: str, view: View) -> Iterator[tuple[str, float]]:
         for indexes in _INDEXES.values():
             runs = view.linked(indexes.named_by_ended, namespace, claim_name).values()

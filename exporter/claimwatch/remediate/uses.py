@@ -1,7 +1,7 @@
 """Uses that a verdict's date does not show. They start the waits again, in this run and in later ones."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.sharing import seen_mounted
@@ -89,26 +89,21 @@ class Uses:
         while self._mounted:
             if claim := self._store.get(*(ref := self._mounted.pop())):
                 # Only a run's or a workspace's end can date a verdict from before its pod.
-                self._weigh(ref, 0, reading, reading.but_for_pods, only_dated=True)
+                if any(
+                    each.has_outlived_a_run(claim, reading.view()) for each in reading.diagnoser.platforms
+                ):
+                    self._saw(ref, 0)
                 for each, workspace in reading.workspaces_of(claim):
                     if not workspace.running:
                         self._saw(each, 0)
         while self._seen:
-            self._weigh(*self._seen.popitem(), reading, reading.finding)
+            self._weigh(*self._seen.popitem(), reading)
 
-    def _weigh(
-        self,
-        ref: Ref,
-        seen: float,
-        reading: Reading,
-        diagnose: Callable[[Ref], Finding | None],
-        *,
-        only_dated: bool = False,
-    ) -> None:
+    def _weigh(self, ref: Ref, seen: float, reading: Reading) -> None:
         try:
-            finding, store = diagnose(ref), self._store
+            finding, store = reading.finding(ref), self._store
             rules = rules_covering(self._policy.rules, ACTIONS, finding, store) if finding else ()
-            if not (finding and rules) or (only_dated and finding.since is None):
+            if not (finding and rules):
                 return
             life = life_of(store.get(*ref), reading.view(), reading.diagnoser.context, self.last)
         except Exception as error:  # one odd object must not stop all other work

@@ -12,14 +12,12 @@ from claimwatch.cluster.store import Store
 from claimwatch.diagnose.diagnoser import Diagnoser
 from claimwatch.diagnose.sharing import Sharers, last_mounted, lookalikes, sharers
 from claimwatch.diagnose.view import Records, View
-from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.holds import KEEP
 from claimwatch.model.keep_marks import asks_to_keep
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.notices import Timer
-from claimwatch.model.pods import LIVE_PODS
 from claimwatch.model.records import Labelled, Record, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SNAPSHOTS_BY_CLAIM
@@ -178,12 +176,6 @@ class Reading:
     def but_for_holds(self, ref: Ref) -> Finding | None:
         """Returns the finding that the object would have if nothing held it. Never act on that."""
         return self.diagnoser.diagnose(self.store, ref, self.view_without_holds())
-
-    def but_for_pods(self, ref: Ref) -> Finding | None:
-        """Does the same for a claim as if its pods were gone too."""
-        pods = self.store.index(LIVE_PODS, ref.namespace).get(ref.name, {})
-        rest = Without(self.store, {each.uid for each in pods.values()})
-        return self.diagnoser.diagnose(rest, ref, _WithoutHolds(rest, self.now))
 
     def workspaces_of(self, claim: Claim) -> Iterator[tuple[Ref, Workspace]]:
         for key, platform in self.diagnoser.context.workspace_platforms.items():

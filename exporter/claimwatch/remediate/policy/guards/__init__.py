@@ -103,7 +103,7 @@ GUARDS: tuple[tuple[When, Guard], ...] = (
     (_BOTH, its_action_has_no_objection),
     (_ALWAYS | When.WINDOW, disks.no_doubt_was_noted),
     (_ALWAYS | When.WINDOW, life.no_claim_has_its_name_again),
-    (When.WINDOW | When.PURGE, life.no_home_has_taken_its_place),
+    (_ALWAYS | When.WINDOW, life.no_home_has_taken_its_place),
     (_ALWAYS | When.WINDOW, its_action_has_no_doubt),
     (When.WINDOW, nothing_wants_what_is_kept),
     (When.WAIT | When.WINDOW | When.PURGE, life.nothing_has_shown_life),

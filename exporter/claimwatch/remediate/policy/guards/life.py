@@ -5,6 +5,7 @@ from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, HOMES
 from claimwatch.model.holds import KEEP_UNTIL
 from claimwatch.model.units import format_time, parse_time
+from claimwatch.model.volumes import Volume
 from claimwatch.remediate.policy.case import Case, Doubts
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
@@ -35,16 +36,17 @@ def no_claim_has_its_name_again(case: Case, reading: Reading, view: View) -> Dou
 
 def no_home_has_taken_its_place(case: Case, reading: Reading, view: View) -> Doubts:
     """Finds a namesake under another name, which a hub gives to a user whose old claim it cannot find."""
-    assert case.record
     # Its user may have come back during the waits, of which a notice stands for twice its length.
     # Creation times are whole seconds.
-    idle_since = int(case.record.created - case.rule.after - 2 * case.rule.notice)
+    idle_since = 0
+    if case.record and not isinstance(case.subject, Volume):
+        idle_since = int(case.record.created - case.rule.after - 2 * case.rule.notice)
     for former, _ in case.released:
-        homes = (link for link in reading.diagnoser.links(former) if link[0] is HOMES)
-        for _, namespace, whose in homes:
-            for name, claim in sorted(view.linked(HOMES, namespace, whose).items()):
+        links = reading.diagnoser.links(former)
+        for whose in [whose for index, _, whose in links if index is HOMES] or [former.name]:
+            for name, claim in sorted(view.linked(HOMES, former.namespace, whose).items()):
                 if claim.uid != former.uid and (claim.created or 0) >= idle_since:
-                    made = f"home {namespace}/{former.name} was made again as {name}"
+                    made = f"home {former.namespace}/{former.name} was made again as {name}"
                     yield Refusal(Reason.NAMESAKE, f"{made}, and its user may miss the old files")
 
 
