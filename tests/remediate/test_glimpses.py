@@ -632,3 +632,67 @@ def test_a_user_that_calls_off_a_volumes_wait_starts_after_again(site, user, ste
     site.annotate(volume, {KEEP: None})
     site.clock.advance("29d")
     assert planned(site, rule).steps.get(name_of(volume)) == step
+
+
+def test_a_workflow_that_a_run_has_seen_is_not_forgotten_behind_an_older_one(site, install):
+    install("Workflow")
+    rule, (used, plain) = policies.parked("run_ended", after="14d"), map(site.claim, ("used", "plain"))
+    site.workflow(used), site.workflow(plain)
+    site.clock.advance("10d")
+    latest = site.ended_run(used, "Workflow")
+    clean(site, rule)
+    site.erase(latest)
+    site.clock.advance("13d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"used": "too_early"})
+
+
+@pytest.mark.parametrize("stopped", [10, 40])
+@pytest.mark.parametrize("stranger", ["a pod", "a Job", "a pod that only the watch saw", None])
+def test_a_stranger_on_the_shared_claim_is_not_forgotten(site, stranger, stopped):
+    rule = policies.stale(snapshot_class="lab")
+    workspace = site.workspace("per-user", "old", stopped_days_ago=stopped)
+    site.workspace("per-user", "sibling", stopped_days_ago=1)
+    claim = site.operator.claim(workspace)
+    if stranger == "a pod that only the watch saw":
+        replica, pod = site.replica(rule), site.pod(claim, "Running")
+        replica.look()
+        site.erase(pod)
+        replica.alert()
+    elif stranger:
+        user = site.pod(claim, "Running") if stranger == "a pod" else site.finished_job(claim)
+        clean(site, rule)
+        site.erase(user)
+    site.clock.advance("30d")
+    assert planned(site, rule).steps.get("old") == (None if stranger else "notice")
+
+
+@pytest.mark.parametrize(("marked", "reason"), [(True, "namesake"), (False, "too_early")])
+def test_a_namesake_that_no_run_saw_counts_by_the_volume_that_it_left(site, marked, reason):
+    rule, (missed, plain) = policies.volumes(after="0s" if marked else "1d"), site.released(2)
+    if marked:
+        clean(site, rule)
+    time.sleep(1)  # creation times are whole seconds
+    namesake = site.claim(missed["spec"]["claimRef"]["name"], site.retaining)
+    site.drop(namesake)
+    site.api.set_status(site.volume(namesake), {"lastPhaseTransitionTime": objects.ago(days=-7)})
+    site.clock.advance("7d1m")
+    run = planned(site, rule)
+    assert run.left[name_of(missed)] == reason and name_of(plain) in run.steps
+
+
+@pytest.mark.parametrize("seen_by", ["clean", "clean, behind a hold", "the remediator"])
+def test_a_workload_that_named_an_idle_claim_starts_its_wait_again(site, seen_by):
+    rule, claims = policies.unused(after="30d"), idle_for_months(site, "named", "plain")
+    workload = scheduler(site, mounts=["named"])
+    for claim in claims:
+        site.annotate(claim, {KEEP: str("hold" in seen_by)})
+    site.replica(rule).alert() if seen_by == "the remediator" else clean(site, rule)
+    site.erase(workload)
+    for claim in claims:
+        site.annotate(claim, {KEEP: None})
+    site.clock.advance("29d")
+    run = planned(site, rule)
+    assert (run.steps, run.left) == ({"plain": "notice"}, {"named": "too_early"})
+    site.clock.advance("1d1m")
+    assert planned(site, rule).steps["named"] == "notice"

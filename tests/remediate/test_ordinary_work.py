@@ -105,7 +105,8 @@ def test_a_job_on_a_workspaces_claim_starts_its_wait_again(site):
     site.clock.advance("2d")
     site.finished_job(site.operator.claim(used))
     site.clock.advance("1d1m")
-    assert planned(site, policies.stale()).steps == {name_of(used): "clock", name_of(idle): "remove"}
+    run = planned(site, policies.stale())
+    assert (run.steps, run.left) == ({name_of(idle): "remove"}, {name_of(used): "too_early"})
 
 
 def last_pod_left(site, claim, hours_ago=0):
@@ -123,7 +124,8 @@ def test_a_deleted_pod_on_a_workspaces_claim_starts_its_wait_again(site):
     site.clock.advance("2d")
     last_pod_left(site, site.operator.claim(used))
     site.clock.advance("1d1m")
-    assert planned(site, policies.stale()).steps == {name_of(used): "clock", name_of(idle): "remove"}
+    run = planned(site, policies.stale())
+    assert (run.steps, run.left) == ({name_of(idle): "remove"}, {name_of(used): "too_early"})
 
 
 def test_a_use_of_the_shared_claim_when_no_workspace_ran_is_a_strangers(site):

@@ -7,6 +7,7 @@ from claimwatch.model.claims import CLONES, RESTORES, Claim
 from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, Pod
 from claimwatch.model.records import Index
 from claimwatch.model.snapshots import Snapshot
+from claimwatch.model.volumes import RELEASED_VOLUMES, Volume
 from claimwatch.model.workloads import FINISHED_JOBS, FINISHED_RESTORES, WORKLOADS_BY_CLAIM, Workload
 
 
@@ -52,6 +53,14 @@ def _last_copied(copies: Index[Claim], namespace: str, source: str, view: View) 
     """Finds when the latest claim was made from a source. Such claims are Pending too briefly to be seen."""
     made = (each.created for each in view.linked(copies, namespace, source).values())
     return max(filter(None, made), default=None)
+
+
+def successors(volume: Volume, view: View) -> list[Volume]:
+    """Lists the Released volumes of later claims that had the name of its claim."""
+    if volume.claim is None:
+        return []
+    namesakes = view.linked(RELEASED_VOLUMES, volume.claim.namespace, volume.claim.name).values()
+    return [each for each in namesakes if (each.created or 0) > (volume.created or 0)]
 
 
 def sizes_of_sets(namespace: str, claim_name: str, view: View) -> str:

@@ -198,7 +198,7 @@ class Cleanup:
         ]
         planned = plan_within(self._namespaces, self.policy, reading, survey.findings, records, engine.brakes)
         self._has_chores = any(goes for _, goes in self.unrecorded) or any(holds_to_copy(reading))
-        engine.uses.heed_mounted(survey.findings)
+        engine.uses.heed_wanted(survey.findings)
         if self.makes_namespace:  # without which no use is remembered
             for item in planned.left + planned.not_named:
                 engine.uses.heed(item)

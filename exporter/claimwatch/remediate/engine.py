@@ -136,7 +136,6 @@ class Engine:
             records=tuple(self.cluster.records.known.values()),
             ledger=self.notices.ledger,
             last_use=self.uses.last,
-            remembered=self.uses.stored.entries,
         )
 
     def searched_reading(self) -> Reading:

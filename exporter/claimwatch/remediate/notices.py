@@ -93,10 +93,6 @@ class Notices:
     async def enlist(self, timers: list[Timer]) -> None:
         """Puts new timers in the ledger, which comes before their annotations."""
         await self.ledger.add(timers)
-        # Where the verdict has a date, a clock stands for a later use, which must outlast it.
-        await self._uses.remember(
-            {each.uid: each.made for each in timers if each.since and not each.deadline}
-        )
 
     async def start(self, finding: Finding, manifest: Manifest, timer: Timer) -> None:
         """Puts a notice or a clock on the object."""

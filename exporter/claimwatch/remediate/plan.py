@@ -153,9 +153,9 @@ def judge(
         require_complete(view)
         if reading.ledger is not None:
             timers = reading.timers.get(finding.ref) or timers.listed_in(reading.ledger)
-        step, remembered = Step.REMOVE, reading.remembered.get(finding.uid, 0)
+        step = Step.REMOVE
         if rule.name != BY_HAND:
-            step = next_step(rule, finding, subject, timers, life, reading.now, remembered)
+            step = next_step(rule, finding, subject, timers, life, reading.now)
         item = replace(item, step=Step.MARK if step is Step.REMOVE and not item.action.deletes else step)
         require_rolled_back(earlier)
     except Exception as error:

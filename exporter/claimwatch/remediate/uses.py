@@ -4,11 +4,13 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping
 
 from claimwatch.cluster.store import Store
+from claimwatch.diagnose.idle import REMOVABLE_IF_IDLE
 from claimwatch.diagnose.sharing import seen_mounted
-from claimwatch.model.claims import CLAIMS
-from claimwatch.model.verdicts import Finding, Ref, State
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.last_use import LastUse
+from claimwatch.platforms.gitpod import ONLY_COPY
 from claimwatch.remediate.actions.registry import ACTIONS, SUBJECTS
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.ledger import StoredUses
@@ -20,6 +22,7 @@ from claimwatch.remediate.policy.waits import life_of, stride_of, used_since
 from claimwatch.remediate.refusals import Reason
 
 log = logging.getLogger(__name__)
+_DATED_BY_LAST_POD = ("unused/unreferenced", "unused/dangling", ONLY_COPY, "parked/home")
 
 
 def sees_every_subject(store: Store) -> bool:
@@ -32,7 +35,8 @@ class Uses:
         self._policy = policy
         self._store = known
         self._seen: dict[Ref, float] = {}  # since the last review, each with when it had a user, or 0
-        self._mounted: set[Ref] = set()  # the claims that a pod has had since then
+        self._mounted: dict[Ref, float] = {}  # the claims that a pod has had since then, and when
+        self._parked: dict[Ref, Finding] = {}
         self.last = watched.by_uid if watched else {}
         self.unstored: dict[str, float] = {}  # by UID, those that a later run must know of
         self.stored = StoredUses(cluster.reader, cluster.writer, cluster.install)
@@ -61,59 +65,88 @@ class Uses:
         """Notes an object that was left, since what kept it may be gone by the next run, with its traces."""
         if not (item.finding and item.refusal) or item.finding.state is State.IN_USE:
             return
-        # If the waits themselves have refused it, a clock keeps those traces.
-        if (item.rule or item.user) and item.refusal.reason not in (Reason.TOO_EARLY, Reason.NOTICE_RUNNING):
+        if item.rule or item.user:
             wanted = item.user or item.refusal.reason is Reason.NAMESAKE
             self._saw(item.finding.ref, self._cluster.clock() if wanted else 0)
 
     def heed_pod(self, ref: Ref) -> None:
         if ref.resource == CLAIMS.key:
-            self._mounted.add(ref)
+            self._mounted[ref] = self._cluster.clock()
 
-    def heed_mounted(self, findings: Iterable[Finding]) -> None:
-        """Stands in for a watch, which sees each pod go."""
-        for finding in findings:
-            if finding.resource is CLAIMS and finding.state is State.IN_USE:
-                self.count({finding.uid: self._cluster.clock()})
+    def heed_wanted(self, findings: Iterable[Finding]) -> None:
+        """Notes the claims that have a pod or another user, and so are in no plan and no alert."""
+        for finding in (each for each in findings if each.resource is CLAIMS):
+            if finding.state is State.IN_USE:
                 self.heed_pod(finding.ref)
+            elif finding.state is State.PARKED and finding.cause not in REMOVABLE_IF_IDLE:
+                self._parked[finding.ref] = finding
 
     def _saw(self, ref: Ref, at: float) -> None:
         self._seen[ref] = max(self._seen.get(ref, 0), at)
 
     def review(self) -> None:
         """Counts all that was seen since the last review, and finds what is to be stored."""
-        reading = Reading(self._store, self._cluster.diagnoser, self._cluster.clock())
+        cluster, records = self._cluster, tuple(self._cluster.records.known.values())
+        reading = Reading(
+            self._store, cluster.diagnoser, cluster.clock(), records=records, last_use=self.last
+        )
         for name, at in seen_mounted(self._store, reading.now).items():
             for ref in _on_volume(name, reading):
                 self._saw(ref, min(at, reading.now))
         while self._mounted:
-            if claim := self._store.get(*(ref := self._mounted.pop())):
-                # Only a run's or a workspace's end can date a verdict from before its pod.
-                if any(
-                    each.has_outlived_a_run(claim, reading.view()) for each in reading.diagnoser.platforms
-                ):
-                    self._saw(ref, 0)
-                for each, workspace in reading.workspaces_of(claim):
-                    if not workspace.running:
-                        self._saw(each, 0)
+            self._heed_mount(*self._mounted.popitem(), reading)
+        while self._parked:
+            self._heed_parked(*self._parked.popitem(), reading)
         while self._seen:
             self._weigh(*self._seen.popitem(), reading)
 
+    def _heed_mount(self, ref: Ref, at: float, reading: Reading) -> None:
+        """Only a run's or a workspace's end can date a verdict from before the claim's last pod."""
+        if not (claim := self._store.get(*ref)):
+            return
+        outlived = _has_outlived_a_run(claim, reading)
+        if outlived or claim.owners:  # not a shared claim, whose pods may be the operator's
+            self.count({claim.uid: at})
+        if outlived:
+            self._saw(ref, 0)
+        for each, workspace in reading.workspaces_of(claim):
+            if not workspace.running:
+                self._saw(each, 0)
+
+    def _heed_parked(self, ref: Ref, finding: Finding, reading: Reading) -> None:
+        """Counts its user, if a rule could later take the claim by a date from before that user went."""
+        claim, rules = (
+            self._store.get(*ref),
+            rules_covering(self._policy.rules, ACTIONS, finding, self._store),
+        )
+        if not (claim and rules):
+            return
+        dated = claim.unused_since and any(rule.names(each) for rule in rules for each in _DATED_BY_LAST_POD)
+        if dated or _has_outlived_a_run(claim, reading):
+            unheld = reading.but_for_holds(ref) if finding.cause is Cause.HELD else finding
+            if unheld and unheld.state is State.PARKED and unheld.cause not in REMOVABLE_IF_IDLE:
+                self._saw(ref, reading.now)
+
     def _weigh(self, ref: Ref, seen: float, reading: Reading) -> None:
         try:
-            finding, store = reading.finding(ref), self._store
-            rules = rules_covering(self._policy.rules, ACTIONS, finding, store) if finding else ()
+            finding, subject = reading.finding(ref), self._store.get(*ref)
+            rules = rules_covering(self._policy.rules, ACTIONS, finding, self._store) if finding else ()
             if not (finding and rules):
                 return
-            life = life_of(store.get(*ref), reading.view(), reading.diagnoser.context, self.last)
+            life = life_of(subject, reading.view(), reading.diagnoser.context, self.last)
+            passing = ACTIONS[rules[0].action].last_passing_use(subject, reading)
         except Exception as error:  # one odd object must not stop all other work
             log.warning("cannot look for uses of %s/%s: %s", ref.namespace, ref.name, error)
             return
-        at, after = max(seen, used_since(finding, life)), max(each.after for each in rules)
-        if at > (finding.since or 0):
+        at, after = max(seen, passing, used_since(finding, life)), max(each.after for each in rules)
+        if at and at >= (finding.since or 0):
             self.count({finding.uid: at})
             if at > max(reading.now - after, self.stored.entries.get(finding.uid, 0) + stride_of(after)):
                 self.unstored[finding.uid] = at
+
+
+def _has_outlived_a_run(claim: Claim, reading: Reading) -> bool:
+    return any(each.has_outlived_a_run(claim, reading.view()) for each in reading.diagnoser.platforms)
 
 
 def _on_volume(name: str, reading: Reading) -> Iterator[Ref]:

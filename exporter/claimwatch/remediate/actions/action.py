@@ -106,6 +106,10 @@ class Action:
         """Makes the last writes before the delete, which may still be called off. Raises Refusal for that."""
         return record
 
+    def last_passing_use(self, subject: Any, reading: Reading) -> float:
+        """Returns the last use that the waits heed only for as long as its user is there, or 0."""
+        return 0
+
     async def review(
         self, cluster: Cluster, rule: Rule, record: UndoRecord, reading: Reading
     ) -> list[Refusal]:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.diagnose.backups import backup_of
+from claimwatch.diagnose.life import ended_runs
 from claimwatch.diagnose.storage import Storage
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
@@ -71,6 +72,11 @@ class ReclaimClaim(Action):
                 hung_pod=pod if pod and subject.name in pod.claims and never_started(pod, pod.name) else None,
             )
         )
+
+    def last_passing_use(self, subject: Claim, reading: Reading) -> float:
+        """Finds the last run that named it, without which its verdict would date from an earlier one."""
+        runs = ended_runs(subject.namespace, subject.name, reading.view(), reading.diagnoser.context)
+        return max((end for _, end in runs), default=0)
 
     async def save(
         self, reader: Reader, record: UndoRecord, manifest: Manifest, case: Case, reading: Reading

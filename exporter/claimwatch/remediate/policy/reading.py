@@ -158,7 +158,6 @@ class Reading:
     ledger: Container[Timer] | None = None  # the timers that it has really started
     records: Collection[UndoRecord] = ()
     last_use: Mapping[str, float] = field(default_factory=dict)  # by UID, as a run or Prometheus saw it
-    remembered: Mapping[str, float] = field(default_factory=dict)  # those of them that are stored
     sees_use: bool = True  # a pod that comes and goes between two readings is noticed
     # What a dry run has done, in its own mind.
     timers: Mapping[Ref, Timers] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from claimwatch.diagnose.life import last_restored, last_sign_of_life, sizes_of_sets
+from claimwatch.diagnose.life import last_restored, last_sign_of_life, sizes_of_sets, successors
 from claimwatch.diagnose.storage import owned_claims
 from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import View
@@ -142,6 +142,10 @@ def life_of(subject: Labelled, view: View, context: Context, seen: Mapping[str, 
         uses = (*(each.last_use for each in own), *(each.unused_since for each in owned))
         return Life(latest(seen.get(subject.uid), *uses), sizes, held_until)
     last_use = latest(seen.get(subject.uid), last_sign_of_life(claim.namespace, claim.name, view, context))
+    if isinstance(subject, Volume):
+        last_use = latest(
+            last_use, *(each.phase_changed or each.created for each in successors(subject, view))
+        )
     sets = sizes_of_sets(claim.namespace, claim.name, view)
     if isinstance(subject, Claim):
         resize = subject.changes and subject.changes.resize
@@ -171,7 +175,7 @@ def used_since(finding: Finding, life: Life) -> float:
 
 
 def next_step(
-    rule: Rule, finding: Finding, subject: Labelled, timers: Timers, life: Life, now: float, remembered: float
+    rule: Rule, finding: Finding, subject: Labelled, timers: Timers, life: Life, now: float
 ) -> Step:
     """Returns the next step towards the object's removal. Raises Refusal while a wait runs."""
     since, last_use = finding.since, life.last_use
@@ -183,13 +187,8 @@ def next_step(
     deadline = (
         max(timers.deadline, timers.notice.made + rule.notice) if timers.notice and timers.deadline else None
     )
-    # The trace of a later use can vanish, as a Job does, so a clock keeps it. So it does a set's size.
-    traced = used_since(finding, life) > max(now - rule.after, remembered + stride_of(rule.after))
-    if (
-        rule.after
-        and timers.clock is None
-        and (since is None or traced or finding.cause is Cause.SURPLUS_REPLICA)
-    ):
+    # A clock keeps a set's size too.
+    if rule.after and timers.clock is None and (since is None or finding.cause is Cause.SURPLUS_REPLICA):
         return Step.CLOCK
     start = latest(since, last_use, timers.clock.made if timers.clock else None)
     if rule.after and start is not None and now < (due := start + rule.after):

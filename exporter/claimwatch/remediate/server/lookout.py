@@ -19,7 +19,14 @@ class Lookout:
     def __init__(self, engine: Engine, monitor: Monitor) -> None:
         self._engine = engine
         self._monitor = monitor
-        self._searched = -math.inf
+        self._searched = self._swept = -math.inf
+
+    def sweep_if_due(self) -> None:
+        """Notes now and then which claims have a user, since none of them fires an alert."""
+        if (now := self._engine.cluster.clock()) >= self._swept + LATEST:
+            self._monitor.work()
+            self._engine.uses.heed_wanted(self._monitor.findings.values())
+            self._swept = now
 
     async def search_if_due(self) -> None:
         """Searches now and then while a notice or a window runs, and shortly before a purge."""

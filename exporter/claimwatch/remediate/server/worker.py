@@ -87,6 +87,7 @@ class Worker:
         await engine.brakes.lift_acknowledged_halts(self.policy.rules)
         await self._list_records()
         await self._lookout.search_if_due()
+        self._lookout.sweep_if_due()
         await engine.protect()
         for record in sorted(self.cluster.records.known.values(), key=lambda each: each.created):
             if clock() < engine.not_before.get(record.id, 0):

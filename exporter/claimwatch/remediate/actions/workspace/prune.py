@@ -15,7 +15,7 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS, REPLICA_SETS
-from claimwatch.platforms.devworkspace import DEVWORKSPACES, IN_NAMESPACE, DevWorkspace
+from claimwatch.platforms.devworkspace import DEVWORKSPACES, IN_NAMESPACE, DevWorkspace, DevWorkspaces
 from claimwatch.remediate.actions.action import Action, AfterDelete, saved_claims
 from claimwatch.remediate.actions.finalizers import let_claim_go
 from claimwatch.remediate.actions.snapshot import with_shared_snapshot
@@ -28,7 +28,12 @@ from claimwatch.remediate.actions.workspace.dependents import (
 )
 from claimwatch.remediate.actions.workspace.restore import WorkspaceRestore
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
-from claimwatch.remediate.actions.workspace.storage import require_no_pruner, storage_of, strangers_on
+from claimwatch.remediate.actions.workspace.storage import (
+    last_stranger_on,
+    require_no_pruner,
+    storage_of,
+    strangers_on,
+)
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
@@ -93,6 +98,11 @@ class PruneWorkspace(Action):
             named=(files_on,) if files_on else (),
             doubts=tuple(strangers_on(files_on, subject.uid, view, reading, rule.after)) if files_on else (),
         )
+
+    def last_passing_use(self, subject: DevWorkspace, reading: Reading) -> float:
+        view = reading.view()
+        shared = DevWorkspaces().loss_of(subject, view).storage.files_on
+        return last_stranger_on(shared, subject.uid, view, reading) if shared else 0
 
     def case_at_purge(self, rule: Rule, record: UndoRecord, view: View, reading: Reading) -> Case:
         """Adds a namesake; and the snapshot with what it is a backup of, since a hold on any keeps it."""

@@ -71,35 +71,47 @@ def strangers_on(shared: Claim, own: str, view: View, reading: Reading, lately: 
 
     `own` is the UID of the workspace that goes. One that has finished counts for `lately` seconds more.
     """
+    strangers = _strangers(shared, own, view, reading)
+    return (
+        Refusal(Reason.MAY_BE_SHARED, who) for at, who in strangers if at is None or view.now < at + lately
+    )
+
+
+def last_stranger_on(shared: Claim, own: str, view: View, reading: Reading) -> float:
+    return max(
+        (view.now if at is None else at for at, _ in _strangers(shared, own, view, reading)), default=0
+    )
+
+
+def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterator[tuple[float | None, str]]:
+    """Yields when each finished, if it has, and what it is."""
     namespace, claim, context = shared.namespace, shared.name, reading.diagnoser.context
     workspaces = view.linked(IN_NAMESPACE, namespace, "")
     # As its storage, a workspace gets only its own folder. By the label it gets every other one too.
     for name, workspace in sorted(workspaces.items()):
         if workspace.uid != own and mounts_by_label(workspace, shared):
-            detail = f"workspace {name} mounts claim {claim} by its label, and may use its files"
-            yield Refusal(Reason.MAY_BE_SHARED, detail)
+            yield None, f"workspace {name} mounts claim {claim} by its label, and may use its files"
     ids = [each.id for each in workspaces.values() if each.id]
     operators = (*ids, *_OPERATORS_OWN)
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):
-            long_ago = index in _FINISHED and (each.ended or each.created or 0) + lately <= view.now
             is_bare = isinstance(each, Pod) and each.parent() is None  # as a copy by `kubectl debug` is
-            if not (long_ago or (name.startswith(operators) and not is_bare)):
+            if is_bare or not name.startswith(operators):
+                end = (each.ended or each.created or 0) if index in _FINISHED else None
                 user = f"{index.resource.partition('.')[0]}/{name}"
-                yield Refusal(Reason.MAY_BE_SHARED, f"{user} mounts claim {claim}, and may use its files")
+                yield end, f"{user} mounts claim {claim}, and may use its files"
     for run, end in ended_runs(namespace, claim, view, context):
-        if view.now < end + lately:
-            yield Refusal(Reason.MAY_BE_SHARED, f"{run} named claim {claim}, and may use its files")
+        yield end, f"{run} named claim {claim}, and may use its files"
     if clones := view.linked(PENDING_CLONES, namespace, claim):
-        yield Refusal(Reason.MAY_BE_SHARED, f"{listed('Pending clone', clones)} will copy claim {claim}")
+        yield None, f"{listed('Pending clone', clones)} will copy claim {claim}"
     for platform in context.platforms:
         opinion = None if isinstance(platform, DevWorkspaces) else platform.opinion(shared, view)
         if opinion and opinion.verdict.state is State.PARKED and opinion.verdict.cause is not Cause.RUN_ENDED:
-            yield Refusal(Reason.MAY_BE_SHARED, f"claim {claim}: {opinion.verdict.evidence[0]}")
-    if (used := _last_use_by_a_stranger(shared, view, reading)) and view.now < used + lately:
+            yield None, f"claim {claim}: {opinion.verdict.evidence[0]}"
+    if used := _last_use_by_a_stranger(shared, view, reading):
         detail = f"a pod had claim {claim} until {format_time(used)}, when no workspace ran"
-        yield Refusal(Reason.MAY_BE_SHARED, f"{detail}, and may use its files")
+        yield used, f"{detail}, and may use its files"
 
 
 def _last_use_by_a_stranger(shared: Claim, view: View, reading: Reading) -> float | None:

@@ -1,6 +1,6 @@
 """Guards of the waits, which any sign of life starts again."""
 
-from claimwatch.diagnose.life import last_restored, last_sign_of_life
+from claimwatch.diagnose.life import last_restored, last_sign_of_life, successors
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, HOMES
 from claimwatch.model.holds import KEEP_UNTIL
@@ -26,8 +26,11 @@ def every_wait_has_ended(case: Case, reading: Reading, view: View) -> None:
 
 
 def no_claim_has_its_name_again(case: Case, reading: Reading, view: View) -> Doubts:
-    for former, _ in case.released:
-        if (claim := view.get(CLAIMS, former.namespace, former.name)) and claim.uid != former.uid:
+    for former, volume in case.released:
+        claim, record = view.get(CLAIMS, former.namespace, former.name), case.record
+        # One that came and went since the record was opened may have left its volume.
+        left = record and any((each.created or 0) >= int(record.created) for each in successors(volume, view))
+        if left or (claim and claim.uid != former.uid):
             detail = (
                 f"claim {former.namespace}/{former.name} was made again, and its user may miss the old files"
             )
