@@ -9,6 +9,7 @@ from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from claimwatch.remediate.restore import find, take_back
 from tests.lab import objects
+from tests.lab.api import ApiError
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
@@ -696,3 +697,33 @@ def test_a_workload_that_named_an_idle_claim_starts_its_wait_again(site, seen_by
     assert (run.steps, run.left) == ({"plain": "notice"}, {"named": "too_early"})
     site.clock.advance("1d1m")
     assert planned(site, rule).steps["named"] == "notice"
+
+
+@pytest.mark.parametrize("user", ["a pod", "a Job", None])
+def test_a_use_that_another_policys_run_saw_counts(site, install, user):
+    install("Workflow")
+    claim, rule = site.claim(), policies.parked("run_ended", after="14d")
+    site.workflow(claim)
+    site.clock.advance("10d")
+    used = site.pod(claim, "Running") if user == "a pod" else user and site.finished_job(claim)
+    site.clock.advance("2d")
+    clean(site, policies.volumes())
+    if used:
+        site.erase(used)
+    site.clock.advance("10d")
+    assert bool(planned(site, rule).steps) == (user is None)
+
+
+def test_an_older_export_does_not_erase_a_doubt_and_a_person_does(site):
+    (volume,), rule = site.released(), policies.volumes()
+    export, path = site.backup_of(volume), f"/api/v1/persistentvolumes/{name_of(volume)}"
+    clean(site, rule)
+    namesake = site.claim(volume["spec"]["claimRef"]["name"])
+    clean(site, rule)
+    site.erase(namesake)
+    with pytest.raises(ApiError, match="noted a doubt"):
+        site.api.request("PUT", path, export)
+    assert planned(site, rule).left == {name_of(volume): "namesake"}
+    site.annotate(volume, {"claimwatch.io/doubt": None})
+    site.api.request("PUT", path, export)
+    assert planned(site, rule).steps == {name_of(volume): "mark"}

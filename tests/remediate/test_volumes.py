@@ -321,3 +321,31 @@ def test_a_hold_on_the_record_outlives_a_wait_that_is_called_off(site):
     site.clock.advance("1d")
     assert planned(site, rule).steps == {name_of(plain): "mark"}
     assert annotation(site.api.reread(held), KEEP) == "true"
+
+
+def test_a_volume_that_kubectl_made_from_an_export_is_left_to_a_person(site):
+    copied, resized = site.released(2)
+    export, volumes = site.backup_of(copied), "/api/v1/persistentvolumes"
+    site.erase(copied)
+    site.api.wait_for_phase(
+        site.api.request("POST", f"{volumes}?fieldManager=kubectl-create", export), "Released"
+    )
+    edited = site.api.reread(resized)
+    edited["spec"]["capacity"]["storage"] = "9Gi"
+    site.api.request("PUT", f"{volumes}/{name_of(resized)}?fieldManager=kubectl-edit", edited)
+    run = planned(site, policies.volumes())
+    assert (run.steps, run.left) == ({name_of(resized): "mark"}, {name_of(copied): "from_elsewhere"})
+
+
+@pytest.mark.parametrize("elsewhere", [True, False])
+def test_a_look_from_another_namespace_keeps_a_volume_of_any_name(site, elsewhere):
+    name, by = unique("local-pv"), {"pv.kubernetes.io/provisioned-by": "local-volume-provisioner-node-1"}
+    namespace = site.api.namespace("prod") if elsewhere else site.namespace
+    csi = {"driver": site.driver.name, "volumeHandle": name}
+    volume = site.api.create(objects.reserved_volume(name, "db", namespace, csi=csi, annotations=by))
+    site.drop(
+        site.api.wait_for_phase(site.api.create(objects.claim("db", namespace, volumeName=name)), "Bound")
+    )
+    site.restore_volume(volume, site.namespace, "look")
+    site.drop(site.api.get("PersistentVolumeClaim", "look", site.namespace))
+    assert planned(site, policies.volumes()).left == ({name: "from_elsewhere"} if elsewhere else {})

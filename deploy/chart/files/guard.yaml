@@ -95,6 +95,24 @@ validatingadmissionpolicies:
         explain vsc/'' + oldObject.metadata.name + ''` says why. To give its data up, first run `kubectl annotate
         vsc '' + oldObject.metadata.name + '' claimwatch.io/quarantined- claimwatch.io/doubt-`'''
       reason: Forbidden
+    - expression: request.kind.kind != 'PersistentVolume' || !(oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/doubt' in oldObject.metadata.annotations) || (object != null && has(object.metadata.annotations)
+        && 'claimwatch.io/doubt' in object.metadata.annotations) || !((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/doubt-noted' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
+        && 'claimwatch.io/doubt-noted' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/doubt-noted']
+        == oldObject.metadata.annotations['claimwatch.io/doubt-noted']))
+      messageExpression: '''claimwatch has noted a doubt since this manifest was saved, and this would erase it.
+        To lift it, first run `kubectl annotate pv '' + oldObject.metadata.name + '' claimwatch.io/doubt-`'''
+      reason: Forbidden
+    - expression: request.kind.kind != 'VolumeSnapshotContent' || !(oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/doubt' in oldObject.metadata.annotations) || (object != null && has(object.metadata.annotations)
+        && 'claimwatch.io/doubt' in object.metadata.annotations) || !((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/doubt-noted' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
+        && 'claimwatch.io/doubt-noted' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/doubt-noted']
+        == oldObject.metadata.annotations['claimwatch.io/doubt-noted']))
+      messageExpression: '''claimwatch has noted a doubt since this manifest was saved, and this would erase it.
+        To lift it, first run `kubectl annotate vsc '' + oldObject.metadata.name + '' claimwatch.io/doubt-`'''
+      reason: Forbidden
     - expression: request.kind.kind != 'PersistentVolumeClaim' || !((oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
         && 'claimwatch.io/restored-from' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/restored-from']

@@ -20,6 +20,7 @@ from claimwatch.model.snapshots import (
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import (
     DOUBT,
+    MADE_BY_KUBECTL,
     MADE_FOR_CLAIM,
     PROVISIONED_BY,
     PROVISIONED_NAME,
@@ -88,6 +89,10 @@ def came_from_elsewhere(volume: Volume) -> str | None:
     made_for, bound_to = _made_for(volume), volume.claim.uid if volume.claim else ""
     if made_for and bound_to and bound_to not in (made_for, volume.annotations.get(REBOUND_TO)):
         return f"its name shows that it was made for another claim than its last, whose UID is {bound_to}"
+    if made_for and MADE_BY_KUBECTL in volume.annotations:
+        return "it has a provisioner's name, but kubectl made it, as from an export"
+    if volume.annotations.get(REBOUND_TO) == "":
+        return "it was given to a claim for which it was not made"
     return None
 
 

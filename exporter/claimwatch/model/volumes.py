@@ -23,7 +23,8 @@ from claimwatch.model.units import seconds
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 REBOUND_TO = "claimwatch.io/rebound-to"  # the UID of the claim that a restore gave it to
 DOUBT = "claimwatch.io/doubt"  # why the remediator left its disk, as `reason: words`
-MADE_FOR_CLAIM = "claimwatch.io/made-for-claim"  # never in a cluster: it stands for what managedFields showed
+# Never in a cluster: they stand for what managedFields showed.
+MADE_FOR_CLAIM, MADE_BY_KUBECTL = "claimwatch.io/made-for-claim", "claimwatch.io/made-by-kubectl"
 # The labels or annotations that backup tools put on what they restore.
 RESTORE_MARKS = {
     "velero.io/restore-name": "Velero",
@@ -164,6 +165,7 @@ class _OwnedClaimRef(Part):
 
 class _OwnedSpec(Part):
     capacity: Part | None = field(name="f:capacity", default=None)
+    access_modes: Part | None = field(name="f:accessModes", default=None)
     claim_ref: _OwnedClaimRef | None = field(name="f:claimRef", default=None)
     policy: Part | None = field(name="f:persistentVolumeReclaimPolicy", default=None)
 
@@ -182,6 +184,11 @@ class _Manager(Part):
         """Says whether it wrote the volume together with its claim's UID, as a provisioner does."""
         spec = self.fields_v1.spec
         return bool(spec.capacity and spec.claim_ref and spec.claim_ref.uid) and "kubectl" not in self.manager
+
+    @property
+    def made_it_by_kubectl(self) -> bool:
+        spec = self.fields_v1.spec
+        return bool(spec.capacity and spec.access_modes) and "kubectl" in self.manager
 
 
 class _VolumeMeta(Meta):
@@ -211,6 +218,8 @@ class VolumeShape(DriverShape):
             meta.annotations = meta.annotations | {LAST_APPLIED: ""}
         if not meta.name.startswith("pvc-") and any(each.made_it_for_a_claim for each in meta.managed_fields):
             meta.annotations = meta.annotations | {MADE_FOR_CLAIM: ""}
+        if any(each.made_it_by_kubectl for each in meta.managed_fields):
+            meta.annotations = meta.annotations | {MADE_BY_KUBECTL: ""}
         meta.managed_fields = ()
 
     def record(self) -> Volume:

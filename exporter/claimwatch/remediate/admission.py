@@ -9,7 +9,7 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import DOUBT, REBOUND_TO, VOLUMES
-from claimwatch.remediate.annotations import INHERITED_FROM, RESTORED_FROM
+from claimwatch.remediate.annotations import DOUBT_NOTED, INHERITED_FROM, RESTORED_FROM
 from claimwatch.remediate.manifests import ADMISSION_BINDINGS, ADMISSION_POLICIES, Manifest, dig, is_deleted
 from claimwatch.remediate.reads import Reader
 
@@ -30,6 +30,14 @@ _WRITES = [
 def _has(volume: str, annotation: str) -> str:
     annotations = f"{volume}.metadata.annotations"
     return f"({volume} != null && has({annotations}) && '{annotation}' in {annotations})"
+
+
+def _forgets(annotation: str) -> str:
+    value = f"metadata.annotations['{annotation}']"
+    return (
+        f"({_has('oldObject', annotation)}"
+        f" && !({_has('object', annotation)} && object.{value} == oldObject.{value}))"
+    )
 
 
 def _refuses_unless(expression: str, message: str, kind: str = VOLUMES.kind) -> Manifest:
@@ -53,11 +61,7 @@ _IS_HELD = (
     f"({_has('oldObject', INHERITED_KEEP)} && !({_has('oldObject', KEEP)}"
     f" && oldObject.metadata.annotations['{KEEP}'] == 'false'))"
 )
-_ORIGIN = f"metadata.annotations['{RESTORED_FROM}']"
-_FORGETS_RESTORE = (
-    f"({_has('oldObject', RESTORED_FROM)}"
-    f" && !({_has('object', RESTORED_FROM)} && object.{_ORIGIN} == oldObject.{_ORIGIN}))"
-)
+_FORGETS_RESTORE = _forgets(RESTORED_FROM)
 _GAINS_OWNER = (
     "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(new,"
     " !has(oldObject.metadata.ownerReferences)"
@@ -94,6 +98,16 @@ _VALIDATIONS = [
         "claimwatch keeps this content, so it must stay, with the policy Retain. `claimwatch explain vsc/%s`"
         f" says why. To give its data up, first run `kubectl annotate vsc %s {QUARANTINED}- {DOUBT}-`",
         CONTENTS.kind,
+    ),
+    # Whoever lifts a doubt takes off that annotation alone.
+    *(
+        _refuses_unless(
+            f"!{_IN_DOUBT} || {_has('object', DOUBT)} || !{_forgets(DOUBT_NOTED)}",
+            "claimwatch has noted a doubt since this manifest was saved, and this would erase it. To lift it,"
+            f" first run `kubectl annotate {each.shown_as} %s {DOUBT}-`",
+            each.kind,
+        )
+        for each in (VOLUMES, CONTENTS)
     ),
     # An export with no UID replaces the restored claim, and names an owner that is gone.
     _refuses_unless(

@@ -198,9 +198,9 @@ class Cleanup:
         ]
         planned = plan_within(self._namespaces, self.policy, reading, survey.findings, records, engine.brakes)
         self._has_chores = any(goes for _, goes in self.unrecorded) or any(holds_to_copy(reading))
-        engine.uses.heed_wanted(survey.findings)
-        if self.makes_namespace:  # without which no use is remembered
-            for item in planned.left + planned.not_named:
+        engine.uses.sweep(survey.findings)
+        if self.makes_namespace and self.policy.rules:  # without which no use is remembered
+            for item in planned.left:
                 engine.uses.heed(item)
             engine.uses.review()
             self._has_chores |= bool(engine.uses.unstored)

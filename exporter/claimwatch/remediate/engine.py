@@ -18,6 +18,7 @@ from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.notices import Timer
 from claimwatch.model.units import format_time, seconds
+from claimwatch.model.verdicts import State as VerdictState
 from claimwatch.monitor.last_use import LastUse
 from claimwatch.remediate.admission import why_unguarded
 from claimwatch.remediate.brakes import Brakes
@@ -173,7 +174,8 @@ class Engine:
                     log.error("rule %s is halted: %s", rule, why)
                     brakes.halt(rule, why)
         for item in plan.not_named:
-            self.heed(item)
+            if item.finding and item.finding.state is VerdictState.PARKED:
+                self.heed(item)
         await self._after_refusals(plan.left)
 
     async def carry_out(self, items: list[Item]) -> list[Item]:

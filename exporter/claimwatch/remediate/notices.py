@@ -1,9 +1,7 @@
 """Putting clocks and notices on objects, and taking them off once they no longer stand."""
 
-import contextlib
-import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from claimwatch.cluster.store import Change, Store
@@ -31,9 +29,9 @@ from claimwatch.remediate.policy.waits import (
     timers_on,
 )
 from claimwatch.remediate.refusals import Reason, Refusal
-from claimwatch.remediate.uses import Uses, sees_every_subject
+from claimwatch.remediate.uses import Uses, sees_every_subject, sparing_the_rest
 
-log = logging.getLogger(__name__)
+_WITHDRAW = "withdraw the notice or clock"
 _SIGNS_OF_INTEREST = (Reason.IN_USE, Reason.MAY_BE_SHARED, Reason.HELD)
 _WATCH_LAG = 60  # after which the watch has surely shown a new timer
 
@@ -117,7 +115,7 @@ class Notices:
         for ref in self._under_review():
             subject = self._store.get(*ref)
             timers = kept = self._on(ref, subject)
-            with _sparing_the_rest(ref):
+            with sparing_the_rest(_WITHDRAW, ref):
                 if finding := Survey(self._store, self._cluster.diagnoser, now).finding(ref):
                     kept = self._still_standing(timers, finding, subject)
                     self._export(finding, kept)
@@ -125,7 +123,7 @@ class Notices:
             standing.update(kept)
         await self._strike_out(standing, {each for _, _, timers, _ in fallen for each in timers} - standing)
         for finding, subject, timers, kept in fallen:
-            with _sparing_the_rest(finding.ref):
+            with sparing_the_rest(_WITHDRAW, finding.ref):
                 await self._withdraw(finding, subject, timers, kept)
 
     async def _strike_out(self, standing: set[Timer | None], fallen: set[Timer | None]) -> None:
@@ -175,11 +173,3 @@ class Notices:
             self.deadlines[finding.ref] = Deadline(namespace_of(finding, store), finding.uid, deadline)
         else:
             self.deadlines.pop(finding.ref, None)
-
-
-@contextlib.contextmanager
-def _sparing_the_rest(ref: Ref) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # one odd object must not stop all other work
-        log.warning("cannot withdraw the notice or clock of %s/%s: %s", ref.namespace, ref.name, error)

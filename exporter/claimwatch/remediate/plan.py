@@ -134,7 +134,7 @@ def judge(
         namespace_of(finding, store),
         finding.verdict,
         finding.bytes or 0,
-        action_on(target),
+        action_on(target.kind),
         finding=finding,
     )
     try:
@@ -204,7 +204,7 @@ def _user_before_removal(policy: Policy, reading: Reading, finding: Finding) -> 
 
 def finding_of(target: Target, reading: Reading) -> Finding:
     """Diagnoses the very object that the target names. Raises Refusal if it is not there."""
-    resource = action_on(target).resource
+    resource = action_on(target.kind).resource
     finding = reading.finding(Ref(resource.key, target.namespace, target.name))
     if finding is None and (blind := reading.store.blind_spot(resource.key, target.namespace)):
         raise Refusal(Reason.SOURCE_DOWN, blind)
@@ -219,9 +219,9 @@ def not_there(target: Target, *, namesake: bool) -> Refusal:
     return Refusal(Reason.GONE, f"there is no such {target.kind}")
 
 
-def action_on(target: Target) -> Action:
+def action_on(kind: str) -> Action:
     """Returns the first action on that kind, which stands in until a rule has chosen."""
-    return next(each for each in ACTIONS.values() if each.resource.kind == target.kind)
+    return next(each for each in ACTIONS.values() if each.resource.kind == kind)
 
 
 def oldest_first(finding: Finding) -> tuple[bool, float, Ref]:

@@ -1,7 +1,11 @@
 """Uses that a verdict's date does not show. They start the waits again, in this run and in later ones."""
 
+import contextlib
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.idle import REMOVABLE_IF_IDLE
@@ -10,11 +14,10 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.last_use import LastUse
-from claimwatch.platforms.gitpod import ONLY_COPY
 from claimwatch.remediate.actions.registry import ACTIONS, SUBJECTS
 from claimwatch.remediate.cluster import Cluster
-from claimwatch.remediate.ledger import StoredUses
-from claimwatch.remediate.plan import Item
+from claimwatch.remediate.ledger import MOST_USES, StoredUses
+from claimwatch.remediate.plan import Item, action_on
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.scope import rules_covering
@@ -22,11 +25,19 @@ from claimwatch.remediate.policy.waits import life_of, stride_of, used_since
 from claimwatch.remediate.refusals import Reason
 
 log = logging.getLogger(__name__)
-_DATED_BY_LAST_POD = ("unused/unreferenced", "unused/dangling", ONLY_COPY, "parked/home")
+Noted = TypeVar("Noted")
 
 
 def sees_every_subject(store: Store) -> bool:
     return all(store.health(each.key).up for each in SUBJECTS)
+
+
+@contextlib.contextmanager
+def sparing_the_rest(doing: str, ref: Ref) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # one odd object must not stop all other work
+        log.warning("cannot %s of %s/%s: %s", doing, ref.namespace, ref.name, error)
 
 
 class Uses:
@@ -36,7 +47,7 @@ class Uses:
         self._store = known
         self._seen: dict[Ref, float] = {}  # since the last review, each with when it had a user, or 0
         self._mounted: dict[Ref, float] = {}  # the claims that a pod has had since then, and when
-        self._parked: dict[Ref, Finding] = {}
+        self._swept: dict[Ref, Finding] = {}
         self.last = watched.by_uid if watched else {}
         self.unstored: dict[str, float] = {}  # by UID, those that a later run must know of
         self.stored = StoredUses(cluster.reader, cluster.writer, cluster.install)
@@ -63,9 +74,7 @@ class Uses:
 
     def heed(self, item: Item) -> None:
         """Notes an object that was left, since what kept it may be gone by the next run, with its traces."""
-        if not (item.finding and item.refusal) or item.finding.state is State.IN_USE:
-            return
-        if item.rule or item.user:
+        if item.finding and item.refusal and (item.rule or item.user):
             wanted = item.user or item.refusal.reason is Reason.NAMESAKE
             self._saw(item.finding.ref, self._cluster.clock() if wanted else 0)
 
@@ -73,13 +82,13 @@ class Uses:
         if ref.resource == CLAIMS.key:
             self._mounted[ref] = self._cluster.clock()
 
-    def heed_wanted(self, findings: Iterable[Finding]) -> None:
-        """Notes the claims that have a pod or another user, and so are in no plan and no alert."""
-        for finding in (each for each in findings if each.resource is CLAIMS):
-            if finding.state is State.IN_USE:
+    def sweep(self, findings: Iterable[Finding]) -> None:
+        """Notes every object, also those in no plan and no alert. Another policy may come to take them."""
+        for finding in (each for each in findings if each.resource in SUBJECTS):
+            if finding.resource is CLAIMS and finding.state is State.IN_USE:
                 self.heed_pod(finding.ref)
-            elif finding.state is State.PARKED and finding.cause not in REMOVABLE_IF_IDLE:
-                self._parked[finding.ref] = finding
+            else:
+                self._swept[finding.ref] = finding
 
     def _saw(self, ref: Ref, at: float) -> None:
         self._seen[ref] = max(self._seen.get(ref, 0), at)
@@ -93,14 +102,11 @@ class Uses:
         for name, at in seen_mounted(self._store, reading.now).items():
             for ref in _on_volume(name, reading):
                 self._saw(ref, min(at, reading.now))
-        while self._mounted:
-            self._heed_mount(*self._mounted.popitem(), reading)
-        while self._parked:
-            self._heed_parked(*self._parked.popitem(), reading)
-        while self._seen:
-            self._weigh(*self._seen.popitem(), reading)
+        _drain(self._mounted, partial(self._heed_mount, reading))
+        _drain(self._swept, partial(self._heed_swept, reading))
+        _drain(self._seen, partial(self._weigh, reading))
 
-    def _heed_mount(self, ref: Ref, at: float, reading: Reading) -> None:
+    def _heed_mount(self, reading: Reading, ref: Ref, at: float) -> None:
         """Only a run's or a workspace's end can date a verdict from before the claim's last pod."""
         if not (claim := self._store.get(*ref)):
             return
@@ -113,36 +119,40 @@ class Uses:
             if not workspace.running:
                 self._saw(each, 0)
 
-    def _heed_parked(self, ref: Ref, finding: Finding, reading: Reading) -> None:
-        """Counts its user, if a rule could later take the claim by a date from before that user went."""
-        claim, rules = (
-            self._store.get(*ref),
-            rules_covering(self._policy.rules, ACTIONS, finding, self._store),
-        )
-        if not (claim and rules):
-            return
-        dated = claim.unused_since and any(rule.names(each) for rule in rules for each in _DATED_BY_LAST_POD)
-        if dated or _has_outlived_a_run(claim, reading):
-            unheld = reading.but_for_holds(ref) if finding.cause is Cause.HELD else finding
-            if unheld and unheld.state is State.PARKED and unheld.cause not in REMOVABLE_IF_IDLE:
-                self._saw(ref, reading.now)
-
-    def _weigh(self, ref: Ref, seen: float, reading: Reading) -> None:
-        try:
-            finding, subject = reading.finding(ref), self._store.get(*ref)
-            rules = rules_covering(self._policy.rules, ACTIONS, finding, self._store) if finding else ()
-            if not (finding and rules):
+    def _heed_swept(self, reading: Reading, ref: Ref, finding: Finding) -> None:
+        """Counts a claim's user, if the claim could later go by a date from before that user went."""
+        claim = self._store.get(*ref)
+        if isinstance(claim, Claim) and finding.state is State.PARKED:
+            if not (claim.unused_since or _has_outlived_a_run(claim, reading)):
                 return
-            life = life_of(subject, reading.view(), reading.diagnoser.context, self.last)
-            passing = ACTIONS[rules[0].action].last_passing_use(subject, reading)
-        except Exception as error:  # one odd object must not stop all other work
-            log.warning("cannot look for uses of %s/%s: %s", ref.namespace, ref.name, error)
+            unheld = reading.but_for_holds(ref) if finding.cause is Cause.HELD else finding
+            has_user = unheld and unheld.state is State.PARKED and unheld.cause not in REMOVABLE_IF_IDLE
+            self._saw(ref, reading.now if has_user else 0)
+        elif finding.since:
+            self._saw(ref, 0)
+
+    def _weigh(self, reading: Reading, ref: Ref, seen: float) -> None:
+        finding, subject = reading.finding(ref), self._store.get(*ref)
+        if not (finding and finding.resource in SUBJECTS):
             return
-        at, after = max(seen, passing, used_since(finding, life)), max(each.after for each in rules)
-        if at and at >= (finding.since or 0):
+        life = life_of(subject, reading.view(), reading.diagnoser.context, self.last)
+        passing = action_on(finding.kind).last_passing_use(subject, reading)
+        if (at := max(seen, passing, used_since(finding, life))) and at >= (finding.since or 0):
             self.count({finding.uid: at})
-            if at > max(reading.now - after, self.stored.entries.get(finding.uid, 0) + stride_of(after)):
+            rules = rules_covering(self._policy.rules, ACTIONS, finding, self._store)
+            stride = stride_of(min((each.after for each in rules if each.after), default=math.inf))
+            # What only another policy may need must not crowd out this one's.
+            has_room = rules or len(self.stored.entries) + len(self.unstored) < MOST_USES / 2
+            earlier = self.stored.entries.get(finding.uid)
+            if at > earlier + stride if earlier else has_room:
                 self.unstored[finding.uid] = at
+
+
+def _drain(noted: dict[Ref, Noted], heed: Callable[[Ref, Noted], None]) -> None:
+    while noted:
+        ref, value = noted.popitem()
+        with sparing_the_rest("look for uses", ref):
+            heed(ref, value)
 
 
 def _has_outlived_a_run(claim: Claim, reading: Reading) -> bool:

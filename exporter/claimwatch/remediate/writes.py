@@ -22,7 +22,14 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
-from claimwatch.remediate.annotations import LEAVING, NO_PROVISIONER, ORIGINAL_PROVISIONER, TOUCHED, mark_in
+from claimwatch.remediate.annotations import (
+    DOUBT_NOTED,
+    LEAVING,
+    NO_PROVISIONER,
+    ORIGINAL_PROVISIONER,
+    TOUCHED,
+    mark_in,
+)
 from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, reference_to, uid_of
 
 ORPHANING = "orphan"  # with this finalizer, a deletion takes nothing that the object owns
@@ -65,6 +72,10 @@ class Writer:
 
     async def amend(self, resource: Resource[Record], read: Manifest, changes: Manifest) -> Manifest:
         metadata = changes.get("metadata", {}) | {"resourceVersion": _version(read)}
+        if metadata.get("annotations", {}).get(
+            DOUBT
+        ):  # by which the guard tells an older backup from a person
+            metadata["annotations"] = {**metadata["annotations"], DOUBT_NOTED: _version(read)}
         body = changes | {"metadata": metadata}
         return await self._send("PATCH", _path(resource, read), body, "application/merge-patch+json")
 

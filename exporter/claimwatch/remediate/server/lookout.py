@@ -22,10 +22,10 @@ class Lookout:
         self._searched = self._swept = -math.inf
 
     def sweep_if_due(self) -> None:
-        """Notes now and then which claims have a user, since none of them fires an alert."""
+        """Notes now and then the uses of what fires no alert."""
         if (now := self._engine.cluster.clock()) >= self._swept + LATEST:
             self._monitor.work()
-            self._engine.uses.heed_wanted(self._monitor.findings.values())
+            self._engine.uses.sweep(self._monitor.findings.values())
             self._swept = now
 
     async def search_if_due(self) -> None:

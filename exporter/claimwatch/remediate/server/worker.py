@@ -113,7 +113,7 @@ class Worker:
             findings = [finding_of(target, reading)]
             item = await self._follow(plan(self.policy, reading, findings, (), engine.brakes, self._count))
         except Exception as error:
-            item = Item(target, target.namespace, "", 0, action_on(target), refusal=as_refusal(error))
+            item = Item(target, target.namespace, "", 0, action_on(target.kind), refusal=as_refusal(error))
             engine.report(item)
         now = self.cluster.clock()
         if item.refusal:
