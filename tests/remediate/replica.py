@@ -91,7 +91,9 @@ class TappedClient(ApiClient):
         self.dies = lambda writes: False
 
     async def request(self, method, path, **options):
-        if method == "GET" or path[-1].startswith("selfsubject") or "dryRun" in options.get("query", ()):
+        # A note of a use is no step of any action.
+        is_aside = path[-1].startswith("selfsubject") or "claimwatch-uses" in f"{path}{options}"
+        if method == "GET" or is_aside or "dryRun" in options.get("query", ()):
             return await super().request(method, path, **options)
         write = f"{method} {path[-1] if method == 'POST' else path[-2]}"
         if (step_in := self.before.pop(write, None)) and hasattr(result := step_in(), "__await__"):

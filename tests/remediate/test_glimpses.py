@@ -727,3 +727,16 @@ def test_an_older_export_does_not_erase_a_doubt_and_a_person_does(site):
     site.annotate(volume, {"claimwatch.io/doubt": None})
     site.api.request("PUT", path, export)
     assert planned(site, rule).steps == {name_of(volume): "mark"}
+
+
+@pytest.mark.parametrize("storage", ["per-workspace", "per-user"])
+def test_a_stopped_workspace_is_no_use_of_its_own_storage(site, storage):
+    rules, workspace = (
+        (policies.stale(snapshot_class="lab"), policies.unused(after="30d")),
+        site.workspace(storage),
+    )
+    unused = {"type": "Unused", "status": "True", "lastTransitionTime": objects.ago(days=60)}
+    site.api.set_status(site.operator.claim(workspace), {"conditions": [unused]})
+    clean(site, *rules)
+    site.clock.advance("3d1m")
+    assert planned(site, *rules).steps == {name_of(workspace): "remove"}

@@ -4,6 +4,7 @@ import pytest
 
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
+from tests.lab.csi import DISK_FINALIZER
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.process import command
@@ -20,6 +21,7 @@ def fate(site, claim):
 
 def test_a_disk_is_called_purged_only_once_its_provisioner_has_deleted_it(site, due):
     assert fate(site, due) == ("removed", None, True)
+    eventually(lambda: DISK_FINALIZER not in site.volume(due)["metadata"]["finalizers"])
     site.driver.pause()
     replica = site.replica(policies.orphans())
     replica.alert()

@@ -193,7 +193,7 @@ def test_a_namespaces_hold_that_came_during_the_window_is_on_the_volume(site, re
 
 def as_the_first_release_left_it(site, claim, **changes):
     """Stores the claim's record as version 1, under the old id, with no end date on its volume."""
-    (secret,) = site.api.list("Secret", site.state)
+    (secret,) = site.api.list("Secret", site.state, labelSelector="claimwatch.io/record")
     record = json.loads(base64.b64decode(secret["data"]["record.json"]))
     record |= {"version": 1, "id": f"claimwatch-{record['uid']}-1"} | changes
     del record["let_go"], record["namespace_seen"], record["sets"]

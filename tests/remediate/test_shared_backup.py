@@ -195,7 +195,8 @@ def test_a_stranger_with_no_pod_keeps_the_folder_and_then_the_snapshot(site, ins
         site.api.delete(user)
         site.api.wait_until_gone(user)
         site.clock.advance("7d1m")
-    assert sorted(site.replica(SNAPSHOTS).alert(other)) == ["acted/purged", "noticed/notice"]
+    then = "noticed/notice" if stranger == "finished Job" else "refused/too_early"
+    assert sorted(site.replica(SNAPSHOTS).alert(other)) == ["acted/purged", then]
 
 
 @pytest.mark.parametrize("who", ["CronJob", "Database", "a workspace that has moved"])

@@ -553,8 +553,8 @@ def test_a_template_in_no_namespace_keeps_what_it_copies_in_any(site, install, b
 def test_a_look_from_another_namespace_brings_no_volume_within_a_rules_reach(site):
     moved, plain = site.released(2)
     for volume, namespace in ((moved, site.api.namespace("scratch")), (plain, site.namespace)):
-        site.restore_volume(volume, namespace, "look")
-        site.drop(site.api.get("PersistentVolumeClaim", "look", namespace))
+        site.restore_volume(volume, namespace)
+        site.drop(site.api.get("PersistentVolumeClaim", volume["spec"]["claimRef"]["name"], namespace))
     run = planned(site, policies.volumes(namespaces=["*"]))
     assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(moved): "from_elsewhere"})
 

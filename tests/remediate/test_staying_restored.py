@@ -39,7 +39,7 @@ def test_a_copy_is_not_pruned_with_the_application_that_it_came_from(site):
     apply_and_prune(site, data)
     site.api.wait_until_gone(cache)
     copy = site.api.get("PersistentVolumeClaim", "data-old", site.namespace)
-    assert site.is_untouched(copy) and site.files(copy) == files and "labels" not in copy["metadata"]
+    assert site.files(copy) == files and copy["metadata"].keys().isdisjoint({"labels", "deletionTimestamp"})
 
 
 def test_a_remediator_with_an_old_record_does_not_take_the_restored_claim_for_a_namesake(site):
@@ -66,7 +66,7 @@ def test_a_claim_that_tekton_would_delete_again_keeps_its_disk(site, cleans_up, 
     site.replica(policies.orphans()).remove(claim)
     remarks = site.restore(claim, new_name)
     assert (any("Tekton deletes" in each for each in remarks), site.reclaim_policy(claim)) == (
-        (True, "Retain") if at_risk else (False, "Delete")
+        (True, "Retain") if at_risk else (False, "Retain" if new_name else "Delete")
     )
     if at_risk:
         site.api.delete(site.api.reread(claim))  # as Tekton does when it restarts
@@ -288,22 +288,22 @@ def test_without_argo_cd_its_label_is_no_threat_to_a_restored_claim(site):
 
 @pytest.mark.parametrize("on", ["volume", "record"])
 @pytest.mark.parametrize("key", [KEEP, "example.com/legal-hold"])
-def test_a_volume_with_a_hold_outlives_the_copy_that_someone_looked_at(site, on, key):
+def test_a_volume_with_a_hold_outlives_the_restored_claim(site, on, key):
     held, _ = claims = [site.claim() for _ in "ab"]
     remove(site, *claims)
     record = site.api.get("Secret", site.records(held)[0].id, site.state)
     site.annotate(site.volume(held) if on == "volume" else record, {key: "true"})
-    remarks = [site.restore(each, unique("look")) for each in claims]
+    remarks = [site.restore(each) for each in claims]
     assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
     assert "has a hold" in remarks[0][0] and not remarks[1]
 
 
-def test_a_disk_in_a_held_namespace_outlives_the_copy_that_someone_looked_at(site):
+def test_a_disk_in_a_held_namespace_outlives_the_restored_claim(site):
     held, lifted = claims = [site.claim() for _ in "ab"]
     remove(site, *claims)
     for claim, value in ((held, "true"), (lifted, None)):
         site.annotate(site.api.get("Namespace", site.namespace), {KEEP: value})
-        site.restore(claim, unique("look"))
+        site.restore(claim)
     assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
 
 

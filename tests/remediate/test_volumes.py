@@ -323,13 +323,21 @@ def test_a_hold_on_the_record_outlives_a_wait_that_is_called_off(site):
     assert annotation(site.api.reread(held), KEEP) == "true"
 
 
-def test_a_volume_that_kubectl_made_from_an_export_is_left_to_a_person(site):
-    copied, resized = site.released(2)
-    export, volumes = site.backup_of(copied), "/api/v1/persistentvolumes"
-    site.erase(copied)
-    site.api.wait_for_phase(
-        site.api.request("POST", f"{volumes}?fieldManager=kubectl-create", export), "Released"
-    )
+@pytest.mark.parametrize(
+    ("manager", "name", "finalizers"),
+    [
+        ("kubectl-create", "pvc-", []),
+        ("kubectl-create", "csi-", []),
+        ("ansible", "pvc-", ["kubernetes.io/pv-protection"]),
+    ],
+)
+def test_a_volume_that_was_made_from_an_export_is_left_to_a_person(site, manager, name, finalizers):
+    original, resized = site.released(2)
+    export, volumes = site.backup_of(original), "/api/v1/persistentvolumes"
+    export["metadata"] |= {"name": name + export["spec"]["claimRef"]["uid"], "finalizers": finalizers}
+    site.erase(original)
+    copied = site.api.request("POST", f"{volumes}?fieldManager={manager}", export)
+    site.api.wait_for_phase(copied, "Released")
     edited = site.api.reread(resized)
     edited["spec"]["capacity"]["storage"] = "9Gi"
     site.api.request("PUT", f"{volumes}/{name_of(resized)}?fieldManager=kubectl-edit", edited)
@@ -337,8 +345,8 @@ def test_a_volume_that_kubectl_made_from_an_export_is_left_to_a_person(site):
     assert (run.steps, run.left) == ({name_of(resized): "mark"}, {name_of(copied): "from_elsewhere"})
 
 
-@pytest.mark.parametrize("elsewhere", [True, False])
-def test_a_look_from_another_namespace_keeps_a_volume_of_any_name(site, elsewhere):
+@pytest.mark.parametrize(("elsewhere", "look"), [(True, "db"), (False, "look"), (False, "db")])
+def test_a_look_from_another_namespace_or_under_another_name_keeps_any_volume(site, elsewhere, look):
     name, by = unique("local-pv"), {"pv.kubernetes.io/provisioned-by": "local-volume-provisioner-node-1"}
     namespace = site.api.namespace("prod") if elsewhere else site.namespace
     csi = {"driver": site.driver.name, "volumeHandle": name}
@@ -346,6 +354,17 @@ def test_a_look_from_another_namespace_keeps_a_volume_of_any_name(site, elsewher
     site.drop(
         site.api.wait_for_phase(site.api.create(objects.claim("db", namespace, volumeName=name)), "Bound")
     )
-    site.restore_volume(volume, site.namespace, "look")
-    site.drop(site.api.get("PersistentVolumeClaim", "look", site.namespace))
-    assert planned(site, policies.volumes()).left == ({name: "from_elsewhere"} if elsewhere else {})
+    site.restore_volume(volume, site.namespace, look)
+    site.drop(site.api.get("PersistentVolumeClaim", look, site.namespace))
+    assert planned(site, policies.volumes()).left == (
+        {name: "from_elsewhere"} if elsewhere or look != "db" else {}
+    )
+
+
+@pytest.mark.parametrize(("name", "policy"), [("look", "Retain"), (None, "Delete")])
+def test_a_copy_under_another_name_takes_no_disk_with_it(site, name, policy):
+    claim = site.claim()
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.restore(claim, name)
+    assert site.reclaim_policy(claim) == policy

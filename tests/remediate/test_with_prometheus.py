@@ -91,7 +91,7 @@ def test_a_use_of_a_workspaces_claim_starts_its_wait_again(site, history):
     clean(site, policies.stale(), prometheus=prometheus)
     site.clock.advance("3d1m")
     run = planned(site, policies.stale(), prometheus=prometheus)
-    assert run.steps == {name_of(used): "clock", name_of(idle): "remove"}
+    assert (run.steps, run.left) == ({name_of(idle): "remove"}, {name_of(used): "too_early"})
 
 
 def test_the_command_heeds_history_and_stops_when_there_is_none(site, history, tmp_path):

@@ -20,8 +20,8 @@ from claimwatch.model.snapshots import (
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import (
     DOUBT,
-    MADE_BY_KUBECTL,
     MADE_FOR_CLAIM,
+    MADE_FROM_EXPORT,
     PROVISIONED_BY,
     PROVISIONED_NAME,
     REBOUND_TO,
@@ -89,8 +89,8 @@ def came_from_elsewhere(volume: Volume) -> str | None:
     made_for, bound_to = _made_for(volume), volume.claim.uid if volume.claim else ""
     if made_for and bound_to and bound_to not in (made_for, volume.annotations.get(REBOUND_TO)):
         return f"its name shows that it was made for another claim than its last, whose UID is {bound_to}"
-    if made_for and MADE_BY_KUBECTL in volume.annotations:
-        return "it has a provisioner's name, but kubectl made it, as from an export"
+    if MADE_FROM_EXPORT in volume.annotations and (made_for or PROVISIONED_BY in volume.annotations):
+        return "it looks provisioned, but its managedFields show that it was made from a manifest"
     if volume.annotations.get(REBOUND_TO) == "":
         return "it was given to a claim for which it was not made"
     return None

@@ -24,7 +24,7 @@ PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 REBOUND_TO = "claimwatch.io/rebound-to"  # the UID of the claim that a restore gave it to
 DOUBT = "claimwatch.io/doubt"  # why the remediator left its disk, as `reason: words`
 # Never in a cluster: they stand for what managedFields showed.
-MADE_FOR_CLAIM, MADE_BY_KUBECTL = "claimwatch.io/made-for-claim", "claimwatch.io/made-by-kubectl"
+MADE_FOR_CLAIM, MADE_FROM_EXPORT = "claimwatch.io/made-for-claim", "claimwatch.io/made-from-export"
 # The labels or annotations that backup tools put on what they restore.
 RESTORE_MARKS = {
     "velero.io/restore-name": "Velero",
@@ -170,7 +170,12 @@ class _OwnedSpec(Part):
     policy: Part | None = field(name="f:persistentVolumeReclaimPolicy", default=None)
 
 
+class _OwnedMeta(Part):
+    finalizers: dict[str, Part] = field(name="f:finalizers", default_factory=dict)
+
+
 class _OwnedFields(Part):
+    metadata: _OwnedMeta = field(name="f:metadata", default_factory=_OwnedMeta)
     spec: _OwnedSpec = field(name="f:spec", default_factory=_OwnedSpec)
 
 
@@ -186,9 +191,12 @@ class _Manager(Part):
         return bool(spec.capacity and spec.claim_ref and spec.claim_ref.uid) and "kubectl" not in self.manager
 
     @property
-    def made_it_by_kubectl(self) -> bool:
+    def made_it_from_an_export(self) -> bool:
+        """Says whether it wrote the volume, as kubectl or with a finalizer that Kubernetes adds later."""
         spec = self.fields_v1.spec
-        return bool(spec.capacity and spec.access_modes) and "kubectl" in self.manager
+        protection = 'v:"kubernetes.io/pv-protection"' in self.fields_v1.metadata.finalizers
+        copied = "kubectl" in self.manager or (protection and self.manager != "kube-controller-manager")
+        return bool(spec.capacity and spec.access_modes and copied)
 
 
 class _VolumeMeta(Meta):
@@ -218,8 +226,8 @@ class VolumeShape(DriverShape):
             meta.annotations = meta.annotations | {LAST_APPLIED: ""}
         if not meta.name.startswith("pvc-") and any(each.made_it_for_a_claim for each in meta.managed_fields):
             meta.annotations = meta.annotations | {MADE_FOR_CLAIM: ""}
-        if any(each.made_it_by_kubectl for each in meta.managed_fields):
-            meta.annotations = meta.annotations | {MADE_BY_KUBECTL: ""}
+        if any(each.made_it_from_an_export for each in meta.managed_fields):
+            meta.annotations = meta.annotations | {MADE_FROM_EXPORT: ""}
         meta.managed_fields = ()
 
     def record(self) -> Volume:

@@ -290,6 +290,8 @@ async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
         return "its namespace has a hold"
     known = await ACTIONS[record.action].threat(cluster, record)
     names = [each.name for each in record.volumes if each.policy != "Retain"]
+    if not known and not record.workspace and record.restored_name != record.name:
+        return f"whatever holds or names {record.name} does not keep a copy"
     if known or not names:
         return known
     return await _new_application(cluster, record) or await _other_user(cluster, record, names)

@@ -14,6 +14,7 @@ from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.verdicts import Cause, Finding, Ref, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.monitor.last_use import LastUse
+from claimwatch.platforms.devworkspace import DevWorkspaces
 from claimwatch.remediate.actions.registry import ACTIONS, SUBJECTS
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.ledger import MOST_USES, StoredUses
@@ -23,6 +24,7 @@ from claimwatch.remediate.policy.rules import Policy
 from claimwatch.remediate.policy.scope import rules_covering
 from claimwatch.remediate.policy.waits import life_of, stride_of, used_since
 from claimwatch.remediate.refusals import Reason
+from claimwatch.remediate.writes import Conflict
 
 log = logging.getLogger(__name__)
 Noted = TypeVar("Noted")
@@ -69,8 +71,9 @@ class Uses:
         if self.unstored:
             store, storing = self._store, dict(self.unstored)
             present = {each.uid for kind in SUBJECTS for each in store.every(kind.key)}
-            await self.stored.add(storing, present if sees_every_subject(store) else None)
-            self.unstored = dict(self.unstored.items() - storing.items())
+            with contextlib.suppress(Conflict):  # with a leader that is stepping down
+                await self.stored.add(storing, present if sees_every_subject(store) else None)
+                self.unstored = dict(self.unstored.items() - storing.items())
 
     def heed(self, item: Item) -> None:
         """Notes an object that was left, since what kept it may be gone by the next run, with its traces."""
@@ -123,7 +126,10 @@ class Uses:
         """Counts a claim's user, if the claim could later go by a date from before that user went."""
         claim = self._store.get(*ref)
         if isinstance(claim, Claim) and finding.state is State.PARKED:
-            if not (claim.unused_since or _has_outlived_a_run(claim, reading)):
+            # A stopped DevWorkspace parks its claim, whose every use counts against its own prune.
+            if DevWorkspaces().recognises(claim) or not (
+                claim.unused_since or _has_outlived_a_run(claim, reading)
+            ):
                 return
             unheld = reading.but_for_holds(ref) if finding.cause is Cause.HELD else finding
             has_user = unheld and unheld.state is State.PARKED and unheld.cause not in REMOVABLE_IF_IDLE

@@ -113,8 +113,10 @@ async def bind(cluster: Cluster, volume: Manifest, claim: Manifest) -> NoReturn:
 def _rebinding(cluster: Cluster, manifest: Manifest, claim: Manifest) -> dict[str, str | None]:
     """Returns the annotations of a volume that gets a new claim, which settles only some doubts."""
     volume = cluster.reader.record(VOLUMES, manifest)
-    # Rules go by its last claim's namespace, so a look from another must not bring it within their reach.
-    stays = dig(manifest, "spec", "claimRef", "namespace") == claim["metadata"]["namespace"]
+    # Rules, holds and users go by its last claim, so a look under another name must not hide the first.
+    stays = all(
+        dig(manifest, "spec", "claimRef", key) == claim["metadata"][key] for key in ("namespace", "name")
+    )
     vouched = stays and volume is not None and not came_from_elsewhere(volume)
     lasting = (
         annotations_of(manifest).get(DOUBT, "").startswith((Reason.FROM_ELSEWHERE, Reason.DRIVER_OBJECTS))
