@@ -6,13 +6,14 @@ import shutil
 import pytest
 import yaml
 
+from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.api import account_user, unique
 from tests.lab.controller import dig
 from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
-from tests.remediate.cleaning import remove
+from tests.remediate.cleaning import name_of, planned, remove
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, annotation, fill
 from tests.remediate.test_ordinary_work import refusal_of
@@ -345,3 +346,31 @@ def test_a_snapshot_that_was_applied_stays_retained_after_a_restore(site):
     contents = (site.content(site.api.reread(each)) for each in (applied, plain))
     assert [each["spec"]["deletionPolicy"] for each in contents] == ["Retain", "Delete"]
     assert "its source cannot be as it was" in remarks[0][0] and not remarks[1]
+
+
+@pytest.mark.parametrize("wish", ["a later date", "a hold on the record", None])
+@pytest.mark.parametrize("kind", ["claim", "snapshot", "volume"])
+def test_a_wish_to_keep_outlasts_a_restore(site, kind, wish):
+    claim = site.claim(storage_class=site.retaining if kind == "volume" else None)
+    subject = (
+        site.snapshot(claim) if kind == "snapshot" else site.volume(claim) if kind == "volume" else claim
+    )
+    if kind == "volume":
+        site.drop(claim)
+    elif kind == "snapshot":
+        site.snapshot(claim, "then")
+    remove(site, subject)
+    kept = site.content(subject) if kind == "snapshot" else site.volume(claim)
+    if wish == "a later date":
+        site.annotate(kept, {"claimwatch.io/keep-until": format_time(site.clock() + 365 * 86400)})
+    elif wish:
+        site.annotate(site.api.get("Secret", site.records(subject)[0].id, site.state), {KEEP: "true"})
+    site.restore_volume(subject) if kind == "volume" else site.restore(subject)
+    if kind == "volume":
+        site.drop(site.api.reread(claim))
+    elif kind == "snapshot":
+        site.api.wait_until_gone(kept)
+    site.clock.advance("60d")
+    run = planned(site, policies.unused(), policies.snapshots(), policies.volumes())
+    outcome = "held" if wish else "mark" if kind == "volume" else "notice"
+    assert (run.steps | run.left)[name_of(subject)] == outcome

@@ -161,6 +161,8 @@ class _VolumeSpec(DiskSource):
 
 class _OwnedClaimRef(Part):
     uid: Part | None = field(name="f:uid", default=None)
+    name: Part | None = field(name="f:name", default=None)
+    namespace: Part | None = field(name="f:namespace", default=None)
 
 
 class _OwnedSpec(Part):
@@ -189,6 +191,12 @@ class _Manager(Part):
         """Says whether it wrote the volume together with its claim's UID, as a provisioner does."""
         spec = self.fields_v1.spec
         return bool(spec.capacity and spec.claim_ref and spec.claim_ref.uid) and "kubectl" not in self.manager
+
+    @property
+    def pointed_it_elsewhere(self) -> bool:
+        """Says whether it changed the claim's name or namespace, which no controller does without the UID."""
+        spec, claim = self.fields_v1.spec, self.fields_v1.spec.claim_ref
+        return bool(claim and (claim.name or claim.namespace) and not (claim.uid or spec.capacity))
 
     @property
     def made_it_from_an_export(self) -> bool:
@@ -228,6 +236,8 @@ class VolumeShape(DriverShape):
             meta.annotations = meta.annotations | {MADE_FOR_CLAIM: ""}
         if any(each.made_it_from_an_export for each in meta.managed_fields):
             meta.annotations = meta.annotations | {MADE_FROM_EXPORT: ""}
+        if any(each.pointed_it_elsewhere for each in meta.managed_fields):
+            meta.annotations = meta.annotations | {REBOUND_TO: ""}
         meta.managed_fields = ()
 
     def record(self) -> Volume:

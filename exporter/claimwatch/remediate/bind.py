@@ -11,7 +11,7 @@ from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.annotations import RESTORED_FROM, mark_in
 from claimwatch.remediate.kept.claims import RETAIN, bind, require_namespace, require_right
-from claimwatch.remediate.kept.kept import Undo
+from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
 from claimwatch.remediate.kept.manifests import claim_for
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.record import COMING_BACK, RESTORABLE, State, UndoRecord
@@ -167,4 +167,6 @@ class VolumeRestore:
             await cluster.records.save(record, State.ROLLED_BACK, note=note)
         elif record and record.kind != VOLUMES.kind:
             self._tell(f"{record.kind} {record.namespace}/{record.name} can no longer come back with it.")
-        await cluster.writer.end_quarantine(volume, "Retain")
+        await cluster.writer.end_quarantine(
+            volume, "Retain", wishes_to_carry_over(record, volume, cluster.clock())
+        )

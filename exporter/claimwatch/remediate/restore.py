@@ -19,7 +19,7 @@ from claimwatch.diagnose.without import Without
 from claimwatch.model.applications import APPLICATIONS, INSTANCE
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.holds import KEEP, direct_hold, hold_on
+from claimwatch.model.holds import KEEP, KEEP_UNTIL, direct_hold, hold_on
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
@@ -32,7 +32,7 @@ from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
-from claimwatch.remediate.kept.kept import Undo
+from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
 from claimwatch.remediate.manifests import hold_of, is_deleted, labelling_of, uid_of
 from claimwatch.remediate.policy.reading import Disks
 from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Stage, State, UndoRecord
@@ -288,6 +288,11 @@ async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
         return "its record has a hold"
     if await _namespace_is_held(cluster, record):
         return "its namespace has a hold"
+    for kept in ACTIONS[record.action].keeps:
+        if any(
+            wishes_to_carry_over(record, each, cluster.clock()) for each in await kept.read(cluster, record)
+        ):
+            return f"someone has extended its {KEEP_UNTIL}"
     known = await ACTIONS[record.action].threat(cluster, record)
     names = [each.name for each in record.volumes if each.policy != "Retain"]
     if not known and not record.workspace and record.restored_name != record.name:

@@ -23,7 +23,7 @@ from claimwatch.model.volumes import DOUBT
 from claimwatch.remediate.annotations import LEAVING, RESTORED_FROM, TOUCHED, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import name_taken, require_right
-from claimwatch.remediate.kept.kept import Kept, Rights, Undo
+from claimwatch.remediate.kept.kept import Kept, Rights, Undo, wishes_to_carry_over
 from claimwatch.remediate.manifests import (
     SNAPSHOT_CLASSES,
     Manifest,
@@ -344,6 +344,8 @@ class SnapshotContent(Kept):
         if made is None or is_deleted(made):
             raise Waiting(f"{CONTENTS.kind} {record.id} has been deleted")
         for content in await self.read(cluster, record):
+            if wishes := wishes_to_carry_over(record, content, cluster.clock()):
+                made = await cluster.writer.amend(CONTENTS, made, {"metadata": {"annotations": wishes}})
             await cluster.writer.delete(CONTENTS, await ready_to_go(cluster, content, "Retain"), cascade=True)
         if policy_of(made) != policy:
             await cluster.writer.amend(CONTENTS, made, {"spec": {"deletionPolicy": policy}})

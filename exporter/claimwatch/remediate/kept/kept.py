@@ -1,15 +1,17 @@
 """The interface behind which each kind of kept thing is secured, watched over, purged and restored."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
+from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, direct_hold, promised_until
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.remediate.cluster import Cluster
-from claimwatch.remediate.manifests import Manifest
+from claimwatch.remediate.manifests import Manifest, annotations_of, labelling_of
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.record import Fate, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -31,6 +33,17 @@ class Undo(NamedTuple):
     @property
     def hold_until(self) -> float:
         return self.cluster.clock() + self.hold_for
+
+
+def wishes_to_carry_over(record: UndoRecord | None, kept: Manifest, now: float) -> dict[str, str | None]:
+    """Returns the annotations by which its record's hold, and an extended date, outlast a quarantine."""
+    hold, own = record and direct_hold(record.secret, now), direct_hold(labelling_of(kept), now)
+    wishes: dict[str, str | None] = {}
+    if hold and not (own and (own.until or math.inf) >= (hold.until or math.inf)):
+        wishes = {KEEP: hold.as_value, KEEP_BY: hold.by or None, KEEP_REASON: hold.why or None}
+    if promised_until(annotations_of(kept)) > math.ceil(now + (record.keep_for if record else 0)):
+        wishes[KEEP_UNTIL] = annotations_of(kept)[KEEP_UNTIL]
+    return wishes
 
 
 class Kept:

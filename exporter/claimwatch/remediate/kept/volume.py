@@ -14,12 +14,9 @@ from claimwatch.model.classes import CLASSES
 from claimwatch.model.events import DELETE_FAILED, EVENTS, VOLUME_EVENTS_NAMESPACE
 from claimwatch.model.holds import (
     KEEP,
-    KEEP_BY,
-    KEEP_REASON,
     KEEP_UNTIL,
     ORIGINAL_POLICY,
     QUARANTINED,
-    direct_hold,
     hold_on,
     promise,
     promised_until,
@@ -30,16 +27,8 @@ from claimwatch.model.units import format_bytes
 from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, REBOUND_TO, VOLUMES, Volume
 from claimwatch.remediate.annotations import NO_PROVISIONER, mark_in
 from claimwatch.remediate.cluster import Cluster
-from claimwatch.remediate.kept.kept import Kept, Rights, Undo
-from claimwatch.remediate.manifests import (
-    Manifest,
-    annotations_of,
-    dig,
-    is_deleted,
-    labelling_of,
-    name_of,
-    uid_of,
-)
+from claimwatch.remediate.kept.kept import Kept, Rights, Undo, wishes_to_carry_over
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.policy.reading import Disks
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.record import Fate, SavedClaim, SavedDisk, UndoRecord, with_volumes
@@ -330,7 +319,8 @@ class Volumes(Kept):
             bound = holder and not is_deleted(holder) and dig(volume, "status", "phase") == "Bound"
             if not bound or not record.brought_back(holder):
                 raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
-            await cluster.writer.end_quarantine(volume, "Retain" if retain else claim.volume.policy)
+            wishes = wishes_to_carry_over(record, volume, cluster.clock())
+            await cluster.writer.end_quarantine(volume, "Retain" if retain else claim.volume.policy, wishes)
         return True
 
     def _for_owner(self, record: UndoRecord) -> dict[str, str]:
@@ -374,15 +364,10 @@ class ReleasedVolume(Volumes):
         return record
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
-        """Leaves the volume its record's hold and an extended date, since a later wait has another record."""
-        hold = record.secret and direct_hold(record.secret, cluster.clock())
         for volume in await self.read(cluster, record):
-            own, copy = direct_hold(labelling_of(volume), cluster.clock()), {}
-            if hold and not (own and (own.until or math.inf) >= (hold.until or math.inf)):
-                copy = {KEEP: hold.as_value, KEEP_BY: hold.by or None, KEEP_REASON: hold.why or None}
-            if promised_until(annotations_of(volume)) > math.ceil(cluster.clock() + record.keep_for):
-                copy[KEEP_UNTIL] = annotations_of(volume)[KEEP_UNTIL]
-            await cluster.writer.end_quarantine(volume, "Retain", copy)
+            await cluster.writer.end_quarantine(
+                volume, "Retain", wishes_to_carry_over(record, volume, cluster.clock())
+            )
         return True
 
     def _for_owner(self, record: UndoRecord) -> dict[str, str]:
