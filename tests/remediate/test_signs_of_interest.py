@@ -965,7 +965,8 @@ def test_a_claim_that_a_pruned_workspace_mounted_stays_for_that_window(site, by)
     site.wait_until_destroyed(plain)
     assert all(map(site.is_quarantined, kept))
     site.clock.advance("23d")
-    clean(site, *rules)
+    assert clean(site, *rules).left == {"named": "volume_busy", "labelled": "volume_busy"}
+    clean(site, *rules)  # after the workspace's own purge
     for claim in kept:
         site.wait_until_destroyed(claim)
 

@@ -374,3 +374,15 @@ def test_a_wish_to_keep_outlasts_a_restore(site, kind, wish):
     run = planned(site, policies.unused(), policies.snapshots(), policies.volumes())
     outcome = "held" if wish else "mark" if kind == "volume" else "notice"
     assert (run.steps | run.left)[name_of(subject)] == outcome
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_former_owners_hold_keeps_a_restored_claim(site, held):
+    job = site.finished_job({"metadata": {"name": "config"}})
+    claim = site.claim("results", ownerReferences=objects.owned_by(job))
+    remove(site, claim)
+    site.annotate(job, {KEEP: str(held)})
+    site.restore(claim)
+    site.clock.advance("8d")
+    run = planned(site, policies.unused())
+    assert run.steps | run.left == {"results": "held" if held else "notice"}

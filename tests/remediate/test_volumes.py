@@ -177,10 +177,9 @@ def test_a_static_volume_that_names_a_provisioner_is_left_to_a_person(site):
     (static, wanted), (shortened, unwanted) = released("azurefile"), released("k8s-{}")
     local, _ = released("local-pv-1a2b3c4d", "local-volume-provisioner-node-1")
     run = clean(site, policies.volumes())
-    assert run.steps == {name_of(shortened): "mark", name_of(local): "mark"}
-    assert run.left == {"azurefile": "from_elsewhere"}
+    assert run.steps == {name_of(shortened): "mark"}
+    assert run.left == dict.fromkeys(("azurefile", name_of(local)), "from_elsewhere")
     site.clock.advance("7d1m")
-    site.annotate(local, {KEEP: "true"})
     clean(site, policies.volumes())
     eventually(lambda: not unwanted.exists())
     assert wanted.exists() and is_as_it_was(site, static)
@@ -345,20 +344,14 @@ def test_a_volume_that_was_made_from_an_export_is_left_to_a_person(site, manager
     assert (run.steps, run.left) == ({name_of(resized): "mark"}, {name_of(copied): "from_elsewhere"})
 
 
-@pytest.mark.parametrize(("elsewhere", "look"), [(True, "db"), (False, "look"), (False, "db")])
-def test_a_look_from_another_namespace_or_under_another_name_keeps_any_volume(site, elsewhere, look):
-    name, by = unique("local-pv"), {"pv.kubernetes.io/provisioned-by": "local-volume-provisioner-node-1"}
-    namespace = site.api.namespace("prod") if elsewhere else site.namespace
-    csi = {"driver": site.driver.name, "volumeHandle": name}
-    volume = site.api.create(objects.reserved_volume(name, "db", namespace, csi=csi, annotations=by))
-    site.drop(
-        site.api.wait_for_phase(site.api.create(objects.claim("db", namespace, volumeName=name)), "Bound")
-    )
-    site.restore_volume(volume, site.namespace, look)
+@pytest.mark.parametrize("look", ["look", "db"])
+def test_a_look_under_another_name_keeps_the_volume(site, look):
+    claim = site.claim("db", site.retaining)
+    site.drop(claim)
+    site.restore_volume(volume := site.volume(claim), site.namespace, look)
     site.drop(site.api.get("PersistentVolumeClaim", look, site.namespace))
-    assert planned(site, policies.volumes()).left == (
-        {name: "from_elsewhere"} if elsewhere or look != "db" else {}
-    )
+    run = planned(site, policies.volumes())
+    assert run.steps | run.left == {name_of(volume): "mark" if look == "db" else "from_elsewhere"}
 
 
 @pytest.mark.parametrize(("name", "policy"), [("look", "Retain"), (None, "Delete")])
@@ -375,3 +368,15 @@ def test_a_volume_that_was_pointed_at_another_claim_is_left_to_a_person(site):
     site.cluster.kubectl("patch", "pv", name_of(pointed), "-p", '{"spec": {"claimRef": {"name": "look"}}}')
     run = planned(site, policies.volumes())
     assert (run.steps, run.left) == ({name_of(plain): "mark"}, {name_of(pointed): "from_elsewhere"})
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_an_older_export_does_not_defeat_a_hold_on_a_volumes_record(site, held):
+    (volume,), rule = site.released(), policies.volumes()
+    export = site.backup_of(volume)
+    clean(site, rule)
+    site.annotate(site.api.get("Secret", site.records(volume)[0].id, site.state), {KEEP: str(held)})
+    site.api.request("PUT", f"/api/v1/persistentvolumes/{name_of(volume)}", export)
+    clean(site, rule)
+    run = planned(site, rule)
+    assert run.steps | run.left == {name_of(volume): "held" if held else "mark"}

@@ -29,8 +29,6 @@ from claimwatch.model.volumes import (
     Volume,
 )
 
-_LOCAL_PROVISIONER = "local-volume-provisioner"  # which names a volume after its disk, before any claim
-
 
 def snapshots_needing(
     volume: Volume, claim_namespace: str, claim_name: str, view: View, context: Context
@@ -101,9 +99,8 @@ def seems_handwritten(volume: Volume) -> bool:
 
     A provisioner writes its claim's UID itself, and most put that or its start in the volume's name.
     """
-    discovered = volume.annotations.get(PROVISIONED_BY, "").startswith(_LOCAL_PROVISIONER)
     named_for_claim = volume.claim and volume.claim.uid and volume.claim.uid[:8] in volume.name
-    return not (discovered or named_for_claim or _made_for(volume) or MADE_FOR_CLAIM in volume.annotations)
+    return not (named_for_claim or _made_for(volume) or MADE_FOR_CLAIM in volume.annotations)
 
 
 def keeps_data(

@@ -19,6 +19,7 @@ RESTORED_FROM = "claimwatch.io/restored-from"
 # On volumes and snapshots' contents, beside those that diagnosis reads.
 LEAVING = "claimwatch.io/leaving"  # the mark, between the two writes that end a quarantine
 DOUBT_NOTED = "claimwatch.io/doubt-noted"
+FORMER_OWNERS = "claimwatch.io/former-owners"  # their UIDs, on what a restore has brought back
 INHERITED_FROM = "claimwatch.io/inherited-from"  # each hold that it has a copy of, as UID=end
 # A quarantine from before the guard has this in place of its provisioner's name, and that in the other.
 ORIGINAL_PROVISIONER = "claimwatch.io/original-provisioner"

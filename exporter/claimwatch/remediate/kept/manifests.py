@@ -3,13 +3,22 @@
 from collections.abc import Mapping
 
 from claimwatch.diagnose.managers import KUBECTL_KEYS
+from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import KEEP
 from claimwatch.model.notices import NOTICE
 from claimwatch.model.units import format_time, parse_quantity
 from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
-from claimwatch.remediate.annotations import FIRST_SEEN, RESTORED_FROM, TOUCHED
-from claimwatch.remediate.manifests import Manifest, annotations_of, dig, name_of, reference_to, uid_of
+from claimwatch.remediate.annotations import FIRST_SEEN, FORMER_OWNERS, RESTORED_FROM, TOUCHED
+from claimwatch.remediate.manifests import (
+    Manifest,
+    annotations_of,
+    dig,
+    name_of,
+    owner_uids,
+    reference_to,
+    uid_of,
+)
 from claimwatch.remediate.record import UndoRecord
 
 # With `bind-completed` a new claim goes Lost. The others would set a provisioner or the scheduler to work.
@@ -43,11 +52,13 @@ def metadata(record: UndoRecord, saved: Manifest, name: str, hold_until: float |
             if is_workspace and k.partition("/")[0].endswith(_PLATFORM_DOMAINS)
         }
     hold = {KEEP: format_time(hold_until)} if hold_until else {}
+    owners = " ".join(sorted(owner_uids(saved))) if record.kind == CLAIMS.kind else ""
+    former = {FORMER_OWNERS: owners} if owners else {}
     return {
         "name": name,
         "namespace": record.namespace,
         "labels": labels,
-        "annotations": kept(annotations_of(saved)) | {RESTORED_FROM: record.id} | hold,
+        "annotations": kept(annotations_of(saved)) | {RESTORED_FROM: record.id} | hold | former,
     }
 
 

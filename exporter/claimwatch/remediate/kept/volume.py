@@ -364,10 +364,15 @@ class ReleasedVolume(Volumes):
         return record
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
-        for volume in await self.read(cluster, record):
-            await cluster.writer.end_quarantine(
-                volume, "Retain", wishes_to_carry_over(record, volume, cluster.clock())
+        if volume := await volume_of(cluster, record, record.claims[0]):
+            wishes, mark = (
+                wishes_to_carry_over(record, volume, cluster.clock()),
+                mark_in(annotations_of(volume)),
             )
+            if mark == record.id:
+                await cluster.writer.end_quarantine(volume, "Retain", wishes)
+            elif mark is None and wishes:  # an older export has taken the mark off
+                await cluster.writer.annotate(VOLUMES, volume, wishes)
         return True
 
     def _for_owner(self, record: UndoRecord) -> dict[str, str]:

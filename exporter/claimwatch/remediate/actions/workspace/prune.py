@@ -128,7 +128,9 @@ class PruneWorkspace(Action):
             view.get(DEVWORKSPACES, record.namespace, record.restore_as or ""),
         )
         case = case._replace(also_held=case.also_held + backed_up)
-        if not record.was_restored:
+        if record.was_restored:  # which brought back its own folder, and no other
+            case = case._replace(objections=(*case.objections, *_who_lost_files(record, view)))
+        else:
             assert record.shared_claim
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
             named = claim or msgspec.convert(record.shared_claim.manifest, ClaimShape).record()
@@ -211,9 +213,7 @@ class PruneWorkspace(Action):
 def _who_wants_the_files(
     record: UndoRecord, shared: Claim, view: View, reading: Reading
 ) -> Iterator[Refusal]:
-    """Yields an objection for a stranger on the shared claim, and for files or a hold that went with it."""
-    files, saved = record.shared_files, record.shared_claim
-    assert files and saved
+    """Yields an objection for each stranger on the shared claim, and for what went with that claim."""
     strangers = strangers_on(shared, record.uid, view, reading, record.keep_for)
     for stranger in (*strangers, *reading.disks.resemblances(shared.volume)):
         if stranger.text not in record.overruled:
@@ -222,7 +222,16 @@ def _who_wants_the_files(
         yield Refusal(Reason.IN_USE, f"the disk of claim {shared.name} is shared: {other}")
     if view.now < reading.disks.mounted.get(shared.volume, 0) + record.keep_for:
         yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
+    yield from _who_lost_files(record, view)
+
+
+def _who_lost_files(record: UndoRecord, view: View) -> Iterator[Refusal]:
+    """Yields an objection for files or a hold that went with the shared claim."""
+    files, saved = record.shared_files, record.shared_claim
+    assert files and saved
     if (claim := view.get(CLAIMS, record.namespace, files.claim)) and claim.uid == saved.uid:
+        return
+    if record.was_restored and saved.volume:  # the whole disk came back
         return
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
     if moved := [each.name for each in workspaces if each.has_shared_files and not each.shares_storage]:

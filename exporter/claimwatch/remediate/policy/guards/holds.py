@@ -12,6 +12,7 @@ from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Labelled
 from claimwatch.model.snapshots import Content, Snapshot
 from claimwatch.model.volumes import RELEASED_VOLUMES, VOLUMES, Volume
+from claimwatch.remediate.annotations import FORMER_OWNERS
 from claimwatch.remediate.policy.case import PROOF, Case, Doubts
 from claimwatch.remediate.policy.loose_ends import (
     copied_holds,
@@ -43,6 +44,7 @@ def _users_with_holds(used: Labelled, reading: Reading, view: View) -> Iterator[
         with view.aside():  # `nobody_wants_the_claims` sees to what cannot be read
             known += platform_users(used, view, reading.diagnoser.context)
         known += (each.uid for each in used.owners)
+        known += used.annotations.get(FORMER_OWNERS, "").split()
         known += (each.uid for each in parked.sets_of(used.namespace, used.name, view))
     yield from reading.ownership.users_with_holds(used, known)
 

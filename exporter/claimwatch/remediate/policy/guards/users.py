@@ -1,7 +1,5 @@
 """Guards for whatever names a claim, a volume, a snapshot or a workspace."""
 
-import math
-
 from claimwatch.diagnose.life import platform_users
 from claimwatch.diagnose.parked import autoscalers_of, sets_of
 from claimwatch.diagnose.sharing import pods_can_reach, reached_by, selects
@@ -161,12 +159,12 @@ def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> Non
 
 
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
-    """Keeps a claim that a pruned workspace mounted and did not own, until that one's window ends."""
+    """Keeps a claim that a pruned workspace mounted and did not own, while that one can come back."""
     assert case.record
     for other in reading.records:
         if not other.workspace or other.namespace != case.record.namespace or other.id == case.record.id:
             continue
-        if other.state in RESTORABLE | COMING_BACK and reading.now < (other.keep_until or math.inf):
+        if other.state in RESTORABLE | COMING_BACK:
             for claim in (each for each, _ in case.released if would_mount(other.workspace, each)):
                 detail = f"workspace {other.name} can still be restored, and mounts claim {claim.name}"
                 raise Refusal(Reason.VOLUME_BUSY, detail)
