@@ -275,8 +275,12 @@ def test_a_later_use_of_the_shared_claim_puts_off_a_purge_and_the_prunes_own_doe
     assert planned(site, rule).left["old"] == "in_use"
 
 
-@pytest.mark.parametrize("held", [True, False])
-def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_held_shared_claim(site, held):
+@pytest.mark.parametrize(
+    ("keeper", "outcome"), [("a hold", "held"), ("a stranger", "in_use"), (None, "purge")]
+)
+def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_wanted_shared_claim(
+    site, install, keeper, outcome
+):
     old, sibling = (
         site.workspace("per-user", "old"),
         site.workspace("per-user", "sibling", stopped_days_ago=1),
@@ -286,11 +290,13 @@ def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_held_shared_claim(sit
     for wait in ("0s", "3d1m", "1m"):
         site.clock.advance(wait)
         clean(site, SNAPSHOTS)
-    site.annotate(claim, {KEEP: str(held)})
+    site.annotate(claim, {KEEP: str(keeper == "a hold")})
+    if keeper == "a stranger":
+        _name_the_claim(site, install, claim, "CronJob")
     clean(site, SNAPSHOTS)
     site.api.delete(sibling)
     site.wait_until_destroyed(claim)
     site.restore(old)
     site.clock.advance("8d")
     run = planned(site, SNAPSHOTS)
-    assert run.steps | run.left == {"old": "held" if held else "purge"}
+    assert run.steps | run.left == {"old": outcome}

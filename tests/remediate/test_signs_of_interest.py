@@ -1268,3 +1268,21 @@ def test_a_claim_that_an_object_in_no_namespace_mounts_is_left_to_a_person(site,
     site.api.create(objects.build("Archive", unique("sessions"), spec=spec))
     run = planned(site, policies.unused())
     assert (run.steps, run.left) == ({noted: "notice"}, {mounted: "in_use"})
+
+
+def test_a_claim_that_a_pruned_workspaces_template_names_stays_while_that_can_come_back(site):
+    site.workspace()
+    (template,) = site.api.list("DevWorkspaceTemplate", site.namespace)
+    overrides = {"pod-overrides": {"spec": {"volumes": objects.pod_spec(["named"])["volumes"]}}}
+    site.api.patch(template, {"spec": {"components": [{"name": "editor", "attributes": overrides}]}})
+    rules = policies.stale(keep_for="30d"), policies.orphans()
+    clean(site, *rules)
+    site.clock.advance("3d1m")
+    clean(site, *rules)
+    claims = [site.tekton_claim(name, with_pod=False) for name in ("named", "plain")]
+    clean(site, *rules)
+    for claim in claims:
+        site.wait_until_released(claim)
+    site.clock.advance("7d1m")
+    run = planned(site, *rules)
+    assert (run.steps, run.left) == ({"plain": "purge"}, {"named": "volume_busy"})

@@ -380,3 +380,15 @@ def test_an_older_export_does_not_defeat_a_hold_on_a_volumes_record(site, held):
     clean(site, rule)
     run = planned(site, rule)
     assert run.steps | run.left == {name_of(volume): "held" if held else "mark"}
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_hold_on_the_record_outlasts_a_quarantine_that_a_person_ends(site, held):
+    claim = site.claim(storage_class=site.retaining)
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.annotate(site.api.get("Secret", site.records(claim)[0].id, site.state), {KEEP: str(held)})
+    volume = site.annotate(site.volume(claim), {"claimwatch.io/quarantined": None})
+    clean(site)
+    run = planned(site, policies.volumes())
+    assert run.steps | run.left == {name_of(volume): "held" if held else "mark"}

@@ -314,7 +314,7 @@ async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:
         note = f"{threat}, so content {record.id} stays Retain"
     if note:
         undo.tell(
-            f"{note}. The files are safe if it goes again; set the policy back when they are not wanted."
+            f"{note}. Its data outlives it if it goes again; set the policy back when that is not wanted."
         )
     to, until = State.RESTORED if all(handed_back) else State.BACKUP_KEPT, record.keep_until or 0
     record = await cluster.records.save(record, to, note=note, until=max(until, undo.hold_until))

@@ -216,6 +216,8 @@ class Volumes(Kept):
             return record  # it is another record's now, or has been given back to its claim
         elif mark is None and _is_a_persons_work(volume, saved):
             note = f"volume {saved.name} was taken out of quarantine by hand"
+            if wishes := wishes_to_carry_over(record, manifest, cluster.clock()):
+                await cluster.writer.annotate(VOLUMES, manifest, wishes)
         elif is_new or mark is None:
             # A backup's copy has lost its reservation, and any claim could take it.
             former = {"namespace": record.namespace, "name": claim.name, "uid": claim.uid}

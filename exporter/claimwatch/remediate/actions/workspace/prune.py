@@ -128,12 +128,12 @@ class PruneWorkspace(Action):
             view.get(DEVWORKSPACES, record.namespace, record.restore_as or ""),
         )
         case = case._replace(also_held=case.also_held + backed_up)
-        if record.was_restored:  # which brought back its own folder, and no other
-            case = case._replace(objections=(*case.objections, *_who_lost_files(record, view)))
-        else:
-            assert record.shared_claim
+        saved = record.shared_claim
+        assert saved
+        # A restore brings back its own folder and no other, unless it brings back the whole disk.
+        if not (record.was_restored and (saved.volume or (claim and claim.uid == saved.uid))):
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
-            named = claim or msgspec.convert(record.shared_claim.manifest, ClaimShape).record()
+            named = claim or msgspec.convert(saved.manifest, ClaimShape).record()
             case = case._replace(
                 named=(named,), objections=tuple(_who_wants_the_files(record, named, view, reading))
             )
@@ -222,16 +222,9 @@ def _who_wants_the_files(
         yield Refusal(Reason.IN_USE, f"the disk of claim {shared.name} is shared: {other}")
     if view.now < reading.disks.mounted.get(shared.volume, 0) + record.keep_for:
         yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
-    yield from _who_lost_files(record, view)
-
-
-def _who_lost_files(record: UndoRecord, view: View) -> Iterator[Refusal]:
-    """Yields an objection for files or a hold that went with the shared claim."""
     files, saved = record.shared_files, record.shared_claim
     assert files and saved
     if (claim := view.get(CLAIMS, record.namespace, files.claim)) and claim.uid == saved.uid:
-        return
-    if record.was_restored and saved.volume:  # the whole disk came back
         return
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
     if moved := [each.name for each in workspaces if each.has_shared_files and not each.shares_storage]:

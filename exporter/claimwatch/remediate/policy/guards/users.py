@@ -7,7 +7,8 @@ from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View
 from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import CLAIMS, PENDING_RESTORES, Claim
-from claimwatch.model.snapshots import SNAPSHOTS, Content
+from claimwatch.model.references import texts_in, words_in
+from claimwatch.model.snapshots import SNAPSHOTS, Content, Snapshot
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
@@ -159,15 +160,23 @@ def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> Non
 
 
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
-    """Keeps a claim that a pruned workspace mounted and did not own, while that one can come back."""
+    """Keeps what a pruned workspace or its templates named and did not own, while that one can come back."""
     assert case.record
+    wanted = (
+        *(claim for claim, _ in case.released),
+        *(each for each in case.named if isinstance(each, Snapshot)),
+    )
     for other in reading.records:
         if not other.workspace or other.namespace != case.record.namespace or other.id == case.record.id:
             continue
         if other.state in RESTORABLE | COMING_BACK:
-            for claim in (each for each, _ in case.released if would_mount(other.workspace, each)):
-                detail = f"workspace {other.name} can still be restored, and mounts claim {claim.name}"
-                raise Refusal(Reason.VOLUME_BUSY, detail)
+            words = words_in(*texts_in([each.get("spec") for each in (other.workspace, *other.templates)]))
+            for each in wanted:
+                if each.name in words or (isinstance(each, Claim) and would_mount(other.workspace, each)):
+                    title = f"{type(each).__name__.lower()} {each.name}"
+                    raise Refusal(
+                        Reason.VOLUME_BUSY, f"workspace {other.name} can still be restored, and names {title}"
+                    )
 
 
 def every_kind_was_searched(case: Case, reading: Reading, view: View) -> Doubts:
