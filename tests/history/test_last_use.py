@@ -109,10 +109,10 @@ def test_a_preview_takes_the_uses_and_never_the_idle_time(fleet, tmp_path):
     flags = ("--policy", policy, "-o", "json")
     (previewed,) = json.loads(fleet.of_cluster("scan", "west", *flags).stdout)["policy"]["rules"]
     waits = {each["name"]: "30d from" in each["detail"] for each in previewed["would_go"]}
-    assert [waits[name] for name in ("old", "dated", "misdated")] == [True, False, True]
+    assert [waits.get(name) for name in ("old", "dated", "misdated")] == [True, False, None]
     planned = json.loads(fleet.of_cluster("clean", "west", *flags).stdout)["plan"]
     steps = {each["name"]: each["step"] for each in planned}
-    assert [steps[name] for name in ("old", "dated", "misdated")] == ["clock", "notice", "clock"]
+    assert [steps[name] for name in ("old", "dated", "misdated")] == ["clock", "notice", "wait"]
 
 
 def test_a_scrape_that_overwrites_the_namespace_changes_no_figure(tmp_path):

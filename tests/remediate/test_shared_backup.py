@@ -10,7 +10,7 @@ from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.wait import eventually
 from tests.remediate import policies
-from tests.remediate.cleaning import clean, planned
+from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP
 from tests.remediate.test_ordinary_work import last_pod_left
@@ -300,3 +300,33 @@ def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_wanted_shared_claim(
     site.clock.advance("8d")
     run = planned(site, SNAPSHOTS)
     assert run.steps | run.left == {"old": outcome}
+
+
+@pytest.mark.parametrize("holder", ["claim", "namespace", None])
+def test_a_hold_that_comes_after_a_restore_outlives_the_shared_claim(site, holder):
+    old, sibling = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
+    claim, namespace = site.operator.claim(old), site.api.get("Namespace", site.namespace)
+    site.kubelet.resume()
+    for wait in ("0s", "3d1m", "1m"):
+        site.clock.advance(wait)
+        clean(site, SNAPSHOTS)
+    site.restore(old)
+    site.annotate(namespace if holder == "namespace" else claim, {KEEP: str(bool(holder))})
+    clean(site, SNAPSHOTS)
+    for each in (sibling, old):
+        site.api.delete(site.api.reread(each))
+        site.api.wait_until_gone(each)
+    site.wait_until_destroyed(claim)
+    site.annotate(namespace, {KEEP: None})
+    site.clock.advance("8d")
+    run = planned(site, SNAPSHOTS)
+    assert run.steps | run.left == {"old": "held" if holder else "purge"}
+
+
+@pytest.mark.parametrize("mounts", [True, False])
+def test_a_pruned_workspace_that_mounts_the_shared_claim_is_a_stranger(site, mounts):
+    old, _ = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
+    volumes = objects.pod_spec([name_of(site.operator.claim(old)) if mounts else "other"])["volumes"]
+    remove(site, site.workspace(name="reader", attributes={"pod-overrides": {"spec": {"volumes": volumes}}}))
+    run = planned(site, SNAPSHOTS)
+    assert run.steps | run.left == {"old": "may_be_shared" if mounts else "notice"}

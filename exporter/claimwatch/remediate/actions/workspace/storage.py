@@ -20,8 +20,10 @@ from claimwatch.platforms.devworkspace import (
     DevWorkspaces,
     GlobalConfig,
     mounts_by_label,
+    would_mount,
 )
 from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
 _OPERATORS_OWN = ("cleanup-workspace", "async-storage")  # how the names of its other pods begin
@@ -91,6 +93,12 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     for name, workspace in sorted(workspaces.items()):
         if workspace.uid != own and mounts_by_label(workspace, shared):
             yield None, f"workspace {name} mounts claim {claim} by its label, and may use its files"
+    for record in reading.records:
+        pruned = (
+            record.namespace == namespace and record.uid != own and record.state in RESTORABLE | COMING_BACK
+        )
+        if pruned and record.workspace and would_mount(record.workspace, shared):
+            yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
     ids = [each.id for each in workspaces.values() if each.id]
     operators = (*ids, *_OPERATORS_OWN)
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)

@@ -1,6 +1,7 @@
 """Guards for those who have said that it is to stay."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from claimwatch.diagnose import parked
 from claimwatch.diagnose.life import platform_users
@@ -69,23 +70,26 @@ def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
 
 def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
     """Only a doubt, since a hold on a disk may be meant for its present files alone."""
-    if case.record and case.record.workspace:  # whose record has a copy of the shared claim's hold
-        return
-    for snapshot in (each for each in case.named if isinstance(each, Snapshot)):
-        claim = view.get(CLAIMS, snapshot.namespace, snapshot.claim)
-        volumes = list(view.linked(RELEASED_VOLUMES, snapshot.namespace, snapshot.claim).values())
+    record, contents = case.record, [each for each in case.also_held if isinstance(each, Content)]
+    sources = [(each.namespace, each.claim) for each in case.named if isinstance(each, Snapshot)]
+    if record and record.workspace:  # whose record has a copy of the shared claim's hold, until its restore
+        sources = (
+            [(record.namespace, record.shared_files.claim)]
+            if record.shared_files and record.was_restored
+            else []
+        )
+    for (namespace, name), content in product(sources, contents):
+        claim = view.get(CLAIMS, namespace, name)
+        volumes = list(view.linked(RELEASED_VOLUMES, namespace, name).values())
         volumes += filter(None, [view.get(VOLUMES, "", claim.volume)] if claim else [])
-        for content in (each for each in case.also_held if isinstance(each, Content)):
-            for volume in (each for each in volumes if each.handle_name == content.volume_handle):
-                users = (
-                    _users_with_holds(claim, reading, view) if claim and claim.volume == volume.name else ()
-                )
-                for holder in filter(None, (*users, _held_class(volume, reading))):
-                    if hold_on(holder, reading.now):
-                        yield Refusal(Reason.HELD, f"{holder.name} holds the disk that it was taken of")
-            if source_is_held(content, volumes, reading):
-                fix = f"if the hold is not for this snapshot, annotate vsc/{content.name} with {KEEP}=false"
-                yield Refusal(Reason.HELD, f"the disk that it was taken of has a hold, or had one; {fix}")
+        for volume in (each for each in volumes if each.handle_name == content.volume_handle):
+            users = _users_with_holds(claim, reading, view) if claim and claim.volume == volume.name else ()
+            for holder in filter(None, (*users, _held_class(volume, reading))):
+                if hold_on(holder, reading.now):
+                    yield Refusal(Reason.HELD, f"{holder.name} holds the disk that it was taken of")
+        if source_is_held(content, volumes, reading):
+            fix = f"if the hold is not for this snapshot, annotate vsc/{content.name} with {KEEP}=false"
+            yield Refusal(Reason.HELD, f"the disk that it was taken of has a hold, or had one; {fix}")
 
 
 def neither_record_nor_namespace_is_held(case: Case, reading: Reading, view: View) -> None:
