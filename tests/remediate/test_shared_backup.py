@@ -279,17 +279,9 @@ def test_a_later_use_of_the_shared_claim_puts_off_a_purge_and_the_prunes_own_doe
     ("keeper", "outcome"), [("a hold", "held"), ("a stranger", "in_use"), (None, "purge")]
 )
 def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_wanted_shared_claim(
-    site, install, keeper, outcome
+    site, install, beside, keeper, outcome
 ):
-    old, sibling = (
-        site.workspace("per-user", "old"),
-        site.workspace("per-user", "sibling", stopped_days_ago=1),
-    )
-    claim = site.operator.claim(old)
-    site.kubelet.resume()
-    for wait in ("0s", "3d1m", "1m"):
-        site.clock.advance(wait)
-        clean(site, SNAPSHOTS)
+    old, sibling, claim, _ = beside
     site.annotate(claim, {KEEP: str(keeper == "a hold")})
     if keeper == "a stranger":
         _name_the_claim(site, install, claim, "CronJob")
@@ -303,13 +295,8 @@ def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_wanted_shared_claim(
 
 
 @pytest.mark.parametrize("holder", ["claim", "namespace", None])
-def test_a_hold_that_comes_after_a_restore_outlives_the_shared_claim(site, holder):
-    old, sibling = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
-    claim, namespace = site.operator.claim(old), site.api.get("Namespace", site.namespace)
-    site.kubelet.resume()
-    for wait in ("0s", "3d1m", "1m"):
-        site.clock.advance(wait)
-        clean(site, SNAPSHOTS)
+def test_a_hold_that_comes_after_a_restore_outlives_the_shared_claim(site, beside, holder):
+    (old, sibling, claim, _), namespace = beside, site.api.get("Namespace", site.namespace)
     site.restore(old)
     site.annotate(namespace if holder == "namespace" else claim, {KEEP: str(bool(holder))})
     clean(site, SNAPSHOTS)
@@ -330,3 +317,62 @@ def test_a_pruned_workspace_that_mounts_the_shared_claim_is_a_stranger(site, mou
     remove(site, site.workspace(name="reader", attributes={"pod-overrides": {"spec": {"volumes": volumes}}}))
     run = planned(site, SNAPSHOTS)
     assert run.steps | run.left == {"old": "may_be_shared" if mounts else "notice"}
+
+
+@pytest.fixture
+def beside(site):
+    """A workspace that `clean` has pruned, its sibling, their claim, and the snapshot of that."""
+    old, sibling = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
+    claim = site.operator.claim(old)
+    site.kubelet.resume()
+    for wait in ("0s", "3d1m", "1m"):
+        site.clock.advance(wait)
+        clean(site, SNAPSHOTS)
+    return old, sibling, claim, site.api.list("VolumeSnapshot", site.namespace)[0]
+
+
+def at_the_windows_end(site):
+    site.clock.advance("8d")
+    run = planned(site, SNAPSHOTS)
+    return (run.steps | run.left)["old"]
+
+
+@pytest.mark.parametrize("holder", ["sibling", "snapshot", None])
+def test_a_hold_that_one_run_has_seen_keeps_the_snapshots_content(site, beside, holder):
+    _, sibling, claim, snapshot = beside
+    site.annotate(sibling if holder == "sibling" else snapshot, {KEEP: str(bool(holder))})
+    clean(site, SNAPSHOTS)
+    for each in (sibling, snapshot):
+        site.api.delete(each)
+        site.api.wait_until_gone(each)
+    site.wait_until_destroyed(claim)
+    assert at_the_windows_end(site) == ("held" if holder else "purge")
+
+
+@pytest.mark.parametrize("deleted", [True, False])
+def test_a_sibling_whose_claim_was_deleted_keeps_the_last_copy_of_its_files(site, beside, deleted):
+    if deleted:
+        site.api.delete(beside[2])
+        site.wait_until_destroyed(beside[2])
+    assert at_the_windows_end(site) == ("in_use" if deleted else "purge")
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_custom_object_keeps_the_snapshot_after_a_restore(site, install, beside, named):
+    site.restore(beside[0])
+    install("Database")
+    let_search_databases(site)
+    database(site, beside[3] if named else {"metadata": {"name": "other"}})
+    assert at_the_windows_end(site) == ("in_use" if named else "purge")
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_hold_on_its_volume_keeps_the_claim_from_which_a_restore_copies(site, beside, held):
+    site.kubelet.failing = True
+    with pytest.raises(CannotRestore, match="the copy failed"):
+        site.restore(beside[0])
+    side = site.api.get("PersistentVolumeClaim", name_of(beside[3]), site.namespace)
+    site.annotate(site.volume(side), {KEEP: str(held)})
+    site.restore(beside[0], without_files=True)
+    left = site.api.reread(side)
+    assert bool(left and "deletionTimestamp" not in left["metadata"]) == held

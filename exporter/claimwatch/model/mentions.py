@@ -14,6 +14,7 @@ from claimwatch.model.disks import Folder, Handle
 from claimwatch.model.hints import Hints, Searched
 from claimwatch.model.holds import KEEP, LAST_APPLIED, hold_on
 from claimwatch.model.keep_marks import asks_to_keep, speaks_of_deleting
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Index, Labelled, Record
 from claimwatch.model.references import Mention, words_in
@@ -345,7 +346,8 @@ def _walk(value: Any, wanted: set[str], path: tuple[Any, ...]) -> Iterator[tuple
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             if key in wanted:
                 yield key, (*path, key)
-            if key != LAST_APPLIED:  # a copy of the rest, with the names of all its fields
+            # One is a copy of the rest, with the names of all its fields. The other is our own.
+            if key not in (LAST_APPLIED, RESTORED_FROM):
                 yield from _walk(inner, wanted, (*path, key))
     elif isinstance(value, str):
         yield from ((word, path) for word in words_in(value) & wanted)

@@ -12,6 +12,7 @@ from claimwatch.model.verdicts import Finding
 NOTICE = "claimwatch.io/notice"
 REMOVED = "claimwatch.io/removed"  # Kind/namespace/name, of the claim or workspace that it is kept for
 RECLAIM = "claimwatch.io/reclaim"  # in its place, on a volume that was already Released: how to object
+RESTORED_FROM = "claimwatch.io/restored-from"  # the record's id, which is also its snapshot's name
 CONTACT = "claimwatch.io/contact"  # words that can follow "ask"
 _CLOCK_SKEW = 300  # between replicas
 

@@ -4,12 +4,13 @@ from claimwatch.cluster.api.client import ApiError
 from claimwatch.cluster.store import Store
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import INHERITED_KEEP, KEEP, QUARANTINED
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import DOUBT, REBOUND_TO, VOLUMES
-from claimwatch.remediate.annotations import DOUBT_NOTED, INHERITED_FROM, RESTORED_FROM
+from claimwatch.remediate.annotations import DOUBT_NOTED, INHERITED_FROM
 from claimwatch.remediate.manifests import ADMISSION_BINDINGS, ADMISSION_POLICIES, Manifest, dig, is_deleted
 from claimwatch.remediate.reads import Reader
 

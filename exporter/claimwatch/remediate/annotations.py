@@ -14,7 +14,6 @@ ACKNOWLEDGE_PREFIX = "acknowledge.claimwatch.io/"
 # On claims and workspaces, beside the notice that reports read.
 FIRST_SEEN = "claimwatch.io/first-seen"
 TOUCHED = "claimwatch.io/touched"
-RESTORED_FROM = "claimwatch.io/restored-from"
 
 # On volumes and snapshots' contents, beside those that diagnosis reads.
 LEAVING = "claimwatch.io/leaving"  # the mark, between the two writes that end a quarantine

@@ -7,9 +7,10 @@ from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP, hold_on
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES, Volume
-from claimwatch.remediate.annotations import RESTORED_FROM, mark_in
+from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.kept.claims import RETAIN, bind, require_namespace, require_right
 from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
 from claimwatch.remediate.kept.manifests import claim_for

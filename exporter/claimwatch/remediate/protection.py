@@ -51,8 +51,8 @@ def is_in_its_wait(record: UndoRecord) -> bool:
     return record.state is State.KEPT and not ACTIONS[record.action].deletes
 
 
-def _target(volume: Volume) -> Target:
-    return Target(VOLUMES.kind, "", volume.name, volume.uid)
+def _target(kept: Volume | Content) -> Target:
+    return Target(VOLUMES.kind if isinstance(kept, Volume) else CONTENTS.kind, "", kept.name, kept.uid)
 
 
 def _lasting_doubt(found: list[Refusal]) -> Refusal | None:
@@ -82,14 +82,14 @@ class Protection:
             self._wake()
 
     async def copy_holds(self, reading: Reading) -> None:
-        for bearer, volume in list(holds_to_copy(reading)):
-            with self._sparing_the_rest(_target(volume)):
+        for bearer, volumes in list(holds_to_copy(reading)):
+            with self._sparing_the_rest(_target(bearer)):
                 for _ in range(_ATTEMPTS):  # the holder may be gone by the next run
                     with contextlib.suppress(Conflict):
-                        await self._copy_holds_to(bearer, volume, reading)
+                        await self._copy_holds_to(bearer, volumes, reading)
                         break
 
-    async def _copy_holds_to(self, seen: Volume | Content, volume: Volume, reading: Reading) -> None:
+    async def _copy_holds_to(self, seen: Volume | Content, volumes: list[Volume], reading: Reading) -> None:
         resource: Resource[Volume | Content] = VOLUMES if isinstance(seen, Volume) else CONTENTS
         manifest = await self._cluster.reader.get(resource, "", seen.name)
         bearer = self._cluster.reader.record(resource, manifest)
@@ -97,7 +97,7 @@ class Protection:
         if (
             manifest
             and bearer
-            and (changes := changes_to_copy(bearer, volume, reading, lifting=bearer == seen))
+            and (changes := changes_to_copy(bearer, volumes, reading, lifting=bearer == seen))
         ):
             await self._cluster.writer.annotate(resource, manifest, changes)
 

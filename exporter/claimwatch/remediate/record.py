@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from claimwatch.model.claims import ClaimShape
 from claimwatch.model.holds import KEEP, hold_on
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.records import Labelled
 from claimwatch.model.shapes import Shape
-from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.manifests import Manifest, annotations_of
 from claimwatch.remediate.refusals import PATIENCE, UnreadableRecord
 

@@ -21,6 +21,7 @@ from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP, KEEP_UNTIL, direct_hold, hold_on
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
@@ -29,7 +30,6 @@ from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import WORKLOADS
 from claimwatch.remediate.actions.registry import ACTIONS
-from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
 from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over

@@ -10,6 +10,7 @@ from claimwatch.diagnose.life import ended_runs
 from claimwatch.diagnose.storage import Storage
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.pods import PODS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Finding, State
@@ -17,7 +18,6 @@ from claimwatch.platforms.gitpod import ONLY_COPY, never_started
 from claimwatch.platforms.tekton import RUNS, assisted_run
 from claimwatch.remediate.actions.action import Action, AfterDelete, named_cause, saved_claims
 from claimwatch.remediate.actions.finalizers import let_claim_go
-from claimwatch.remediate.annotations import RESTORED_FROM
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import rebind, try_rebinding
 from claimwatch.remediate.kept.kept import Undo

@@ -180,8 +180,7 @@ def with_shared_snapshot(
     doubts = _from_elsewhere(content) if policy_before_quarantine(content) != "Retain" else ()
     objections = _users(snapshot, content, view, reading, own_twin=record.id)
     return case._replace(
-        # Its name is the record's id, which all that a restore has made bears too.
-        named=(*case.named, snapshot) if snapshot and not record.was_restored else case.named,
+        named=(*case.named, snapshot) if snapshot else case.named,
         objections=(*case.objections, *objections),
         doubts=(*case.doubts, *doubts),
     )

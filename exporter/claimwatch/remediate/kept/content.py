@@ -7,7 +7,7 @@ from claimwatch.cluster.store import Store
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.diagnose.subjects.contents import how_to_free_content
 from claimwatch.model.holds import KEEP_UNTIL, ORIGINAL_POLICY, QUARANTINED, promise, promised_until
-from claimwatch.model.notices import CONTACT
+from claimwatch.model.notices import CONTACT, RESTORED_FROM
 from claimwatch.model.snapshots import (
     BEING_DELETED,
     CONTENT_PROTECTION,
@@ -20,7 +20,7 @@ from claimwatch.model.snapshots import (
 )
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import DOUBT
-from claimwatch.remediate.annotations import LEAVING, RESTORED_FROM, TOUCHED, mark_in
+from claimwatch.remediate.annotations import LEAVING, TOUCHED, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import name_taken, require_right
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo, wishes_to_carry_over

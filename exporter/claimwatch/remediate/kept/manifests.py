@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import KEEP
-from claimwatch.model.notices import NOTICE
+from claimwatch.model.notices import NOTICE, RESTORED_FROM
 from claimwatch.model.units import format_time, parse_quantity
 from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
-from claimwatch.remediate.annotations import FIRST_SEEN, FORMER_OWNERS, RESTORED_FROM, TOUCHED
+from claimwatch.remediate.annotations import FIRST_SEEN, FORMER_OWNERS, TOUCHED
 from claimwatch.remediate.manifests import (
     Manifest,
     annotations_of,

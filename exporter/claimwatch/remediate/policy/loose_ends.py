@@ -18,7 +18,7 @@ from claimwatch.model.holds import (
 )
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Labelled
-from claimwatch.model.snapshots import CONTENTS_BY_HANDLE, Content
+from claimwatch.model.snapshots import CONTENTS, CONTENTS_BY_HANDLE, SNAPSHOTS, Content
 from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.annotations import INHERITED_FROM, mark_in
@@ -39,25 +39,30 @@ def unrecorded(reading: Reading, is_open: Callable[[str], bool]) -> Iterator[Unr
             yield Unrecorded(volume, mark, parse_time(volume.annotations.get(KEEP_UNTIL, "")) or 0)
 
 
-def holds_to_copy(reading: Reading) -> Iterator[tuple[Volume | Content, Volume]]:
-    """Yields each volume or content whose copy of its holds is out of date, and the volume that has them.
+def holds_to_copy(reading: Reading) -> Iterator[tuple[Volume | Content, list[Volume]]]:
+    """Yields each volume or content whose copy of its holds is out of date, and its volume, if that is there.
 
     A Retain volume outlives its claim and its namespace, and a snapshot its volume. So must their holds.
     """
     by_disk = reading.store.index(CONTENTS_BY_HANDLE, "")
-    for volume in reading.store.every(VOLUMES.key):
-        for bearer in (volume, *by_disk.get(volume.handle_name, {}).values()):
-            if changes_to_copy(bearer, volume, reading):
-                yield bearer, volume
+    bearers: list[tuple[Volume | Content, list[Volume]]] = [
+        (bearer, [volume])
+        for volume in reading.store.every(VOLUMES.key)
+        for bearer in (volume, *by_disk.get(volume.handle_name, {}).values())
+    ]
+    with_disk = {bearer.uid for bearer, _ in bearers}
+    marked = (each for each in reading.store.every(CONTENTS.key) if mark_in(each.annotations))
+    bearers += ((each, []) for each in marked if each.uid not in with_disk)
+    return (each for each in bearers if changes_to_copy(*each, reading))
 
 
 def changes_to_copy(
-    bearer: Volume | Content, volume: Volume, reading: Reading, *, lifting: bool = True
+    bearer: Volume | Content, volumes: list[Volume], reading: Reading, *, lifting: bool = True
 ) -> dict[str, str | None]:
     """Returns the annotations that bring its copy up to date. A content's is no hold of its own."""
     if isinstance(bearer, Volume):
         return _hold_changes(bearer, reading, lifting=lifting)
-    ends = _ends_of_source(bearer, [volume], reading, lifting=lifting)
+    ends = _ends_of_source(bearer, volumes, reading, lifting=lifting)
     changes = {} if ends == copied_holds(bearer) else {INHERITED_FROM: _as_annotation(ends)}
     return changes | ({KEEP: None} if _lifted_others(bearer, ends) else {})
 
@@ -78,7 +83,10 @@ def _lifted_others(bearer: Labelled, ends: Mapping[str, str]) -> bool:
 def _ends_of_source(
     content: Content, volumes: Iterable[Volume], reading: Reading, *, lifting: bool = True
 ) -> dict[str, str]:
-    holders = (with_current_holds(each, reading) for each in volumes)
+    holders: list[Labelled] = [with_current_holds(each, reading) for each in volumes]
+    # A content in quarantine outlives its snapshot too, as when the namespace is deleted.
+    snapshot = mark_in(content.annotations) and reading.store.get(SNAPSHOTS.key, *content.snapshot)
+    holders += [snapshot] if snapshot and snapshot.content == content.name else []
     return _ends(copied_holds(content), holders, reading.now, lifting=lifting)
 
 

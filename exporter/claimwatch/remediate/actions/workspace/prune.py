@@ -39,7 +39,7 @@ from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.snapshot import SharedSnapshot
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
-from claimwatch.remediate.manifests import TEMPLATES, Manifest, for_saving, is_deleted, owner_uids
+from claimwatch.remediate.manifests import TEMPLATES, Manifest, dig, for_saving, is_deleted, owner_uids
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.loose_ends import says_lifted
 from claimwatch.remediate.policy.reading import Reading, require_complete
@@ -227,8 +227,15 @@ def _who_wants_the_files(
     if (claim := view.get(CLAIMS, record.namespace, files.claim)) and claim.uid == saved.uid:
         return
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
-    if moved := [each.name for each in workspaces if each.has_shared_files and not each.shares_storage]:
-        detail = f"claim {files.claim} went with older files of {listed('workspace', moved)}"
+    is_back = claim and claim.volume and claim.volume == dig(saved.manifest, "spec", "volumeName")
+    had_files = (
+        each
+        for each in workspaces
+        if each.has_shared_files and each.id != record.workspace_id
+        if not each.shares_storage or not (is_back or saved.volume or (each.created or 0) > record.created)
+    )
+    if names := [each.name for each in had_files]:
+        detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
         yield Refusal(Reason.IN_USE, detail)
     if not says_lifted(record.secret) and (hold := hold_of_value(files.hold, view.now)):
         fix = f"to lift that, annotate the record with {KEEP}=false"

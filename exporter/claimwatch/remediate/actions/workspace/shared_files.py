@@ -142,14 +142,18 @@ class SharedStorage:
         if (job := await self._job(record)) and not is_deleted(job):
             await cluster.writer.delete(JOBS, job, cascade=True)
         side = await cluster.reader.get(CLAIMS, record.namespace, record.id)
-        held = side and hold_of(side, self._undo.hold_until)  # for longer than the restore itself holds it
-        if side and record.brought_back(side) and not (is_deleted(side) or held):
-            # It holds every workspace's files, so on a Retain class it must not outlive its claim.
-            # Only a volume that was provisioned for it has its UID in the name.
-            volume = await cluster.reader.get(VOLUMES, "", dig(side, "spec", "volumeName") or "")
-            if volume and name_of(volume).endswith(uid_of(side)) and policy_of(volume) == "Retain":
-                await cluster.writer.set_policy(volume, "Delete")
-            await cluster.writer.delete(CLAIMS, side)
+        if not (side and record.brought_back(side)) or is_deleted(side):
+            return
+        volume = await cluster.reader.get(VOLUMES, "", dig(side, "spec", "volumeName") or "")
+        holders = (side, volume, await cluster.reader.get(NAMESPACES, "", record.namespace))
+        if any(hold_of(each, self._undo.hold_until) for each in holders):  # for longer than the restore's own
+            self._undo.tell(f"Claim {record.id} is left, for a hold. It has every workspace's files.")
+            return
+        # It has every workspace's files, so on a Retain class it must not outlive its claim.
+        # Only a volume that was provisioned for it has its UID in the name.
+        if volume and name_of(volume).endswith(uid_of(side)) and policy_of(volume) == "Retain":
+            await cluster.writer.set_policy(volume, "Delete")
+        await cluster.writer.delete(CLAIMS, side)
 
     async def _drop_futile_job(self, record: UndoRecord, files: SharedFiles) -> None:
         """Deletes a Job that copied onto a claim which is now deleted, and whose pod holds that claim."""

@@ -72,12 +72,9 @@ def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
     """Only a doubt, since a hold on a disk may be meant for its present files alone."""
     record, contents = case.record, [each for each in case.also_held if isinstance(each, Content)]
     sources = [(each.namespace, each.claim) for each in case.named if isinstance(each, Snapshot)]
-    if record and record.workspace:  # whose record has a copy of the shared claim's hold, until its restore
-        sources = (
-            [(record.namespace, record.shared_files.claim)]
-            if record.shared_files and record.was_restored
-            else []
-        )
+    if record and record.workspace:
+        files = None if says_lifted(record.secret) else record.shared_files
+        sources = [(record.namespace, files.claim)] if files else []
     for (namespace, name), content in product(sources, contents):
         claim = view.get(CLAIMS, namespace, name)
         volumes = list(view.linked(RELEASED_VOLUMES, namespace, name).values())
