@@ -179,8 +179,9 @@ def test_a_disk_that_its_driver_only_archives_is_not_called_freed(site, on_delet
 def test_a_look_at_the_files_of_another_clusters_volume_does_not_settle_that_doubt(site):
     foreign, own = site.released(2)
     site.drop(site.bind_by_hand(foreign))
-    for volume, name in ((foreign, "a"), (own, "b")):
-        site.restore_volume(volume, name=name)
+    for volume in (foreign, own):
+        name = site.api.reread(volume)["spec"]["claimRef"]["name"]
+        site.restore_volume(volume)
         site.drop(site.annotate(site.api.get("PersistentVolumeClaim", name, site.namespace), {KEEP: None}))
     run = planned(site, policies.volumes())
     assert (run.steps, run.left) == ({name_of(own): "mark"}, {name_of(foreign): "from_elsewhere"})
