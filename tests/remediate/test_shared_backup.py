@@ -5,9 +5,11 @@ import contextlib
 import pytest
 
 from claimwatch.cluster.api.client import ApiError
+from claimwatch.model.units import format_time
 from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
+from tests.lab.api import unique
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
@@ -349,12 +351,25 @@ def test_a_hold_that_one_run_has_seen_keeps_the_snapshots_content(site, beside, 
     assert at_the_windows_end(site) == ("held" if holder else "purge")
 
 
-@pytest.mark.parametrize("deleted", [True, False])
-def test_a_sibling_whose_claim_was_deleted_keeps_the_last_copy_of_its_files(site, beside, deleted):
-    if deleted:
+@pytest.mark.parametrize("claim_is", ["deleted", "Terminating", "there"])
+def test_a_sibling_whose_claim_was_deleted_keeps_the_last_copy_of_its_files(site, beside, claim_is):
+    if claim_is == "Terminating":
+        site.api.set_finalizers(site.api.reread(beside[2]), ["example.com/slow"])
+    if claim_is != "there":
         site.api.delete(beside[2])
+    if claim_is == "deleted":
         site.wait_until_destroyed(beside[2])
-    assert at_the_windows_end(site) == ("in_use" if deleted else "purge")
+    assert at_the_windows_end(site) == ("purge" if claim_is == "there" else "in_use")
+
+
+def test_a_restored_workspace_whose_claim_was_deleted_keeps_the_last_copy_too(site, beside):
+    old, sibling, claim, _ = beside
+    site.restore(old)
+    site.api.delete(sibling)
+    site.api.wait_until_gone(sibling)
+    site.api.delete(claim)
+    site.wait_until_destroyed(claim)
+    assert at_the_windows_end(site) == "in_use"
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -366,13 +381,69 @@ def test_a_custom_object_keeps_the_snapshot_after_a_restore(site, install, besid
     assert at_the_windows_end(site) == ("in_use" if named else "purge")
 
 
-@pytest.mark.parametrize("held", [True, False])
-def test_a_hold_on_its_volume_keeps_the_claim_from_which_a_restore_copies(site, beside, held):
+@pytest.mark.parametrize("keeper", ["a hold", "a short hold", "a pod", None])
+def test_a_hold_or_a_pod_keeps_the_claim_from_which_a_restore_copies(site, beside, keeper):
     site.kubelet.failing = True
     with pytest.raises(CannotRestore, match="the copy failed"):
         site.restore(beside[0])
     side = site.api.get("PersistentVolumeClaim", name_of(beside[3]), site.namespace)
-    site.annotate(site.volume(side), {KEEP: str(held)})
+    holds = {"a hold": "true", "a short hold": format_time(site.clock() + 86400)}
+    site.annotate(site.volume(side), {KEEP: holds.get(keeper)})
+    if keeper == "a pod":
+        site.pod(side, "Running")
     site.restore(beside[0], without_files=True)
     left = site.api.reread(side)
+    assert bool(left and "deletionTimestamp" not in left["metadata"]) == bool(keeper)
+
+
+@pytest.mark.parametrize(
+    ("user", "outcome"),
+    [
+        ("another cluster", "from_elsewhere"),
+        ("a class", "in_use"),
+        ("a revision", "in_use"),
+        (None, "notice"),
+    ],
+)
+def test_no_folder_is_erased_on_a_disk_that_something_else_may_need(site, user, outcome):
+    old, _ = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
+    claim = site.operator.claim(old)
+    if user == "another cluster":
+        site.api.patch(site.volume(claim), {"metadata": {"labels": {"velero.io/restore-name": "move"}}})
+    elif user == "a class":
+        parameters = {"cloneOf": claim["spec"]["volumeName"]}
+        site.api.create(objects.storage_class(unique("clones"), "csi.hpe.com", parameters=parameters))
+    elif user:
+
+        def spec(name):
+            pod = objects.pod_spec([name]) | {"restartPolicy": "Always"}
+            template = {"metadata": {"labels": {"app": "web"}}, "spec": pod}
+            return {"replicas": 0, "selector": {"matchLabels": {"app": "web"}}, "template": template}
+
+        web = site.api.create(objects.build("Deployment", "web", site.namespace, spec=spec("after")))
+        owned = {"labels": {"app": "web"}, "ownerReferences": objects.owned_by(web)}
+        site.api.create(
+            objects.build("ReplicaSet", "web-1", site.namespace, spec=spec(name_of(claim)), **owned)
+        )
+    run = planned(site, SNAPSHOTS)
+    assert run.steps | run.left == {"old": outcome}
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_rollback_leaves_a_snapshot_that_someone_holds(site, held):
+    old, _ = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
+    clean(site, SNAPSHOTS)
+    site.clock.advance("3d1m")
+    site.driver.failing.add("snapshot")
+    planned(site, SNAPSHOTS).carry_out(patience=1)
+    site.driver.failing.clear()
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    eventually(lambda: site.api.reread(snapshot)["status"].get("readyToUse"))
+    site.annotate(snapshot, {KEEP: str(held)})
+    site.operator.start(old)
+    for _ in range(2):
+        site.clock.advance("1h")
+        clean(site, SNAPSHOTS)
+    left = site.api.reread(snapshot)
     assert bool(left and "deletionTimestamp" not in left["metadata"]) == held
+    assert site.stages(old) == ["abandoned"]

@@ -282,6 +282,12 @@ def mounts_by_label(workspace: DevWorkspace, claim: Claim) -> bool:
     return not {"", workspace.name}.isdisjoint(_automount_targets(claim)) and _automounts(claim, workspace)
 
 
+def operators_names(namespace: str, view: View) -> tuple[str, ...]:
+    """Returns how the names of the operator's own pods and workloads there begin."""
+    ids = (each.id for each in view.linked(IN_NAMESPACE, namespace, "").values() if each.id)
+    return (*ids, "cleanup-workspace", "async-storage")
+
+
 def would_mount(manifest: object, claim: Claim) -> bool:
     """Says whether a workspace with that manifest would mount the claim beside its own storage."""
     workspace = convert(manifest, _WorkspaceShape).record()

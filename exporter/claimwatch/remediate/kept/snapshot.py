@@ -16,7 +16,7 @@ from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept import content as contents
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.kept.volume import lost_volume
-from claimwatch.remediate.manifests import Manifest, dig, is_deleted, name_of
+from claimwatch.remediate.manifests import Manifest, dig, hold_of, is_deleted, name_of
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.record import IN_ITS_WINDOW, Fate, SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
@@ -95,13 +95,20 @@ class SharedSnapshot(Kept):
             raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {record.snapshot} is no longer kept")
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
-        if record.snapshot:
-            await _let_go(cluster, record, await self.read(cluster, record))
+        """Deletes it, unless someone has come to hold it."""
+        read = await self.read(cluster, record) if record.snapshot else []
+        if any(hold_of(each, cluster.clock()) for each in read):
+            if content := _of_kind(read, CONTENTS.kind):
+                await contents.unlock(cluster, content, "Retain")
+        elif record.snapshot:
+            await _let_go(cluster, record, read)
         return True
 
     def is_left_behind(self, record: UndoRecord, known: Store) -> bool:
         snapshot = record.snapshot and known.get(SNAPSHOTS.key, record.namespace, record.snapshot)
         content = known.get(CONTENTS.key, "", _content_name(record, None))
+        if any(each and hold_on(each, record.changed) for each in (snapshot, content)):
+            return False
         left = (snapshot, content if content and mark_in(content.annotations) == record.id else None)
         return any(each and each.deleted is None for each in left)
 

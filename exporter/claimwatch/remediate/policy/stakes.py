@@ -28,6 +28,12 @@ def doomed_volumes(case: Case, view: View) -> list[Volume]:
     return [each for each in going if each is case.subject or first.get(each.name, each.policy) != "Retain"]
 
 
+def volumes_with_its_folder(case: Case, view: View) -> list[Volume]:
+    """Returns the volume of the shared claim on which a prune erases a folder, whatever its policy."""
+    shared = (each for each in case.named if isinstance(each, Claim) and each.volume)
+    return list(filter(None, (view.get(VOLUMES, "", each.volume) for each in shared)))
+
+
 def policy_before_quarantine(content: Content) -> str:
     return (mark_in(content.annotations) and content.annotations.get(ORIGINAL_POLICY)) or content.policy
 

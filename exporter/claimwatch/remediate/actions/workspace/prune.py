@@ -45,7 +45,7 @@ from claimwatch.remediate.policy.loose_ends import says_lifted
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.reads import Reader
-from claimwatch.remediate.record import SharedFiles, UndoRecord
+from claimwatch.remediate.record import SavedClaim, SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
 
 
@@ -130,8 +130,8 @@ class PruneWorkspace(Action):
         case = case._replace(also_held=case.also_held + backed_up)
         saved = record.shared_claim
         assert saved
-        # A restore brings back its own folder and no other, unless it brings back the whole disk.
-        if not (record.was_restored and (saved.volume or (claim and claim.uid == saved.uid))):
+        # A restore brings back its own folder, and the rest needs the snapshot only if the disk has gone.
+        if not (record.was_restored and _has_its_disk(claim, saved)):
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
             named = claim or msgspec.convert(saved.manifest, ClaimShape).record()
             case = case._replace(
@@ -210,6 +210,16 @@ class PruneWorkspace(Action):
         return await WorkspaceRestore(undo).run(record)
 
 
+def _is_whole(claim: Claim | None) -> bool:
+    return claim is not None and claim.phase == "Bound" and claim.deleted is None
+
+
+def _has_its_disk(claim: Claim | None, saved: SavedClaim) -> bool:
+    return (
+        claim is not None and _is_whole(claim) and claim.volume == dig(saved.manifest, "spec", "volumeName")
+    )
+
+
 def _who_wants_the_files(
     record: UndoRecord, shared: Claim, view: View, reading: Reading
 ) -> Iterator[Refusal]:
@@ -224,17 +234,18 @@ def _who_wants_the_files(
         yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
     files, saved = record.shared_files, record.shared_claim
     assert files and saved
-    if (claim := view.get(CLAIMS, record.namespace, files.claim)) and claim.uid == saved.uid:
+    if _has_its_disk(claim := view.get(CLAIMS, record.namespace, files.claim), saved):
         return
+
+    def has_lost_files(workspace: DevWorkspace) -> bool:
+        if not workspace.shares_storage:
+            return True
+        if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
+            return record.was_restored and not (_is_whole(claim) and (shared.created or 0) <= record.changed)
+        return not saved.volume and (workspace.created or 0) <= record.created
+
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
-    is_back = claim and claim.volume and claim.volume == dig(saved.manifest, "spec", "volumeName")
-    had_files = (
-        each
-        for each in workspaces
-        if each.has_shared_files and each.id != record.workspace_id
-        if not each.shares_storage or not (is_back or saved.volume or (each.created or 0) > record.created)
-    )
-    if names := [each.name for each in had_files]:
+    if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
         detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
         yield Refusal(Reason.IN_USE, detail)
     if not says_lifted(record.secret) and (hold := hold_of_value(files.hold, view.now)):

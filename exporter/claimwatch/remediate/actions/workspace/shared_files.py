@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.holds import direct_hold
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.units import parse_quantity
@@ -28,11 +29,14 @@ from claimwatch.remediate.manifests import (
     dig,
     hold_of,
     is_deleted,
+    labelling_of,
     name_of,
     uid_of,
 )
 from claimwatch.remediate.record import SavedClaim, SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Waiting
+
+_POD_STEM = 58  # of its Job's name
 
 
 class SharedStorage:
@@ -145,9 +149,15 @@ class SharedStorage:
         if not (side and record.brought_back(side)) or is_deleted(side):
             return
         volume = await cluster.reader.get(VOLUMES, "", dig(side, "spec", "volumeName") or "")
-        holders = (side, volume, await cluster.reader.get(NAMESPACES, "", record.namespace))
-        if any(hold_of(each, self._undo.hold_until) for each in holders):  # for longer than the restore's own
-            self._undo.tell(f"Claim {record.id} is left, for a hold. It has every workspace's files.")
+        namespace, now = await cluster.reader.get(NAMESPACES, "", record.namespace), cluster.clock()
+        # The restore itself holds the claim, and its volume has a copy of that.
+        held = any(hold_of(each, self._undo.hold_until) for each in (side, volume))
+        held |= any(direct_hold(labelling_of(each), now) for each in (volume, namespace) if each)
+        pods = (each for each in await cluster.fresh.pods(record.namespace) if record.id in each.claims)
+        if held or any(not each.name.startswith(record.id[:_POD_STEM]) for each in pods):
+            self._undo.tell(
+                f"Claim {record.id} is left, for a hold or a pod. It has every workspace's files."
+            )
             return
         # It has every workspace's files, so on a Retain class it must not outlive its claim.
         # Only a volume that was provisioned for it has its UID in the name.

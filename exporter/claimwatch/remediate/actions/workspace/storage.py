@@ -20,13 +20,13 @@ from claimwatch.platforms.devworkspace import (
     DevWorkspaces,
     GlobalConfig,
     mounts_by_label,
+    operators_names,
     would_mount,
 )
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
-_OPERATORS_OWN = ("cleanup-workspace", "async-storage")  # how the names of its other pods begin
 _WINDING_DOWN = 3600  # for the operator's last pod, after a stop or a delete
 _FINISHED: tuple[Index[Pod | Workload], ...] = (FINISHED_PODS, FINISHED_JOBS)
 
@@ -99,8 +99,7 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
         )
         if pruned and record.workspace and would_mount(record.workspace, shared):
             yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
-    ids = [each.id for each in workspaces.values() if each.id]
-    operators = (*ids, *_OPERATORS_OWN)
+    operators = operators_names(namespace, view)
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):

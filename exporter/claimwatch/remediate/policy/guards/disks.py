@@ -11,7 +11,13 @@ from claimwatch.remediate.annotations import NO_PROVISIONER, ORIGINAL_PROVISIONE
 from claimwatch.remediate.policy.case import PROOF, Case, Doubts
 from claimwatch.remediate.policy.guards.holds import require_no_hold
 from claimwatch.remediate.policy.reading import Reading, require_complete
-from claimwatch.remediate.policy.stakes import doomed_volumes, not_made_again, snapshots_of_disk, volumes_of
+from claimwatch.remediate.policy.stakes import (
+    doomed_volumes,
+    not_made_again,
+    snapshots_of_disk,
+    volumes_of,
+    volumes_with_its_folder,
+)
 from claimwatch.remediate.refusals import LASTING_DOUBTS, Reason, Refusal
 
 
@@ -45,7 +51,9 @@ def nothing_else_reaches_the_disks(case: Case, reading: Reading, view: View) -> 
 
 
 def no_other_cluster_may_have_the_disks(case: Case, reading: Reading, view: View) -> Doubts:
-    for volume in doomed_volumes(case, view):
+    # Once the folder is erased, only a snapshot that was taken here is at stake.
+    erased = [] if case.storage.files_on is None else volumes_with_its_folder(case, view)
+    for volume in doomed_volumes(case, view) + erased:
         if evidence := came_from_elsewhere(volume):
             detail = f"another cluster may use the disk of volume {volume.name}: {evidence}"
             yield Refusal(Reason.FROM_ELSEWHERE, detail)

@@ -13,11 +13,16 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
-from claimwatch.platforms.devworkspace import DevWorkspace, would_mount
+from claimwatch.platforms.devworkspace import DevWorkspace, operators_names, would_mount
 from claimwatch.remediate.policy.case import DELETED, PROOF, Case, Doubts
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
-from claimwatch.remediate.policy.stakes import not_made_again, snapshots_at_stake, volumes_of
+from claimwatch.remediate.policy.stakes import (
+    not_made_again,
+    snapshots_at_stake,
+    volumes_of,
+    volumes_with_its_folder,
+)
 from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import Reason, Refusal
 
@@ -45,6 +50,10 @@ def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubt
         *(Ref(VOLUMES.key, "", each.name) for each in volumes if each.phase != "Bound"),
     )
     revisions = sorted({revision for each in named for revision in known.naming.get(each, ())})
+    if shared := case.storage.files_on:
+        operators = tuple(f"{shared.namespace}/{each}" for each in operators_names(shared.namespace, view))
+        naming = known.naming.get(Ref(CLAIMS.key, shared.namespace, shared.name), ())
+        revisions += sorted(each for each in naming if not each.partition(" ")[2].startswith(operators))
     if reachable := list(filter(pods_can_reach, volumes)):
         revisions += (revision for revision, _ in reached_by(known.mounts, reachable))
     own = (
@@ -154,7 +163,7 @@ def no_script_starts_the_workspace(case: Case, reading: Reading, view: View) -> 
 
 
 def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> None:
-    for volume in volumes_of(case, view, only_going=True):
+    for volume in (*volumes_of(case, view, only_going=True), *volumes_with_its_folder(case, view)):
         if reading.mentions and (mention := reading.mentions.hints.in_classes.get(volume.name)):
             raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")
 
