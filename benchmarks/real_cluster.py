@@ -46,6 +46,8 @@ async def _create(session: aiohttp.ClientSession, group: list[Object]) -> None:
         body = msgspec.json.encode(item)
         for planned, real in real_uids.items():
             body = body.replace(f'"{planned}"'.encode(), f'"{real}"'.encode())
+        # The API server adds this one. A writer that brings it is copying an export.
+        body = body.replace(b'"kubernetes.io/pv-protection",', b"")
         created = msgspec.json.decode(await write(session, "POST", collection_path(item), body))
         real_uids[item["metadata"]["uid"]] = created["metadata"]["uid"]
         if "status" in item:
