@@ -314,3 +314,29 @@ def test_an_unknown_finalizer_on_a_volume_keeps_its_disk(site):
     assert run.left == dict.fromkeys(map(name_of, (early, late, claim)), "managed")
     assert site.files(claim) == files
     assert planned(site, policies.volumes(allow_managed=True)).steps[name_of(late)] == "purge"
+
+
+@pytest.mark.parametrize("words", [("apply",), ("apply", "--server-side", "--force-conflicts")])
+def test_an_applied_export_cannot_give_a_restored_claim_to_its_former_owner(site, words):
+    claim = site.tekton_claim(with_pod=False)
+    export = site.backup_of(claim)
+    clean(site, policies.orphans())
+    site.restore(claim)
+    assert "Leave out its ownerReferences" in refusal_of(site, export, *words)
+    owners = export["metadata"].pop("ownerReferences")
+    site.cluster.kubectl(*words, "-f-", stdin=yaml.safe_dump(export))
+    adopted = site.api.patch(site.api.reread(claim), {"metadata": {"ownerReferences": owners}})
+    assert adopted["metadata"]["ownerReferences"] == owners
+
+
+@pytest.mark.parametrize("kind", ["volume", "content"])
+def test_an_older_export_cannot_shorten_a_noted_hold(site, kind):
+    claim = site.claim()
+    bearer = site.volume(claim) if kind == "volume" else site.content(site.snapshot(claim))
+    exports = []
+    for hold in ("2040-01-01", "true"):
+        site.annotate(claim, {"claimwatch.io/keep": hold})
+        clean(site)
+        exports.append(site.backup_of(bearer))
+    assert "has noted a hold" in refusal_of(site, exports[0], "replace")
+    site.cluster.kubectl("replace", "-f-", stdin=yaml.safe_dump(exports[1]))

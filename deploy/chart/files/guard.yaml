@@ -14,9 +14,14 @@ validatingadmissionpolicies:
         || ((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/inherited-keep' in oldObject.metadata.annotations)
         && !((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/keep' in oldObject.metadata.annotations)
         && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || ((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-edition' in oldObject.metadata.annotations) && (oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-from' in oldObject.metadata.annotations) && oldObject.metadata.annotations['claimwatch.io/inherited-from']
+        != '' && !((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/keep' in oldObject.metadata.annotations)
+        && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || ((oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
         && 'claimwatch.io/restored-from' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/restored-from']
-        == oldObject.metadata.annotations['claimwatch.io/restored-from']))
+        == oldObject.metadata.annotations['claimwatch.io/restored-from'])) || (oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/former-owners' in oldObject.metadata.annotations)
       name: kept
     matchConstraints:
       matchPolicy: Equivalent
@@ -113,10 +118,33 @@ validatingadmissionpolicies:
       messageExpression: '''claimwatch has noted a doubt since this manifest was saved, and this would erase it.
         To lift it, first run `kubectl annotate vsc '' + oldObject.metadata.name + '' claimwatch.io/doubt-`'''
       reason: Forbidden
-    - expression: request.kind.kind != 'PersistentVolumeClaim' || !((oldObject != null && has(oldObject.metadata.annotations)
+    - expression: request.kind.kind != 'PersistentVolume' || !((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-edition' in oldObject.metadata.annotations) && (oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-from' in oldObject.metadata.annotations) && oldObject.metadata.annotations['claimwatch.io/inherited-from']
+        != '' && !((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/keep' in oldObject.metadata.annotations)
+        && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || object == null || ((object != null
+        && has(object.metadata.annotations) && 'claimwatch.io/inherited-edition' in object.metadata.annotations)
+        && int(object.metadata.annotations['claimwatch.io/inherited-edition']) >= int(oldObject.metadata.annotations['claimwatch.io/inherited-edition']))
+      messageExpression: '''claimwatch has noted a hold since this manifest was saved, and this would erase it.
+        To lift it, first run `kubectl annotate --overwrite pv '' + oldObject.metadata.name + '' claimwatch.io/keep=false`'''
+      reason: Forbidden
+    - expression: request.kind.kind != 'VolumeSnapshotContent' || !((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-edition' in oldObject.metadata.annotations) && (oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/inherited-from' in oldObject.metadata.annotations) && oldObject.metadata.annotations['claimwatch.io/inherited-from']
+        != '' && !((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/keep' in oldObject.metadata.annotations)
+        && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || object == null || ((object != null
+        && has(object.metadata.annotations) && 'claimwatch.io/inherited-edition' in object.metadata.annotations)
+        && int(object.metadata.annotations['claimwatch.io/inherited-edition']) >= int(oldObject.metadata.annotations['claimwatch.io/inherited-edition']))
+      messageExpression: '''claimwatch has noted a hold since this manifest was saved, and this would erase it.
+        To lift it, first run `kubectl annotate --overwrite vsc '' + oldObject.metadata.name + '' claimwatch.io/keep=false`'''
+      reason: Forbidden
+    - expression: request.kind.kind != 'PersistentVolumeClaim' || !(((oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
         && 'claimwatch.io/restored-from' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/restored-from']
-        == oldObject.metadata.annotations['claimwatch.io/restored-from'])) || !(has(object.metadata.ownerReferences)
+        == oldObject.metadata.annotations['claimwatch.io/restored-from'])) || ((oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/former-owners' in oldObject.metadata.annotations) && has(request.options) && has(request.options.fieldManager)
+        && request.options.fieldManager.startsWith('kubectl') && has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(new,
+        oldObject.metadata.annotations['claimwatch.io/former-owners'].contains(new.uid)))) || !(has(object.metadata.ownerReferences)
         && object.metadata.ownerReferences.exists(new, !has(oldObject.metadata.ownerReferences) || oldObject.metadata.ownerReferences.all(old,
         old.uid != new.uid)))
       messageExpression: '''claimwatch has restored claim '' + oldObject.metadata.name + '' since this manifest

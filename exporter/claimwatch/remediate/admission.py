@@ -10,7 +10,7 @@ from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import DOUBT, REBOUND_TO, VOLUMES
-from claimwatch.remediate.annotations import DOUBT_NOTED, INHERITED_FROM
+from claimwatch.remediate.annotations import DOUBT_NOTED, FORMER_OWNERS, INHERITED_EDITION, INHERITED_FROM
 from claimwatch.remediate.manifests import ADMISSION_BINDINGS, ADMISSION_POLICIES, Manifest, dig, is_deleted
 from claimwatch.remediate.reads import Reader
 
@@ -58,9 +58,19 @@ _CHANGES_CLAIM = "has(oldObject.spec.claimRef) && has(object.spec.claimRef) && (
         for key in ("uid", "name", "namespace")
     )
 )
-_IS_HELD = (
-    f"({_has('oldObject', INHERITED_KEEP)} && !({_has('oldObject', KEEP)}"
-    f" && oldObject.metadata.annotations['{KEEP}'] == 'false'))"
+_IS_LIFTED = f"({_has('oldObject', KEEP)} && oldObject.metadata.annotations['{KEEP}'] == 'false')"
+_IS_HELD = f"({_has('oldObject', INHERITED_KEEP)} && !{_IS_LIFTED})"
+_EDITION = f"metadata.annotations['{INHERITED_EDITION}']"
+_HAS_NOTED_HOLDS = (
+    f"({_has('oldObject', INHERITED_EDITION)} && {_has('oldObject', INHERITED_FROM)}"
+    f" && oldObject.metadata.annotations['{INHERITED_FROM}'] != '' && !{_IS_LIFTED})"
+)
+# An apply merges annotations, so it forgets nothing. A controller that adopts the claim is alive.
+_KUBECTL_GIVES_FORMER_OWNER = (
+    f"({_has('oldObject', FORMER_OWNERS)} && has(request.options) && has(request.options.fieldManager)"
+    " && request.options.fieldManager.startsWith('kubectl') && has(object.metadata.ownerReferences)"
+    " && object.metadata.ownerReferences.exists(new, "
+    f"oldObject.metadata.annotations['{FORMER_OWNERS}'].contains(new.uid)))"
 )
 _FORGETS_RESTORE = _forgets(RESTORED_FROM)
 _GAINS_OWNER = (
@@ -110,9 +120,20 @@ _VALIDATIONS = [
         )
         for each in (VOLUMES, CONTENTS)
     ),
+    *(
+        _refuses_unless(
+            f"!{_HAS_NOTED_HOLDS} || object == null"
+            f" || ({_has('object', INHERITED_EDITION)}"
+            f" && int(object.{_EDITION}) >= int(oldObject.{_EDITION}))",
+            "claimwatch has noted a hold since this manifest was saved, and this would erase it. To lift it,"
+            f" first run `kubectl annotate --overwrite {each.shown_as} %s {KEEP}=false`",
+            each.kind,
+        )
+        for each in (VOLUMES, CONTENTS)
+    ),
     # An export with no UID replaces the restored claim, and names an owner that is gone.
     _refuses_unless(
-        f"!{_FORGETS_RESTORE} || !({_GAINS_OWNER})",
+        f"!({_FORGETS_RESTORE} || {_KUBECTL_GIVES_FORMER_OWNER}) || !({_GAINS_OWNER})",
         "claimwatch has restored claim %s since this manifest was saved, and under its old owner Kubernetes"
         " would delete it. Leave out its ownerReferences",
         CLAIMS.kind,
@@ -130,7 +151,17 @@ _POLICY = {
     "matchConditions": [
         {
             "name": "kept",
-            "expression": " || ".join((_IS_MARKED, _IN_DOUBT, _WAS_REBOUND, _IS_HELD, _FORGETS_RESTORE)),
+            "expression": " || ".join(
+                (
+                    _IS_MARKED,
+                    _IN_DOUBT,
+                    _WAS_REBOUND,
+                    _IS_HELD,
+                    _HAS_NOTED_HOLDS,
+                    _FORGETS_RESTORE,
+                    _has("oldObject", FORMER_OWNERS),
+                )
+            ),
         }
     ],
     "validations": _VALIDATIONS,

@@ -19,6 +19,7 @@ TOUCHED = "claimwatch.io/touched"
 LEAVING = "claimwatch.io/leaving"  # the mark, between the two writes that end a quarantine
 DOUBT_NOTED = "claimwatch.io/doubt-noted"
 FORMER_OWNERS = "claimwatch.io/former-owners"  # their UIDs, on what a restore has brought back
+INHERITED_EDITION = "claimwatch.io/inherited-edition"  # counts the changes to the next
 INHERITED_FROM = "claimwatch.io/inherited-from"  # each hold that it has a copy of, as UID=end
 # A quarantine from before the guard has this in place of its provisioner's name, and that in the other.
 ORIGINAL_PROVISIONER = "claimwatch.io/original-provisioner"

@@ -24,6 +24,8 @@ from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, VOLUMES
 from claimwatch.platforms.gitpod import GITPOD_FINALIZER
 from claimwatch.remediate.annotations import (
     DOUBT_NOTED,
+    INHERITED_EDITION,
+    INHERITED_FROM,
     LEAVING,
     NO_PROVISIONER,
     ORIGINAL_PROVISIONER,
@@ -72,10 +74,8 @@ class Writer:
 
     async def amend(self, resource: Resource[Record], read: Manifest, changes: Manifest) -> Manifest:
         metadata = changes.get("metadata", {}) | {"resourceVersion": _version(read)}
-        if metadata.get("annotations", {}).get(
-            DOUBT
-        ):  # by which the guard tells an older backup from a person
-            metadata["annotations"] = {**metadata["annotations"], DOUBT_NOTED: _version(read)}
+        if annotations := metadata.get("annotations"):
+            metadata["annotations"] = {**annotations, **_marks_of_age(read, annotations)}
         body = changes | {"metadata": metadata}
         return await self._send("PATCH", _path(resource, read), body, "application/merge-patch+json")
 
@@ -239,3 +239,12 @@ def _version(manifest: Manifest) -> str:
     if not version:
         raise AssertionError("an empty resourceVersion would make the write unconditional")
     return version
+
+
+def _marks_of_age(read: Manifest, annotations: Mapping[str, str | None]) -> dict[str, str]:
+    """Returns the annotations by which the guard tells an older backup from a person's edit."""
+    marks = {DOUBT_NOTED: _version(read)} if annotations.get(DOUBT) else {}
+    if annotations.get(INHERITED_FROM):
+        edition = annotations_of(read).get(INHERITED_EDITION, "")
+        marks[INHERITED_EDITION] = str(int(edition) + 1 if edition.isdecimal() else 1)
+    return marks
