@@ -20,9 +20,9 @@ def database(site, claim, namespace=None):
     return site.api.create(objects.build("Database", "main", namespace or site.namespace, spec=spec))
 
 
-def let_search_databases(site):
-    site.api.grant(site.user, DATABASES)
-    eventually(lambda: site.api.may(site.user, "list", "undeclared.example.com", "databases"))
+def let_search_databases(site, user=None):
+    site.api.grant(user := user or site.user, DATABASES)
+    eventually(lambda: site.api.may(user, "list", "undeclared.example.com", "databases"))
 
 
 def previewed(site, tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from claimwatch.model.errors import ClaimwatchError
+from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from claimwatch.remediate.restore import take_back, work_of
 from tests.lab import claimwatch, objects
@@ -93,6 +94,46 @@ def test_an_overruled_doubt_covers_neither_another_lookalike_nor_a_snapshots_hol
     assert clean(site).left == {"shared": "may_be_shared", "held": "held"}
     site.wait_until_destroyed(plain)
     assert [site.files(shared), site.files(held)] == files
+
+
+@pytest.mark.parametrize("kind", ["claim", "volume", "snapshot"])
+def test_an_outsiders_finalizer_puts_off_the_purge_unless_the_person_saw_it(site, kind):
+    def subject_and_kept(name):
+        claim = site.claim(storage_class=site.retaining if kind == "volume" else None)
+        if kind == "snapshot":
+            snapshot = site.snapshot(claim, name)
+            return snapshot, site.content(snapshot)
+        volume = site.volume(claim)
+        if kind == "volume":
+            site.drop(claim)
+        return volume if kind == "volume" else claim, volume
+
+    def add_finalizer(kept):
+        others = site.api.reread(kept)["metadata"].get("finalizers", ())
+        site.api.set_finalizers(site.api.reread(kept), [*others, "example.com/export"])
+
+    (seen, kept_before), (unseen, kept_later) = map(subject_and_kept, ("seen", "unseen"))
+    add_finalizer(kept_before)
+    remove(site, seen, unseen)
+    add_finalizer(kept_later)
+    site.clock.advance("7d1m")
+    run = planned(site, policies.orphans())
+    assert (run.steps, run.left) == ({name_of(seen): "purge"}, {name_of(unseen): "managed"})
+
+
+@pytest.mark.parametrize("first", ["until tomorrow", "for good"])
+def test_an_overruled_hold_on_a_snapshots_disk_does_not_cover_a_later_one(site, first):
+    claims = [site.claim() for _ in range(2)]
+    snapshots = [site.snapshot(claim, name) for claim, name in zip(claims, ("later", "same"), strict=True)]
+    for claim in claims:
+        site.annotate(claim, {KEEP: "true" if first == "for good" else format_time(site.clock() + 86400)})
+    remove(site, *snapshots)
+    site.clock.advance("7d1m")
+    site.annotate(
+        site.volume(claims[0]) if first == "for good" else claims[0], {"example.com/legal-hold": "true"}
+    )
+    run = planned(site, policies.orphans())
+    assert (run.steps, run.left) == ({"same": "purge"}, {"later": "held"})
 
 
 def test_a_doubt_that_the_plan_did_not_show_keeps_the_claim(site):

@@ -9,7 +9,7 @@ from claimwatch.model.units import format_time
 from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
-from tests.lab.api import unique
+from tests.lab.api import account_user, unique
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
@@ -381,8 +381,10 @@ def test_a_custom_object_keeps_the_snapshot_after_a_restore(site, install, besid
     assert at_the_windows_end(site) == ("in_use" if named else "purge")
 
 
-@pytest.mark.parametrize("keeper", ["a hold", "a short hold", "a pod", None])
-def test_a_hold_or_a_pod_keeps_the_claim_from_which_a_restore_copies(site, beside, keeper):
+@pytest.mark.parametrize(
+    "keeper", ["a hold", "a short hold", "a pod", "CronJob", "clone", "Database", "its class", None]
+)
+def test_any_user_keeps_the_claim_from_which_a_restore_copies(site, install, beside, keeper):
     site.kubelet.failing = True
     with pytest.raises(CannotRestore, match="the copy failed"):
         site.restore(beside[0])
@@ -391,6 +393,15 @@ def test_a_hold_or_a_pod_keeps_the_claim_from_which_a_restore_copies(site, besid
     site.annotate(site.volume(side), {KEEP: holds.get(keeper)})
     if keeper == "a pod":
         site.pod(side, "Running")
+    elif keeper in ("CronJob", "clone"):
+        _name_the_claim(site, install, side, keeper)
+    elif keeper == "Database":
+        install(keeper)
+        let_search_databases(site, account_user("person", site.state))
+        database(site, side)
+    elif keeper == "its class":
+        held = site.api.create(objects.storage_class(unique("held"), "lab", annotations={KEEP: "true"}))
+        site.api.patch(site.volume(side), {"spec": {"storageClassName": name_of(held)}})
     site.restore(beside[0], without_files=True)
     left = site.api.reread(side)
     assert bool(left and "deletionTimestamp" not in left["metadata"]) == bool(keeper)
@@ -429,8 +440,13 @@ def test_no_folder_is_erased_on_a_disk_that_something_else_may_need(site, user, 
     assert run.steps | run.left == {"old": outcome}
 
 
-@pytest.mark.parametrize("held", [True, False])
-def test_a_rollback_leaves_a_snapshot_that_someone_holds(site, held):
+def _restore_from(site, snapshot):
+    source = {"apiGroup": "snapshot.storage.k8s.io", "kind": snapshot["kind"], "name": name_of(snapshot)}
+    return site.api.create(objects.claim("copy", site.namespace, "absent", dataSource=source))
+
+
+@pytest.mark.parametrize("keeper", ["a hold", "a Pending claim", "a finalizer", None])
+def test_a_rollback_leaves_a_snapshot_that_someone_wants(site, keeper):
     old, _ = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
     clean(site, SNAPSHOTS)
     site.clock.advance("3d1m")
@@ -439,11 +455,38 @@ def test_a_rollback_leaves_a_snapshot_that_someone_holds(site, held):
     site.driver.failing.clear()
     (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
     eventually(lambda: site.api.reread(snapshot)["status"].get("readyToUse"))
-    site.annotate(snapshot, {KEEP: str(held)})
+    site.annotate(snapshot, {KEEP: str(keeper == "a hold")})
+    if keeper == "a Pending claim":
+        _restore_from(site, snapshot)
+    elif keeper == "a finalizer":
+        site.api.set_finalizers(site.api.reread(snapshot), ["example.com/export"])
     site.operator.start(old)
     for _ in range(2):
         site.clock.advance("1h")
         clean(site, SNAPSHOTS)
     left = site.api.reread(snapshot)
-    assert bool(left and "deletionTimestamp" not in left["metadata"]) == held
+    assert bool(left and "deletionTimestamp" not in left["metadata"]) == bool(keeper)
     assert site.stages(old) == ["abandoned"]
+
+
+@pytest.mark.parametrize(
+    ("keeper", "outcome"), [("Database", "in_use"), ("a claim", "in_use"), (None, "purge")]
+)
+def test_whoever_names_a_prunes_deleted_snapshot_keeps_its_content(site, install, beside, keeper, outcome):
+    snapshot = beside[3]
+    site.api.delete(snapshot)
+    site.api.wait_until_gone(snapshot)
+    if keeper == "Database":
+        install(keeper)
+        let_search_databases(site)
+        database(site, snapshot)
+    elif keeper:
+        _restore_from(site, snapshot)
+    assert at_the_windows_end(site) == outcome
+
+
+@pytest.mark.parametrize("finalizer", ["example.com/export", None])
+def test_an_outsiders_finalizer_keeps_a_prunes_snapshot(site, beside, finalizer):
+    if finalizer:
+        site.api.set_finalizers(site.api.reread(beside[3]), [finalizer])
+    assert at_the_windows_end(site) == ("managed" if finalizer else "purge")

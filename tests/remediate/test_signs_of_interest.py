@@ -1286,3 +1286,26 @@ def test_a_claim_that_a_pruned_workspaces_template_names_stays_while_that_can_co
     site.clock.advance("7d1m")
     run = planned(site, *rules)
     assert (run.steps, run.left) == ({"plain": "purge"}, {"named": "volume_busy"})
+
+
+def test_a_workspaces_notice_starts_again_if_its_claim_is_made_again(site):
+    renewed, _ = (site.workspace(name=name) for name in ("renewed", "same"))
+    clean(site, policies.stale())
+    claim = site.operator.claim(renewed)
+    site.api.delete(claim)
+    site.api.wait_until_gone(claim)
+    same = {key: claim["metadata"].get(key, {}) for key in ("labels", "ownerReferences")}
+    site.claim(name_of(claim), size=claim["spec"]["resources"]["requests"]["storage"], **same)
+    site.clock.advance("3d1m")
+    assert planned(site, policies.stale()).steps == {"renewed": "notice", "same": "remove"}
+
+
+def test_a_claim_has_not_been_idle_for_longer_than_it_has_existed(site, install):
+    install("Workflow")
+    rule = policies.parked("run_ended", after="14d")
+    spec, status = {"volumes": objects.pod_spec(["data"])["volumes"]}, {"finishedAt": objects.ago(days=20)}
+    site.api.create(objects.build("Workflow", "train", site.namespace, spec=spec, status=status))
+    site.claim("data")
+    assert planned(site, rule).left == {"data": "too_early"}
+    site.clock.advance("14d1m")
+    assert planned(site, rule).steps == {"data": "notice"}

@@ -46,3 +46,18 @@ earlier chart do not name these groups. Only a real cluster lists kinds among it
 {{- define "claimwatch.clusterReadRules" -}}
 {{- include "claimwatch.readRules" (list . "cluster") -}}
 {{- end -}}
+
+{{/* To search the kinds that no watch reads for a claim's name. */}}
+{{- define "claimwatch.searchRules" -}}
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [controllerrevisions]
+  verbs: [list]
+{{- with .Values.remediator.searchGroups }}
+- apiGroups: {{ toJson . }}
+  resources: ["*"]
+  verbs: [list]
+{{- end }}
+{{- end -}}

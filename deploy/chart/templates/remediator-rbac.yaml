@@ -59,19 +59,7 @@ rules:
     resourceNames: [{{ $part.metadata.name }}]
     verbs: [get]
   {{- end }}
-  # To search them for a claim's name.
-  - apiGroups: [""]
-    resources: [podtemplates]
-    verbs: [list]
-  - apiGroups: [apps]
-    resources: [controllerrevisions]
-    verbs: [list]
-  {{- with .Values.remediator.searchGroups }}
-  # To search their objects for a claim's name.
-  - apiGroups: {{ toJson . }}
-    resources: ["*"]
-    verbs: [list]
-  {{- end }}
+  {{- include "claimwatch.searchRules" . | nindent 2 }}
   {{- if .Values.remediator.allowPodPatch }}
   - apiGroups: [""]
     resources: [pods]
@@ -157,17 +145,18 @@ metadata:
   name: {{ printf "%s-restorer" (include "claimwatch.qualifiedName" .) | quote }}
   labels: {{- include "claimwatch.labels" . | nindent 4 }}
 rules:
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [get]
+  # To see whether anything else wants a disk, or the claim from which shared files are copied.
+  {{- include "claimwatch.clusterReadRules" . | nindent 2 }}
+  {{- include "claimwatch.namespacedReadRules" . | nindent 2 }}
+  {{- include "claimwatch.searchRules" . | nindent 2 }}
   - apiGroups: [""]
     resources: [persistentvolumes]
-    verbs: [get, list, patch]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, create, patch, delete]
+    verbs: [create, patch, delete]
   - apiGroups: [""]
-    resources: [pods, resourcequotas]
+    resources: [resourcequotas]
     verbs: [list]
   - apiGroups: [""]
     resources: [events]
@@ -187,23 +176,6 @@ rules:
     verbs: [get, list, create, patch, delete]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotclasses]
-    verbs: [get]
-  # To see whether a workload has come to mount its disk, or Argo CD would prune a restored claim.
-  - apiGroups: [""]
-    resources: [replicationcontrollers]
-    verbs: [list]
-  - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
-    verbs: [list]
-  - apiGroups: [batch]
-    resources: [cronjobs, jobs]
-    verbs: [list]
-  - apiGroups: [argoproj.io]
-    resources: [applications]
-    verbs: [list]
-  # To see whether Tekton would delete a restored claim again.
-  - apiGroups: [tekton.dev]
-    resources: [pipelineruns]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

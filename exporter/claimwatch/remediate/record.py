@@ -158,6 +158,7 @@ class SharedFiles(msgspec.Struct, frozen=True):
     snapshot_fate: Fate | None = None
     snapshot_data: str = ""
     snapshot_content: str = ""
+    content_uid: str = ""
     hold: str | None = None  # the end of the claim's or its volume's, as last seen: it would vanish with them
 
 

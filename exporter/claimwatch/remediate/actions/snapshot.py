@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from claimwatch.diagnose.backups import content_of, source_of, twins_of
 from claimwatch.diagnose.disks import may_be_of
 from claimwatch.diagnose.finalizers import outsiders_finalizers
-from claimwatch.diagnose.keepers import is_looked_after, who_keeps
+from claimwatch.diagnose.keepers import is_looked_after
 from claimwatch.diagnose.life import last_restored
 from claimwatch.diagnose.managers import KUBECTL_KEYS, manager_in
 from claimwatch.diagnose.view import View
@@ -24,13 +24,12 @@ from claimwatch.model.snapshots import (
     SNAPSHOTS,
     SNAPSHOTS_BY_CLAIM,
     SOURCE_CLAIM,
-    WAITING_SNAPSHOTS,
     Content,
     Snapshot,
     SnapshotShape,
 )
 from claimwatch.model.units import format_time
-from claimwatch.model.verdicts import Cause, Finding, State
+from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.actions.action import Action, AfterDelete
 from claimwatch.remediate.annotations import mark_in
@@ -42,13 +41,13 @@ from claimwatch.remediate.manifests import Manifest, dig, for_saving, labelling_
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import BY_HAND, Rule
+from claimwatch.remediate.policy.snapshots import with_snapshot
 from claimwatch.remediate.policy.stakes import policy_before_quarantine
 from claimwatch.remediate.reads import Reader
 from claimwatch.remediate.record import SavedDisk, UndoRecord
 from claimwatch.remediate.refusals import Moment, Reason, Refusal
 
 _SOURCE_GONE = "unused/source_gone"
-_RESTORED_BY_VELERO = "velero.io/restore-name"
 _CONTENT = SnapshotContent()
 
 
@@ -85,8 +84,10 @@ class ReclaimSnapshot(Action):
         if content is None or mark_in(content.annotations) != record.id or content.deleted is not None:
             return case  # the purge has nothing left to take
         case = _with_reasons(case, former, content, view, reading, by_hand=record.rule == BY_HAND)
-        if content.snapshot != (record.namespace, record.name) or content.snapshot_uid != record.uid:
-            taken = Refusal(Reason.IN_USE, f"content {content.name} has been given to another snapshot")
+        if content.snapshot_uid != record.uid:
+            taken = Refusal(
+                Reason.IN_USE, f"content {content.name} is no longer bound to the removed snapshot"
+            )
             return case._replace(objections=(taken,))
         namesake = view.get(SNAPSHOTS, record.namespace, record.name)
         if namesake and namesake.uid != record.uid and record.restore_as is None:
@@ -151,7 +152,7 @@ def _with_reasons(
 ) -> Case:
     """Adds what speaks against the removal and the purge alike."""
     newer = len(list(islice(_newer_copies(snapshot, content, view), case.rule.keep_newest)))
-    objections, doubts = list(_users(snapshot, content, view, reading)), []
+    objections, doubts = [], []
     if snapshot.claim and newer < case.rule.keep_newest:
         detail = f"the rule keeps the newest {case.rule.keep_newest} of claim {snapshot.claim}"
         objections.append(Refusal(Reason.AMONG_NEWEST, detail))
@@ -163,61 +164,10 @@ def _with_reasons(
         if gone and (warned or not _has_lasting_copy(snapshot, content, view, reading)):
             detail = f"claim {snapshot.claim} is gone, and this may be the last copy of its files"
             doubts.append(Refusal(Reason.LAST_COPY, detail))
-        doubts += _from_elsewhere(content, case.record.other_disks[0].uid if case.record else "")
     view.get(CLAIMS, snapshot.namespace, snapshot.claim)
-    return case._replace(
-        also_held=(content,), named=(snapshot,), objections=tuple(objections), doubts=tuple(doubts)
-    )
-
-
-def with_shared_snapshot(
-    case: Case, record: UndoRecord, content: Content, view: View, reading: Reading
-) -> Case:
-    """Adds what speaks against the purge of the snapshot that a prune took."""
-    snapshot = view.get(SNAPSHOTS, record.namespace, record.snapshot or "")
-    if snapshot:  # the record that keeps it is the one that ends
-        snapshot = replace(snapshot, labels={k: v for k, v in snapshot.labels.items() if k != RECORD_LABEL})
-    doubts = _from_elsewhere(content) if policy_before_quarantine(content) != "Retain" else ()
-    objections = _users(snapshot, content, view, reading, own_twin=record.id)
-    return case._replace(
-        named=(*case.named, snapshot) if snapshot else case.named,
-        objections=(*case.objections, *objections),
-        doubts=(*case.doubts, *doubts),
-    )
-
-
-def _from_elsewhere(content: Content, first_uid: str = "") -> Iterator[Refusal]:
-    """Doubts a content that is a copy. `first_uid` is the one that a record has for it, if any."""
-    if content.imported and (not content.volume_handle or _RESTORED_BY_VELERO in content.labels):
-        how = "imported"
-    elif first_uid not in ("", content.uid):
-        how = "made again, as a restore from a backup does"
-    else:
-        return
-    yield Refusal(
-        Reason.FROM_ELSEWHERE, f"content {content.name} was {how}, so another cluster may use its data"
-    )
-
-
-def _users(
-    snapshot: Snapshot | None, content: Content, view: View, reading: Reading, own_twin: str = ""
-) -> Iterator[Refusal]:
-    """Yields an objection for whatever wants the content's data."""
-    wanted, left_behind = who_keeps(snapshot, content, view, reading.diagnoser.context)
-    if wanted and wanted.cause is Cause.HELD:
-        yield Refusal(Reason.HELD, wanted.evidence[0])
-        # A user behind the hold still starts the window again.
-        wanted = who_keeps(snapshot, content, reading.view_without_holds(), reading.diagnoser.context).wanted
-    if wanted:
-        yield Refusal(Reason.IN_USE, wanted.evidence[0])
-    for unknown in (each for each in left_behind if each.state is State.UNKNOWN):
-        yield Refusal(Reason.SOURCE_DOWN, unknown.evidence[0])
-    for twin in (each for each in twins_of(content, view) if each.name != own_twin):
-        yield Refusal(Reason.IN_USE, f"its data is also that of content {twin.name}")
-    # Past the view, which would find a reading of one namespace incomplete. A plan reads them all.
-    for place in reading.store.index(WAITING_SNAPSHOTS, "").get(content.name, ()):
-        if place != "/".join(content.snapshot):  # which is the snapshot itself, or a namesake
-            yield Refusal(Reason.IN_USE, f"snapshot {place} asks for content {content.name}")
+    case = case._replace(deleted=(), objections=tuple(objections), doubts=tuple(doubts))
+    first_uid = case.record.other_disks[0].uid if case.record else ""
+    return with_snapshot(case, snapshot, content, view, reading, first_uid=first_uid)
 
 
 def _newer_copies(snapshot: Snapshot, content: Content, view: View) -> Iterator[tuple[Snapshot, Content]]:

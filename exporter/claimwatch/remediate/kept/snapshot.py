@@ -2,12 +2,14 @@
 
 import math
 
+import msgspec
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
+from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import ORIGINAL_POLICY, hold_on
-from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM
+from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM, SnapshotShape
 from claimwatch.model.text import excerpt
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import DOUBT, VOLUMES
@@ -16,8 +18,12 @@ from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept import content as contents
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.kept.volume import lost_volume
-from claimwatch.remediate.manifests import Manifest, dig, hold_of, is_deleted, name_of
+from claimwatch.remediate.manifests import Manifest, dig, is_deleted, name_of, uid_of
+from claimwatch.remediate.policy.case import Case
+from claimwatch.remediate.policy.guards import keeper_of_spare, spare_case
+from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
+from claimwatch.remediate.policy.snapshots import with_snapshot
 from claimwatch.remediate.record import IN_ITS_WINDOW, Fate, SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
 from claimwatch.remediate.writes import Conflict
@@ -59,6 +65,22 @@ def is_usable(cluster: Cluster, snapshot: Manifest | None) -> bool:
     return record is not None and record.usable
 
 
+def with_shared_snapshot(case: Case, record: UndoRecord, view: View, reading: Reading) -> Case:
+    """Puts a prune's snapshot before the guards, by its name alone if only its content is left."""
+    assert record.shared_files and record.snapshot
+    snapshot = view.get(SNAPSHOTS, record.namespace, record.snapshot)
+    content = view.get(
+        CONTENTS, "", record.shared_files.snapshot_content or (snapshot.content if snapshot else "")
+    )
+    if snapshot is None and content and mark_in(content.annotations) == record.id:
+        snapshot = msgspec.convert({"metadata": snapshot_metadata(record)}, SnapshotShape).record()
+    case = case._replace(also_held=(*case.also_held, view.get(CONTENTS, "", record.id)))
+    if snapshot is None:
+        return case
+    first_uid = record.shared_files.content_uid
+    return with_snapshot(case, snapshot, content, view, reading, first_uid=first_uid, taken_for=record)
+
+
 class SharedSnapshot(Kept):
     def rights(self, rule: Rule | None, record: UndoRecord | None) -> Rights:
         wanted = (record and record.snapshot) or (rule and rule.snapshot_class)
@@ -95,19 +117,25 @@ class SharedSnapshot(Kept):
             raise Refusal(Reason.SNAPSHOT_FAILED, f"snapshot {record.snapshot} is no longer kept")
 
     async def give_back(self, cluster: Cluster, record: UndoRecord) -> bool:
-        """Deletes it, unless someone has come to hold it."""
-        read = await self.read(cluster, record) if record.snapshot else []
-        if any(hold_of(each, cluster.clock()) for each in read):
-            if content := _of_kind(read, CONTENTS.kind):
-                await contents.unlock(cluster, content, "Retain")
-        elif record.snapshot:
+        """Deletes it, unless someone has come to want it. A later run tries again if that cannot be told."""
+        if record.snapshot is None:
+            return True
+        read, reading = await self.read(cluster, record), await cluster.fresh.of_namespace(record.namespace)
+        case = with_shared_snapshot(spare_case(record), record, view := reading.view(), reading)
+        if (keeper := keeper_of_spare(case, reading, view)) is None:
             await _let_go(cluster, record, read)
+        elif keeper.reason is not Reason.SOURCE_DOWN:
+            name = _content_name(record, _of_kind(read, SNAPSHOTS.kind))
+            if content := await cluster.reader.get(CONTENTS, "", name):
+                await contents.unlock(cluster, content, "Retain", keeper)
         return True
 
     def is_left_behind(self, record: UndoRecord, known: Store) -> bool:
         snapshot = record.snapshot and known.get(SNAPSHOTS.key, record.namespace, record.snapshot)
-        content = known.get(CONTENTS.key, "", _content_name(record, None))
-        if any(each and hold_on(each, record.changed) for each in (snapshot, content)):
+        content = known.get(
+            CONTENTS.key, "", _content_name(record, None) or (snapshot.content if snapshot else "")
+        )
+        if content and DOUBT in content.annotations and mark_in(content.annotations) is None:
             return False
         left = (snapshot, content if content and mark_in(content.annotations) == record.id else None)
         return any(each and each.deleted is None for each in left)
@@ -223,4 +251,5 @@ def _with_fate(files: SharedFiles, content: Manifest) -> SharedFiles:
     """Notes whether the data will go with the snapshot."""
     fate = Fate.STAYS if contents.first_policy(content) == "Retain" else Fate.FREED
     data, name = contents.data_of(content), name_of(content)
-    return replace(files, snapshot_fate=fate, snapshot_data=data, snapshot_content=name)
+    uid = files.content_uid or uid_of(content)
+    return replace(files, snapshot_fate=fate, snapshot_data=data, snapshot_content=name, content_uid=uid)

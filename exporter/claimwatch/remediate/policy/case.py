@@ -7,7 +7,7 @@ from claimwatch.diagnose.storage import Storage
 from claimwatch.model.claims import Claim
 from claimwatch.model.pods import Pod
 from claimwatch.model.records import Labelled
-from claimwatch.model.snapshots import Content
+from claimwatch.model.snapshots import Content, Snapshot
 from claimwatch.model.verdicts import Cause
 from claimwatch.model.volumes import Volume
 from claimwatch.remediate.annotations import mark_in
@@ -20,6 +20,8 @@ Doubts = Iterator[Refusal]
 PROOF = ("orphaned/", "terminating/")
 # A run may hand its claim on to a workload before it ends, so only a delete overrules what a workload says.
 DELETED = "terminating/"
+# In place of a verdict: claimwatch made this copy for its own use, and needs it no more.
+SPARE = "spare"
 
 
 class Case(NamedTuple):
@@ -49,11 +51,18 @@ class Case(NamedTuple):
         return self.storage.owned + self.storage.shared
 
     @property
+    def snapshots(self) -> tuple[Snapshot, ...]:
+        return tuple(each for each in self.named if isinstance(each, Snapshot))
+
+    @property
+    def contents(self) -> tuple[Content, ...]:
+        return tuple(each for each in self.also_held if isinstance(each, Content))
+
+    @property
     def kept(self) -> tuple[Volume | Content, ...]:
         """What its record has in quarantine, now that the object is gone."""
         own = self.record.id if self.record and self.record.keep_until else ""
-        contents = (each for each in self.also_held if isinstance(each, Content))
-        marked = (each for each in contents if mark_in(each.annotations) == own)
+        marked = (each for each in self.contents if mark_in(each.annotations) == own)
         return (*(volume for _, volume in self.released), *marked)
 
     @property

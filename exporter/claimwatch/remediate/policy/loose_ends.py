@@ -13,6 +13,7 @@ from claimwatch.model.holds import (
     INHERITED_REASON,
     KEEP,
     KEEP_UNTIL,
+    Hold,
     hold_of_value,
     hold_on,
 )
@@ -67,12 +68,19 @@ def changes_to_copy(
     return changes | ({KEEP: None} if _lifted_others(bearer, ends) else {})
 
 
-def source_is_held(content: Content, volumes: Iterable[Volume], reading: Reading) -> bool:
-    """Says whether the volume that it was taken of has a hold, or had one when it was last seen."""
-    sources = (each for each in volumes if each.handle_name == content.volume_handle)
+def holds_on_source(content: Content, volumes: Iterable[Volume], reading: Reading) -> list[Hold]:
+    """Returns the holds that the volume of which it was taken has, or had when it was last seen."""
+    sources = [each for each in volumes if each.handle_name == content.volume_handle]
     ends = _ends_of_source(content, sources, reading)
-    lifted = says_lifted(content) and not _lifted_others(content, ends)
-    return not lifted and any(hold_of_value(end, reading.now) for end in ends.values())
+    if says_lifted(content) and not _lifted_others(content, ends):
+        return []
+    for volume in (with_current_holds(each, reading) for each in sources):  # each holder's counts by itself
+        own = hold_on(
+            replace(volume, annotations={**volume.annotations, INHERITED_KEEP: "false"}), reading.now
+        )
+        copies = {} if says_lifted(volume) else copied_holds(volume)
+        ends = ends | copies | {volume.uid: own.as_value if own else "false"}
+    return list(filter(None, (hold_of_value(end, reading.now) for end in sorted(ends.values()))))
 
 
 def _lifted_others(bearer: Labelled, ends: Mapping[str, str]) -> bool:

@@ -27,8 +27,9 @@ from claimwatch.model.workloads import STATEFULSETS_BY_PREFIX, ControllerRevisio
 from claimwatch.monitor.survey import Survey
 from claimwatch.platforms.tekton import PIPELINE_RUN_LABEL
 from claimwatch.remediate.annotations import mark_in
+from claimwatch.remediate.manifests import Manifest
 from claimwatch.remediate.policy.waits import Timers
-from claimwatch.remediate.record import UndoRecord
+from claimwatch.remediate.record import COMING_BACK, RESTORABLE, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
 
 _LONGEST_STEM = 58  # of a generated name
@@ -175,6 +176,13 @@ class Reading:
     def but_for_holds(self, ref: Ref) -> Finding | None:
         """Returns the finding that the object would have if nothing held it. Never act on that."""
         return self.diagnoser.diagnose(self.store, ref, self.view_without_holds())
+
+    def pruned_workspaces(self, namespace: str, *, but: str) -> Iterator[tuple[UndoRecord, Manifest]]:
+        """Yields those that can still come back, but for the one with that UID."""
+        for record in self.records:
+            others = record.namespace == namespace and record.uid != but
+            if others and record.workspace and record.state in RESTORABLE | COMING_BACK:
+                yield record, record.workspace
 
     def workspaces_of(self, claim: Claim) -> Iterator[tuple[Ref, Workspace]]:
         for key, platform in self.diagnoser.context.workspace_platforms.items():

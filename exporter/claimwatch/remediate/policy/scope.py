@@ -74,7 +74,7 @@ def bare_rule(record: UndoRecord) -> Rule:
     """Returns a rule that covers the record's object and asks nothing more of it."""
     snapshot_class = record.shared_files.snapshot_class if record.shared_files else None
     verdicts = (record.verdict,)
-    return ByHand(action=record.action, verdicts=verdicts, allow_managed=True, snapshot_class=snapshot_class)
+    return ByHand(action=record.action, verdicts=verdicts, snapshot_class=snapshot_class)
 
 
 def policy_for(record: UndoRecord, policy: Policy) -> Policy:

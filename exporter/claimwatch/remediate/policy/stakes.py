@@ -10,7 +10,7 @@ from claimwatch.model.holds import ORIGINAL_POLICY, hold_on
 from claimwatch.model.snapshots import Content, Snapshot
 from claimwatch.model.volumes import DOUBT, VOLUMES, Volume
 from claimwatch.remediate.annotations import RECORD_LABEL, is_record_id, mark_in
-from claimwatch.remediate.policy.case import Case
+from claimwatch.remediate.policy.case import SPARE, Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.record import UndoRecord
 
@@ -25,7 +25,8 @@ def doomed_volumes(case: Case, view: View) -> list[Volume]:
     """Returns the volumes whose disks the purge will destroy. One that was Retain before stays."""
     first = {each.name: each.policy for each in case.record.volumes} if case.record else {}
     going = volumes_of(case, view, only_going=True)
-    return [each for each in going if each is case.subject or first.get(each.name, each.policy) != "Retain"]
+    overrides = case.verdict == SPARE or isinstance(case.subject, Volume)
+    return [each for each in going if overrides or first.get(each.name, each.policy) != "Retain"]
 
 
 def volumes_with_its_folder(case: Case, view: View) -> list[Volume]:
@@ -69,7 +70,7 @@ def snapshots_at_stake(case: Case, reading: Reading, view: View) -> list[Snapsho
             for each in doomed_volumes(case, view)
             for s in snapshots_of_disk(each, reading, view, ours=False)
         ]
-    return [each for each in (*case.named, *of_disks) if isinstance(each, Snapshot)]
+    return [*case.snapshots, *(each for each in of_disks if isinstance(each, Snapshot))]
 
 
 def sets_of(record: UndoRecord, view: View) -> str:

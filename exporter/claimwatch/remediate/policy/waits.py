@@ -73,7 +73,7 @@ class Life(NamedTuple):
     """The traces that an object's use leaves."""
 
     last_use: float | None
-    sets: str  # changes whenever its size, its attributes class or one of its StatefulSets does
+    sets: str  # changes whenever its size, its attributes class, one of its StatefulSets or its claims does
     held_until: float | None  # when it was last held, which no run need have seen
 
 
@@ -137,10 +137,13 @@ def life_of(subject: Labelled, view: View, context: Context, seen: Mapping[str, 
         )
         ends = (_held_until(each, subject.namespace, view) for each in (subject, *shared))
         held_until = latest(*ends, *(each.held_until for each in own))
-        sizes = "".join(sorted(each.sets for each in own))
+        sizes = "".join(sorted(claim.uid + each.sets for claim, each in zip(owned, own, strict=True)))
         # A claim's own finding starts from its Unused condition, but a workspace's knows only its stop.
         uses = (*(each.last_use for each in own), *(each.unused_since for each in owned))
-        return Life(latest(seen.get(subject.uid), *uses), sizes, held_until)
+        made_later = (
+            at for each in owned if (at := each.created or 0) > (subject.created or 0) + _SAME_MOMENT
+        )
+        return Life(latest(seen.get(subject.uid), *uses, *made_later), sizes, held_until)
     last_use = latest(seen.get(subject.uid), last_sign_of_life(claim.namespace, claim.name, view, context))
     if isinstance(subject, Volume):
         last_use = latest(
@@ -190,7 +193,9 @@ def next_step(
     # A clock keeps a set's size too.
     if rule.after and timers.clock is None and (since is None or finding.cause is Cause.SURPLUS_REPLICA):
         return Step.CLOCK
-    start = latest(since, last_use, timers.clock.made if timers.clock else None)
+    # A claim's verdict may have its date from a run that ended before the claim was made.
+    made = subject.created if isinstance(subject, Claim) else None
+    start = latest(since, last_use, made, timers.clock.made if timers.clock else None)
     if rule.after and start is not None and now < (due := start + rule.after):
         detail = f"it must stay {finding.verdict} for {format_duration(rule.after)}"
         raise Refusal(Reason.TOO_EARLY, f"{detail}, until {format_time(due)}", until=due)

@@ -10,7 +10,6 @@ from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
 from claimwatch.model.holds import KEEP, hold_of_value
-from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
@@ -18,7 +17,6 @@ from claimwatch.model.workloads import DEPLOYMENTS, REPLICA_SETS
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, IN_NAMESPACE, DevWorkspace, DevWorkspaces
 from claimwatch.remediate.actions.action import Action, AfterDelete, saved_claims
 from claimwatch.remediate.actions.finalizers import let_claim_go
-from claimwatch.remediate.actions.snapshot import with_shared_snapshot
 from claimwatch.remediate.actions.workspace.dependents import (
     MUST_DELETE,
     Dependents,
@@ -37,7 +35,7 @@ from claimwatch.remediate.actions.workspace.storage import (
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
-from claimwatch.remediate.kept.snapshot import SharedSnapshot
+from claimwatch.remediate.kept.snapshot import SharedSnapshot, with_shared_snapshot
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
 from claimwatch.remediate.manifests import TEMPLATES, Manifest, dig, for_saving, is_deleted, owner_uids
 from claimwatch.remediate.policy.case import Case
@@ -118,11 +116,7 @@ class PruneWorkspace(Action):
         if record.shared_files is None or record.snapshot is None:
             return case
         claim = view.get(CLAIMS, record.namespace, record.shared_files.claim)
-        content = view.get(CONTENTS, "", record.shared_files.snapshot_content)
         backed_up = (
-            content,
-            view.get(CONTENTS, "", record.id),
-            view.get(SNAPSHOTS, record.namespace, record.snapshot),
             claim,
             view.get(VOLUMES, "", claim.volume if claim else ""),
             view.get(DEVWORKSPACES, record.namespace, record.restore_as or ""),
@@ -137,7 +131,7 @@ class PruneWorkspace(Action):
             case = case._replace(
                 named=(named,), objections=tuple(_who_wants_the_files(record, named, view, reading))
             )
-        return with_shared_snapshot(case, record, content, view, reading) if content else case
+        return with_shared_snapshot(case, record, view, reading)
 
     async def save(
         self, reader: Reader, record: UndoRecord, manifest: Manifest, case: Case, reading: Reading

@@ -2,9 +2,12 @@
 
 from msgspec.structs import replace
 
+from claimwatch.cluster.api.client import ApiError
+from claimwatch.diagnose.storage import Storage
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import direct_hold
+from claimwatch.model.holds import KEEP, direct_hold
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.pods import PODS
 from claimwatch.model.snapshots import SNAPSHOTS
 from claimwatch.model.units import parse_quantity
 from claimwatch.model.volumes import VOLUMES
@@ -22,21 +25,11 @@ from claimwatch.remediate.kept.snapshot import (
     snapshot_of,
 )
 from claimwatch.remediate.kept.volume import lost_volume, policy_of
-from claimwatch.remediate.manifests import (
-    JOBS,
-    Manifest,
-    annotations_of,
-    dig,
-    hold_of,
-    is_deleted,
-    labelling_of,
-    name_of,
-    uid_of,
-)
+from claimwatch.remediate.manifests import JOBS, Manifest, annotations_of, dig, is_deleted, name_of, uid_of
+from claimwatch.remediate.policy.guards import keeper_of_spare, spare_case
+from claimwatch.remediate.policy.loose_ends import with_current_holds
 from claimwatch.remediate.record import SavedClaim, SharedFiles, UndoRecord
-from claimwatch.remediate.refusals import CannotRestore, Waiting
-
-_POD_STEM = 58  # of its Job's name
+from claimwatch.remediate.refusals import CannotRestore, Reason, Refusal, Waiting, as_refusal
 
 
 class SharedStorage:
@@ -149,21 +142,38 @@ class SharedStorage:
         if not (side and record.brought_back(side)) or is_deleted(side):
             return
         volume = await cluster.reader.get(VOLUMES, "", dig(side, "spec", "volumeName") or "")
-        namespace, now = await cluster.reader.get(NAMESPACES, "", record.namespace), cluster.clock()
-        # The restore itself holds the claim, and its volume has a copy of that.
-        held = any(hold_of(each, self._undo.hold_until) for each in (side, volume))
-        held |= any(direct_hold(labelling_of(each), now) for each in (volume, namespace) if each)
-        pods = (each for each in await cluster.fresh.pods(record.namespace) if record.id in each.claims)
-        if held or any(not each.name.startswith(record.id[:_POD_STEM]) for each in pods):
-            self._undo.tell(
-                f"Claim {record.id} is left, for a hold or a pod. It has every workspace's files."
-            )
+        if keeper := await self._keeper_of_side_claim(record):
+            self._undo.tell(f"Claim {record.id} has every workspace's files, and is left: {keeper.detail}.")
             return
         # It has every workspace's files, so on a Retain class it must not outlive its claim.
         # Only a volume that was provisioned for it has its UID in the name.
         if volume and name_of(volume).endswith(uid_of(side)) and policy_of(volume) == "Retain":
             await cluster.writer.set_policy(volume, "Delete")
         await cluster.writer.delete(CLAIMS, side)
+
+    async def _keeper_of_side_claim(self, record: UndoRecord) -> Refusal | None:
+        """Asks the guards, as if the restore's own hold and pods were not there."""
+        try:
+            reading = await self._cluster.fresh.of_namespace(record.namespace)
+        except ApiError as error:  # the files are back, so the restore is done all the same
+            return as_refusal(error)
+        store, view = reading.store, reading.view()
+        if (side := view.get(CLAIMS, record.namespace, record.id)) is None:
+            return Refusal(Reason.SOURCE_DOWN, "claims cannot be listed")
+        if not direct_hold(side, self._undo.hold_until):
+            side = replace(side, annotations={k: v for k, v in side.annotations.items() if k != KEEP})
+            store.put(CLAIMS.key, side.namespace, side.name, side)
+        if volume := view.get(VOLUMES, "", side.volume):
+            store.put(VOLUMES.key, "", volume.name, with_current_holds(volume, reading))
+        pods = view.every(PODS, side.namespace)
+        case = spare_case(record)._replace(
+            subject=side,
+            storage=Storage((side,)),
+            unwanted=(side,),
+            deleted=(side,),
+            gone={each.uid for each in pods if each.owner and each.owner.name == record.id},
+        )
+        return keeper_of_spare(case, reading, view)
 
     async def _drop_futile_job(self, record: UndoRecord, files: SharedFiles) -> None:
         """Deletes a Job that copied onto a claim which is now deleted, and whose pod holds that claim."""

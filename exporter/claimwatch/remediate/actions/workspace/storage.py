@@ -24,7 +24,6 @@ from claimwatch.platforms.devworkspace import (
     would_mount,
 )
 from claimwatch.remediate.policy.reading import Reading
-from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
 _WINDING_DOWN = 3600  # for the operator's last pod, after a stop or a delete
@@ -93,11 +92,8 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     for name, workspace in sorted(workspaces.items()):
         if workspace.uid != own and mounts_by_label(workspace, shared):
             yield None, f"workspace {name} mounts claim {claim} by its label, and may use its files"
-    for record in reading.records:
-        pruned = (
-            record.namespace == namespace and record.uid != own and record.state in RESTORABLE | COMING_BACK
-        )
-        if pruned and record.workspace and would_mount(record.workspace, shared):
+    for record, pruned in reading.pruned_workspaces(namespace, but=own):
+        if would_mount(pruned, shared):
             yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
     operators = operators_names(namespace, view)
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)

@@ -10,11 +10,12 @@ from itertools import chain
 
 from claimwatch.diagnose.view import View
 from claimwatch.model.pods import LIVE_PODS
-from claimwatch.remediate.policy.case import Case, Doubts
+from claimwatch.remediate.policy.case import SPARE, Case, Doubts
 from claimwatch.remediate.policy.guards import disks, holds, life, managers, undo, users
 from claimwatch.remediate.policy.reading import Reading, require_complete
-from claimwatch.remediate.policy.rules import BY_HAND
+from claimwatch.remediate.policy.rules import BY_HAND, ByHand
 from claimwatch.remediate.policy.waits import stride_of
+from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
 
 
@@ -23,11 +24,13 @@ class When(Flag):
     WAIT = auto()  # all through a Released volume's wait
     WINDOW = auto()  # all through any other undo window
     PURGE = auto()
+    SPARE = auto()  # before a copy that claimwatch made for its own use is deleted, which has no undo
 
 
 Guard = Callable[[Case, Reading, View], Doubts | None]
 _BOTH = When.REMOVAL | When.PURGE
 _ALWAYS = _BOTH | When.WAIT
+_ANY_DELETE = _BOTH | When.SPARE
 
 
 def check(when: When, case: Case, reading: Reading) -> tuple[str, ...]:
@@ -86,6 +89,15 @@ def user_of(case: Case, reading: Reading, when: When = When.PURGE) -> Refusal | 
     return next((each for each in found if each.reason is Reason.IN_USE), None)
 
 
+def spare_case(record: UndoRecord) -> Case:
+    return Case(ByHand(action=record.action, verdicts=()), SPARE, None, None)
+
+
+def keeper_of_spare(case: Case, reading: Reading, consulted: View) -> Refusal | None:
+    """Returns the first reason to leave it. `consulted` is the view from which the case was made."""
+    return next(objections(When.SPARE, case, reading, lambda: consulted), None)
+
+
 def nobody_has_come_for_the_volume(case: Case, reading: Reading, view: View) -> None:
     """Heeds what the last search found. That it failed, or is older than the wait, calls nothing off."""
     if user := user_of(case, reading):
@@ -94,13 +106,13 @@ def nobody_has_come_for_the_volume(case: Case, reading: Reading, view: View) -> 
 
 # The first to object gives the reason.
 GUARDS: tuple[tuple[When, Guard], ...] = (
-    (_ALWAYS, holds.nothing_is_held),
+    (_ALWAYS | When.SPARE, holds.nothing_is_held),
     (When.PURGE, holds.neither_record_nor_namespace_is_held),
     (When.PURGE, holds.its_owner_has_not_asked_for_it),
     (When.PURGE, life.every_wait_has_ended),
     (_ALWAYS, undo.volumes_are_released),
     (_ALWAYS, disks.a_provisioner_made_it),
-    (_BOTH, its_action_has_no_objection),
+    (_ANY_DELETE, its_action_has_no_objection),
     (_ALWAYS | When.WINDOW, disks.no_doubt_was_noted),
     (_ALWAYS | When.WINDOW, life.no_claim_has_its_name_again),
     (_ALWAYS | When.WINDOW, life.no_home_has_taken_its_place),
@@ -108,41 +120,40 @@ GUARDS: tuple[tuple[When, Guard], ...] = (
     (When.WINDOW, nothing_wants_what_is_kept),
     (When.WAIT | When.WINDOW | When.PURGE, life.nothing_has_shown_life),
     (When.REMOVAL, undo.a_snapshot_can_be_taken),
-    (_ALWAYS, users.nobody_wants_the_claims),
-    (_BOTH, users.no_rollback_would_need_it),
+    (_ALWAYS | When.SPARE, users.nobody_wants_the_claims),
+    (_ANY_DELETE, users.no_rollback_would_need_it),
     (When.REMOVAL, holds.no_name_forbids_it),
     (_BOTH, holds.its_source_is_not_held),
     (When.REMOVAL, life.a_use_would_be_seen),
     (When.REMOVAL, undo.shared_files_can_be_kept),
     (_BOTH, managers.no_operator_has_labelled_it),
     (When.REMOVAL, managers.it_is_not_to_last_as_long_as_its_owner),
-    (_BOTH, managers.no_operator_looks_after_it),
-    (_BOTH, managers.no_tool_would_copy_it_again),
-    (_BOTH, undo.nothing_goes_without_undo),
+    (_ANY_DELETE, managers.no_operator_looks_after_it),
+    (_ANY_DELETE, managers.no_tool_would_copy_it_again),
+    (_ANY_DELETE, undo.nothing_goes_without_undo),
     (When.REMOVAL, undo.volumes_can_be_quarantined),
-    (_BOTH, managers.no_tool_manages_it),
+    (_ANY_DELETE, managers.no_tool_manages_it),
     (_BOTH, managers.no_operator_looks_after_the_volumes),
-    (_BOTH, managers.no_finalizer_is_on_the_contents),
-    (_ALWAYS, disks.nothing_else_reaches_the_disks),
+    (_ANY_DELETE, managers.no_finalizer_is_on_the_contents),
+    (_ALWAYS | When.SPARE, disks.nothing_else_reaches_the_disks),
     (When.REMOVAL, life.nothing_has_lately_mounted_the_disks),
-    (_BOTH, users.no_custom_object_names_them),
-    (_BOTH, users.no_workload_is_told_their_names),
+    (_ANY_DELETE, users.no_custom_object_names_them),
+    (_ANY_DELETE, users.no_workload_is_told_their_names),
     (When.REMOVAL, users.its_set_made_it),
     (_BOTH, users.no_script_scales_every_set),
     (_BOTH, users.no_custom_object_scales_its_set),
     (_BOTH, users.no_script_starts_the_workspace),
-    (_BOTH, users.no_class_clones_the_volumes),
+    (_ANY_DELETE, users.no_class_clones_the_volumes),
     (When.WAIT, nobody_has_come_for_the_volume),
     (_ALWAYS, disks.no_other_cluster_may_have_the_disks),
     (_ALWAYS | When.WINDOW, disks.no_other_disk_resembles_them),
-    (_ALWAYS, disks.no_snapshot_needs_the_disks),
+    (_ALWAYS | When.SPARE, disks.no_snapshot_needs_the_disks),
     (_ALWAYS, disks.no_backup_of_them_has_failed),
     (When.PURGE, disks.nobody_has_asked_for_a_snapshot),
     (When.PURGE, disks.no_other_undo_needs_the_disks),
     (When.PURGE, users.no_workspace_may_come_back_for_them),
     (_BOTH, users.every_kind_was_searched),
     (When.PURGE, disks.its_backup_is_still_there),
-    (When.PURGE, users.no_claim_waits_for_our_snapshot),
     (When.REMOVAL, undo.it_fits_the_budget),
     (When.REMOVAL, undo.a_hung_pod_can_be_freed),
     (When.REMOVAL, undo.the_api_server_guards_the_undo),

@@ -11,14 +11,14 @@ from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.keep_marks import forbids_deleting
 from claimwatch.model.namespaces import NAMESPACES
 from claimwatch.model.records import Labelled
-from claimwatch.model.snapshots import Content, Snapshot
+from claimwatch.model.snapshots import Snapshot
 from claimwatch.model.volumes import RELEASED_VOLUMES, VOLUMES, Volume
 from claimwatch.remediate.annotations import FORMER_OWNERS
 from claimwatch.remediate.policy.case import PROOF, Case, Doubts
 from claimwatch.remediate.policy.loose_ends import (
     copied_holds,
+    holds_on_source,
     says_lifted,
-    source_is_held,
     with_current_holds,
 )
 from claimwatch.remediate.policy.reading import Reading
@@ -70,23 +70,27 @@ def nothing_is_held(case: Case, reading: Reading, view: View) -> None:
 
 def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
     """Only a doubt, since a hold on a disk may be meant for its present files alone."""
-    record, contents = case.record, [each for each in case.also_held if isinstance(each, Content)]
-    sources = [(each.namespace, each.claim) for each in case.named if isinstance(each, Snapshot)]
+    record = case.record
+    sources = [(each.namespace, each.claim) for each in case.snapshots]
     if record and record.workspace:
         files = None if says_lifted(record.secret) else record.shared_files
         sources = [(record.namespace, files.claim)] if files else []
-    for (namespace, name), content in product(sources, contents):
+    for (namespace, name), content in product(sources, case.contents):
         claim = view.get(CLAIMS, namespace, name)
         volumes = list(view.linked(RELEASED_VOLUMES, namespace, name).values())
         volumes += filter(None, [view.get(VOLUMES, "", claim.volume)] if claim else [])
         for volume in (each for each in volumes if each.handle_name == content.volume_handle):
             users = _users_with_holds(claim, reading, view) if claim and claim.volume == volume.name else ()
             for holder in filter(None, (*users, _held_class(volume, reading))):
-                if hold_on(holder, reading.now):
-                    yield Refusal(Reason.HELD, f"{holder.name} holds the disk that it was taken of")
-        if source_is_held(content, volumes, reading):
+                if hold := hold_on(holder, reading.now):
+                    yield Refusal(
+                        Reason.HELD, f"{holder.name} holds the disk that it was taken of: {hold.reason}"
+                    )
+        # With each one's end, since to overrule one hold says nothing of the next.
+        if holds := holds_on_source(content, volumes, reading):
+            ends = " and ".join(f"until {each.as_value}" if each.until else "for good" for each in holds)
             fix = f"if the hold is not for this snapshot, annotate vsc/{content.name} with {KEEP}=false"
-            yield Refusal(Reason.HELD, f"the disk that it was taken of has a hold, or had one; {fix}")
+            yield Refusal(Reason.HELD, f"the disk that it was taken of is held {ends}, or was; {fix}")
 
 
 def neither_record_nor_namespace_is_held(case: Case, reading: Reading, view: View) -> None:
@@ -114,6 +118,6 @@ def no_name_forbids_it(case: Case, reading: Reading, view: View) -> Doubts:
         return
     names = [name for each in (case.subject, *case.unwanted) if each for name in (each.name, each.namespace)]
     classes = [each.storage_class for each in doomed_volumes(case, view)]
-    classes += (each.snapshot_class for each in case.also_held if isinstance(each, Content))
+    classes += (each.snapshot_class for each in case.contents)
     for name in filter(forbids_deleting, dict.fromkeys((*names, *classes))):
         yield Refusal(Reason.HELD, f"the name {name} asks to keep it; `remove` takes it all the same")

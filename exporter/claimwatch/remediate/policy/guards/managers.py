@@ -9,7 +9,7 @@ from claimwatch.model.claims import CLONES, RESTORES
 from claimwatch.model.nodes import NODES
 from claimwatch.model.operators import operator_mark
 from claimwatch.model.pods import PODS
-from claimwatch.model.snapshots import CONTENT_PROTECTION, SNAPSHOTS, Content, Snapshot
+from claimwatch.model.snapshots import CONTENT_PROTECTION, SNAPSHOTS, Snapshot
 from claimwatch.model.volumes import Volume
 from claimwatch.model.workloads import LASTING_WORKLOADS
 from claimwatch.platforms.devworkspace import DevWorkspace
@@ -54,8 +54,8 @@ def no_operator_looks_after_it(case: Case, reading: Reading, view: View) -> Doub
     if isinstance(case.subject, Volume) or case.rule.allow_managed or case.verdict.startswith(PROOF):
         return
     # Its delete would hang, and nobody could use it meanwhile.
-    whole = [case.subject] if isinstance(case.subject, Snapshot | DevWorkspace) else []
-    for going in (*whole, *case.storage.going):
+    whole = [case.subject] if isinstance(case.subject, DevWorkspace) else []
+    for going in (*whole, *case.snapshots, *case.storage.going):
         for finalizer in outsiders_finalizers(going):
             yield Refusal(Reason.MANAGED, f"{going.name} has the finalizer {finalizer}; see allow_managed")
     if isinstance(case.subject, DevWorkspace) and (owner := case.subject.owner):
@@ -74,7 +74,7 @@ def no_tool_would_copy_it_again(case: Case, reading: Reading, view: View) -> Dou
         return
     sources = (
         *((CLONES, each, f"claim {each.name}") for each in not_made_again(case.unwanted, view)),
-        *((RESTORES, each, "this snapshot") for each in case.named if isinstance(each, Snapshot)),
+        *((RESTORES, each, "this snapshot") for each in case.snapshots),
     )
     for copies, source, title in sources:
         for claim in view.linked(copies, source.namespace, source.name).values():
@@ -84,7 +84,7 @@ def no_tool_would_copy_it_again(case: Case, reading: Reading, view: View) -> Dou
 
 
 def no_tool_manages_it(case: Case, reading: Reading, view: View) -> Doubts:
-    going = (case.subject, *case.unwanted, *volumes_of(case, view, only_going=True))
+    going = (case.subject, *case.unwanted, *case.snapshots, *volumes_of(case, view, only_going=True))
     for record in () if case.rule.allow_managed else filter(None, going):
         if manager := manager_in(view, record):
             harm = "may change or prune it" if isinstance(record, Volume) else "would bring it back empty"
@@ -105,8 +105,8 @@ def no_operator_looks_after_the_volumes(case: Case, reading: Reading, view: View
 
 def no_finalizer_is_on_the_contents(case: Case, reading: Reading, view: View) -> Doubts:
     """A snapshotter, like a provisioner, erases the data whatever other finalizers there are."""
-    for content in () if case.rule.allow_managed else case.also_held:
-        if isinstance(content, Content) and policy_before_quarantine(content) != "Retain":
+    for content in () if case.rule.allow_managed else case.contents:
+        if policy_before_quarantine(content) != "Retain":
             for finalizer in (each for each in content.finalizers if each != CONTENT_PROTECTION):
                 detail = (
                     f"content {content.name} has the finalizer {finalizer}, which would not save its data"

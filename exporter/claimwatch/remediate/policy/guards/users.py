@@ -6,9 +6,9 @@ from claimwatch.diagnose.sharing import pods_can_reach, reached_by, selects
 from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View
 from claimwatch.diagnose.without import Without
-from claimwatch.model.claims import CLAIMS, PENDING_RESTORES, Claim
+from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.references import texts_in, words_in
-from claimwatch.model.snapshots import SNAPSHOTS, Content, Snapshot
+from claimwatch.model.snapshots import SNAPSHOTS, Content
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
@@ -23,7 +23,6 @@ from claimwatch.remediate.policy.stakes import (
     volumes_of,
     volumes_with_its_folder,
 )
-from claimwatch.remediate.record import COMING_BACK, RESTORABLE
 from claimwatch.remediate.refusals import Reason, Refusal
 
 _SURPLUS = "parked/surplus_replica"
@@ -90,7 +89,7 @@ def no_custom_object_names_them(case: Case, reading: Reading, view: View) -> Non
         )
         if found := mentions.of(namespace or "", kept.name):
             raise Refusal(Reason.IN_USE, f"{type(kept).__name__.lower()} {kept.name}: {found[0].text}")
-    for content in (each for each in case.also_held if isinstance(each, Content)):
+    for content in case.contents:
         if mention := mentions.snapshot_ids.get(content.handle):
             raise Refusal(Reason.IN_USE, f"content {content.name}: {mention.text}")
     for mention, (storage_class, selector) in mentions.selectors:
@@ -171,21 +170,14 @@ def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> Non
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
     """Keeps what a pruned workspace or its templates named and did not own, while that one can come back."""
     assert case.record
-    wanted = (
-        *(claim for claim, _ in case.released),
-        *(each for each in case.named if isinstance(each, Snapshot)),
-    )
-    for other in reading.records:
-        if not other.workspace or other.namespace != case.record.namespace or other.id == case.record.id:
-            continue
-        if other.state in RESTORABLE | COMING_BACK:
-            words = words_in(*texts_in([each.get("spec") for each in (other.workspace, *other.templates)]))
-            for each in wanted:
-                if each.name in words or (isinstance(each, Claim) and would_mount(other.workspace, each)):
-                    title = f"{type(each).__name__.lower()} {each.name}"
-                    raise Refusal(
-                        Reason.VOLUME_BUSY, f"workspace {other.name} can still be restored, and names {title}"
-                    )
+    for other, workspace in reading.pruned_workspaces(case.record.namespace, but=case.record.uid):
+        words = words_in(*texts_in([each.get("spec") for each in (workspace, *other.templates)]))
+        for each in (*(claim for claim, _ in case.released), *case.snapshots):
+            if each.name in words or (isinstance(each, Claim) and would_mount(workspace, each)):
+                title = f"{type(each).__name__.lower()} {each.name}"
+                raise Refusal(
+                    Reason.VOLUME_BUSY, f"workspace {other.name} can still be restored, and names {title}"
+                )
 
 
 def every_kind_was_searched(case: Case, reading: Reading, view: View) -> Doubts:
@@ -198,13 +190,3 @@ def every_kind_was_searched(case: Case, reading: Reading, view: View) -> Doubts:
         yield Refusal(
             Reason.UNSEARCHED, f"{listed('kind', kinds)} may name it, and could not be searched; {fix}"
         )
-
-
-def no_claim_waits_for_our_snapshot(case: Case, reading: Reading, view: View) -> None:
-    record = case.record
-    if (
-        record
-        and record.snapshot
-        and (waiting := view.linked(PENDING_RESTORES, record.namespace, record.snapshot))
-    ):
-        raise Refusal(Reason.IN_USE, f"{listed('Pending claim', waiting)} is to be filled from its snapshot")
