@@ -74,13 +74,17 @@ def holds_on_source(content: Content, volumes: Iterable[Volume], reading: Readin
     ends = _ends_of_source(content, sources, reading)
     if says_lifted(content) and not _lifted_others(content, ends):
         return []
-    for volume in (with_current_holds(each, reading) for each in sources):  # each holder's counts by itself
-        own = hold_on(
-            replace(volume, annotations={**volume.annotations, INHERITED_KEEP: "false"}), reading.now
-        )
-        copies = {} if says_lifted(volume) else copied_holds(volume)
-        ends = ends | copies | {volume.uid: own.as_value if own else "false"}
-    return list(filter(None, (hold_of_value(end, reading.now) for end in sorted(ends.values()))))
+    for volume in (with_current_holds(each, reading) for each in sources):
+        # Its entry gives only the longest hold, behind which a second one would not show.
+        if not says_lifted(volume) and _in_force(copies := copied_holds(volume), reading.now):
+            alone = replace(volume, annotations={**volume.annotations, INHERITED_KEEP: "false"})
+            own = hold_on(alone, reading.now)
+            ends = ends | copies | {volume.uid: own.as_value if own else "false"}
+    return _in_force(ends, reading.now)
+
+
+def _in_force(ends: Mapping[str, str], now: float) -> list[Hold]:
+    return list(filter(None, (hold_of_value(end, now) for end in sorted(ends.values()))))
 
 
 def _lifted_others(bearer: Labelled, ends: Mapping[str, str]) -> bool:
