@@ -455,3 +455,55 @@ def test_an_overruled_snapshot_keeps_its_disk_for_its_own_window(site):
     run = planned(site)
     assert site.stages(first) == ["removed"]
     assert (run.steps, run.left) == ({"plain": "purge"}, {"wanted": "volume_busy"})
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "outcome"),
+    [
+        ({"backupSchedule": "@yearly"}, {"completionTime": "2020-01-01T00:00:00Z"}, "in_use"),
+        ({}, {"phase": "Succeeded"}, "in_use"),
+        ({}, {"completionTime": "2020-01-01T00:00:00Z"}, "notice"),
+    ],
+)
+def test_an_object_elsewhere_has_ended_only_if_it_is_a_run_that_does_not_recur(
+    site, install, spec, status, outcome
+):
+    install("Database")
+    let_search_databases(site)
+    site.claim("archive")
+    spec = spec | {"targetNamespace": site.namespace, "storage": {"existingClaim": "archive"}}
+    site.api.create(objects.build("Database", "ledger", site.api.namespace(), spec=spec, status=status))
+    run = planned(site, policies.unused())
+    assert run.steps | run.left == {"archive": outcome}
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_the_remediator_heeds_a_hold_on_a_job_whose_claim_copies_a_snapshot_from_elsewhere(site, held):
+    source = site.claim()
+    golden, _ = (site.snapshot(source, name) for name in ("golden", "newer"))
+    home, there = site.namespace, site.api.namespace()
+    marks = {"trident.netapp.io/cloneFromSnapshot": "golden", "trident.netapp.io/cloneFromNamespace": home}
+    made = site.api.create(objects.claim("input", there, site.storage_class, annotations=marks))
+    site.namespace = there
+    site.annotate(site.finished_job(site.api.wait_for_phase(made, "Bound")), {KEEP: str(held)})
+    site.namespace = home
+    site.clock.advance("91d")
+    assert site.replica(policies.snapshots()).alert(golden) == ["refused/held" if held else "noticed/notice"]
+
+
+@pytest.mark.parametrize("waited", [True, False])
+def test_a_user_behind_a_noted_doubt_starts_the_window_again(site, waited):
+    claim = site.tekton_claim(with_pod=False)
+    clean(site, policies.orphans())
+    site.wait_until_released(claim)
+    alike = lookalike(site, claim, 0)
+    clean(site, policies.orphans())
+    site.erase(alike)
+    site.clock.advance("6d")
+    pods = [site.pod(claim)] if waited else []
+    clean(site, policies.orphans())
+    for pod in pods:
+        site.erase(pod)
+    site.annotate(site.volume(claim), {"claimwatch.io/doubt": None})
+    site.clock.advance("1d1m")
+    assert ("purge" in planned(site, policies.orphans()).steps.values()) != waited

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+from claimwatch.model.operators import DEPLOYMENT_TOOLS
 from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
@@ -225,9 +226,10 @@ def test_a_restorer_who_may_not_list_volumes_is_told_what_was_not_checked(site):
     assert site.restorer_kubeconfig
     role = site.api.get("ClusterRole", f"{site.state}:claimwatch-restorer")
     rules = [
-        rule | {"verbs": ["get", "patch"]} if rule["resources"] == ["persistentvolumes"] else rule
+        rule | {"resources": [each for each in rule["resources"] if each != "persistentvolumes"] or ["none"]}
         for rule in role["rules"]
     ]
+    rules.append({"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get", "patch"]})
     site.api.patch(role, {"rules": rules})
     eventually(
         lambda: not site.api.may(account_user("person", site.state), "list", "", "persistentvolumes", "")
@@ -386,3 +388,12 @@ def test_a_former_owners_hold_keeps_a_restored_claim(site, held):
     site.clock.advance("8d")
     run = planned(site, policies.unused())
     assert run.steps | run.left == {"results": "held" if held else "notice"}
+
+
+@pytest.mark.parametrize("key", [*DEPLOYMENT_TOOLS, "kapp.k14s.io/app"])
+def test_a_claim_that_a_deployment_tool_would_prune_comes_back_on_a_retained_volume(site, key):
+    claim = site.claim(annotations={key: "app"})
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.restore(claim)
+    assert site.reclaim_policy(claim) == ("Delete" if key == "kapp.k14s.io/app" else "Retain")

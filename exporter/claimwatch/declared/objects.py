@@ -8,8 +8,8 @@ import msgspec
 
 from claimwatch.cluster.decode import without_nulls
 from claimwatch.declared.declaration import Declaration, Uses
-from claimwatch.model.holds import TOOL_ANNOTATIONS
 from claimwatch.model.mentions import require_within_size
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Workspace
 from claimwatch.model.resources import ANY_VERSION, DECLARED, Resource
 from claimwatch.model.shapes import Shape, shared

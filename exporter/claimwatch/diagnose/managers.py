@@ -3,18 +3,11 @@
 from claimwatch.diagnose.view import View, first
 from claimwatch.model.applications import APPLICATIONS_BY_INSTANCE, INSTANCE
 from claimwatch.model.holds import LAST_APPLIED
-from claimwatch.model.operators import MANAGED_BY
+from claimwatch.model.operators import DEPLOYMENT_TOOLS, MANAGED_BY
 from claimwatch.model.records import Labelled
 from claimwatch.model.text import is_object_name
 from claimwatch.model.volumes import Volume
 
-_MANAGERS = {
-    "argocd.argoproj.io/tracking-id": "Argo CD",
-    "argocd.argoproj.io/instance": "Argo CD",
-    "kustomize.toolkit.fluxcd.io/name": "Flux",
-    "helm.toolkit.fluxcd.io/name": "Flux",
-    "meta.helm.sh/release-name": "Helm",
-}
 # By these, `kubectl apply --prune` knows what it may delete.
 KUBECTL_KEYS = (LAST_APPLIED, "applyset.kubernetes.io/part-of")
 
@@ -37,7 +30,7 @@ def manager_of(record: Labelled) -> str | None:
     # People apply claims by hand all the time, and applying one again harms no disk in quarantine.
     if isinstance(record, Volume) and not keys.isdisjoint(KUBECTL_KEYS):
         return "`kubectl apply`"
-    return next((tool for key, tool in _MANAGERS.items() if key in keys), None)
+    return next((tool for key, tool in DEPLOYMENT_TOOLS.items() if key in keys), None)
 
 
 def manager_in(view: View, record: Labelled) -> str | None:

@@ -14,7 +14,7 @@ from claimwatch.model.changes import (
     modification_of,
     resize_of,
 )
-from claimwatch.model.holds import TOOL_ANNOTATIONS
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.selectors import LongForm, Selector

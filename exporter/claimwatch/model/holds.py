@@ -33,8 +33,6 @@ _TOOLS = {
     "cli-utils.sigs.k8s.io": "kpt",
 }
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-# These mark an object that a deployment tool would put back.
-TOOL_ANNOTATIONS = frozenset({"argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"})
 _DAY = 86400
 
 

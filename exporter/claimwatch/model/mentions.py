@@ -30,6 +30,10 @@ MAX_DEPTH = 40
 
 _END_TIMES = ("completionTime", "completionTimestamp", "finishedAt")
 _END_STATES = ("Completed", "Succeeded")  # what has Failed may be mended
+# Of any other kind, such a state may only mean that it is installed.
+_A_RUN = re.compile(
+    r"run|job|task|flow|build|backup|restore|snapshot|migration|load|export|import|request|action", re.I
+)
 _STATE = re.compile(r"[A-Za-z]{1,24}")
 # Other groups under k8s.io, such as the Gateway API's and the Spark operator's, are custom.
 _KUBERNETES_GROUPS = re.compile(
@@ -220,7 +224,9 @@ class Mentions:
             # Diagnosis reads no ephemeral volume of a waiting pod or a workspace.
             if not by_name and namespace:
                 self._note_sources(by, spec, [namespace])
-            ended = any(map(status.get, _END_TIMES)) or word in _END_STATES
+            ended = any(map(status.get, _END_TIMES)) or bool(
+                word in _END_STATES and _A_RUN.search(kind.partition(".")[0])
+            )
             ended = ended and not references.MAY_RECUR.search(body)  # whose status is its last run's
             # A Tekton run's status has the copy of the Task that it goes by.
             self.hints.note_custom(by, spec if by_name else [spec, status], by_name=by_name, ended=ended)

@@ -1,9 +1,26 @@
-"""The labels by which a claim shows that some operator looks after it."""
+"""The labels by which a claim shows that an operator or a deployment tool looks after it."""
 
 import re
 from collections.abc import Mapping
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
+# By a label or an annotation with this key, the tool knows what it is to put back or to prune.
+DEPLOYMENT_TOOLS = {
+    "argocd.argoproj.io/tracking-id": "Argo CD",
+    "argocd.argoproj.io/instance": "Argo CD",
+    "kustomize.toolkit.fluxcd.io/name": "Flux",
+    "helm.toolkit.fluxcd.io/name": "Flux",
+    "meta.helm.sh/release-name": "Helm",
+    "kapp.k14s.io/identity": "kapp",  # its label is on what its workloads make too
+    "config.k8s.io/owning-inventory": "Config Sync or kpt",
+    "tanka.dev/environment": "Tanka",
+    "kluctl.io/discriminator": "Kluctl",
+    "qbec.io/application": "qbec",
+    "kubecfg.ksonnet.io/garbage-collect-tag": "kubecfg",
+    "pipecd.dev/managed-by": "PipeCD",
+    "addonmanager.kubernetes.io/mode": "Kubernetes' add-on manager",
+}
+TOOL_ANNOTATIONS = frozenset(DEPLOYMENT_TOOLS)
 # These only apply what people wrote. The remediator has its own rule for those that would do so again.
 _TOOLS = frozenset({"", "helm", "tiller", "kustomize", "kubectl", "terraform", "pulumi", "skaffold", "tilt"})
 _KUBERNETES = re.compile(r"(^|\.)(kubernetes|k8s)\.io$")

@@ -32,7 +32,9 @@ _COUNT = re.compile(r"[0-9]{1,9}")
 MAY_REFER = re.compile(
     rb'"(namespace|volumeName|volumeSnapshotContentName|ephemeral|selector|snapshotI[Dd])"'
 )
-MAY_RECUR = re.compile(rb'"(schedule|cron|interval|trigger)\w*":')
+MAY_RECUR = re.compile(
+    rb'"\w{0,40}(schedule|cron|interval|trigger|frequency|recur|repeat|period)\w{0,40}":', re.IGNORECASE
+)
 MAY_BE_A_SET = re.compile(rb'"volumeClaimTemplates"')
 MAY_SCALE = re.compile(rb'"(scaleTargetRef|maxReplicas)"')
 # Tekton and Argo also take a script or a manifest as a parameter's value.

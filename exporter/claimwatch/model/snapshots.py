@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import field
 
-from claimwatch.model.holds import TOOL_ANNOTATIONS
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Problem, Quantity, Shape, shared

@@ -11,9 +11,10 @@ from claimwatch.model.affinity import Affinity, NodeAffinity
 from claimwatch.model.claims import BETA_CLASS, Claim, Storage, class_name
 from claimwatch.model.disks import Csi, DiskSource, Folder, Handle, HostPath, folder
 from claimwatch.model.drivers import Driver, DriverShape, driver_called
-from claimwatch.model.holds import LAST_APPLIED, TOOL_ANNOTATIONS
+from claimwatch.model.holds import LAST_APPLIED
 from claimwatch.model.known_errors import Complaint, Operation
 from claimwatch.model.notices import REMOVED
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Deletable, Index, Labelled, Link, Owner
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Meta, Part, Problem, Shape, shared

@@ -13,7 +13,7 @@ from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.diagnose.storage import Directory, Files, Storage, WorkspaceLoss, owned_claims
 from claimwatch.diagnose.view import View, ref
 from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.holds import TOOL_ANNOTATIONS
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Owner, Record, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Condition, Part, PodTemplate, Shape, condition, only, shared

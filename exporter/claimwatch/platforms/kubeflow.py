@@ -9,7 +9,7 @@ from claimwatch.diagnose.parked import parked
 from claimwatch.diagnose.platform import Opinion, Platform
 from claimwatch.diagnose.view import View, refs
 from claimwatch.model.claims import Claim
-from claimwatch.model.holds import TOOL_ANNOTATIONS
+from claimwatch.model.operators import TOOL_ANNOTATIONS
 from claimwatch.model.records import Index, Link, Workspace
 from claimwatch.model.resources import Resource
 from claimwatch.model.shapes import Part, Shape, Templated

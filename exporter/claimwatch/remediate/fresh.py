@@ -55,13 +55,20 @@ class FreshReadings:
         Nodes, classes and events only ever explain a fault, and the store knows that it has not read them.
         """
         store, ownership = new_store(self._diagnoser), Ownership()
+        lister = Lister(self._client, store, ownership.note, absent=self.absent)
+        kinds = [e for e in store.resources.values() if (e.namespaced or e.declared) and e.key != EVENTS.key]
         streams = [Stream(NAMESPACES.key, "", BY_NAME + namespace)]
-        for each in store.resources.values():
-            if (each.namespaced or each.declared) and each.key != EVENTS.key:
-                streams += streams_of([each], [] if each.refers_elsewhere else [namespace])
-        await Lister(self._client, store, ownership.note, absent=self.absent).read(streams)
+        for each in kinds:
+            streams += streams_of([each], [] if each.refers_elsewhere else [namespace])
+        await lister.read(streams)
         await self.note_revisions(ownership, namespace)
         volumes = await self._add_disks(store, namespace, ownership.note)
+        # Whatever has a copy in another namespace may hold that copy's source.
+        copies = (each for each in store.every(CLAIMS.key) if each.source_elsewhere == namespace)
+        if others := {each.namespace for each in copies} - {namespace}:
+            await lister.read(
+                streams_of((e for e in kinds if e.is_scoped and not e.refers_elsewhere), others)
+            )
         return Reading(
             store,
             self._diagnoser,

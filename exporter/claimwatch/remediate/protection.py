@@ -230,7 +230,9 @@ class Protection:
             await self._cluster.records.require_current(record)
             for kept in action.keeps:
                 await kept.note_doubt(self._cluster, record, doubt)
-        elif not doubt and (ends := [(each.until, each.detail) for each in found if each.until]):
+        # A namesake's users are its own, and would keep the record open for ever.
+        replaced = any(each.reason is Reason.NAMESAKE for each in found)
+        if not replaced and (ends := [(each.until, each.detail) for each in found if each.until]):
             until, why = max(ends)
             note = f"its window has started again: {why}"
             return replace(record, keep_until=until, sets=sets_of(record, view), note=note)

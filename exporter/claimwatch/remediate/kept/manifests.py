@@ -6,6 +6,7 @@ from claimwatch.diagnose.managers import KUBECTL_KEYS
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.holds import KEEP
 from claimwatch.model.notices import NOTICE, RESTORED_FROM
+from claimwatch.model.operators import DEPLOYMENT_TOOLS
 from claimwatch.model.units import format_time, parse_quantity
 from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
@@ -30,7 +31,7 @@ _BINDING_PREFIXES = (
 _OURS = (NOTICE, FIRST_SEEN, TOUCHED, KEEP)
 ORIGIN_KEYS = ("dataSource", "dataSourceRef", "selector")  # of a claim's spec. A restore leaves them out
 CREATOR = "controller.devfile.io/creator"
-_TOOL_PREFIXES = ("argocd.argoproj.io/", "meta.helm.sh/")
+_TOOL_PREFIXES = ("argocd.argoproj.io/", "meta.helm.sh/", *DEPLOYMENT_TOOLS)
 _PLATFORM_DOMAINS = ("devfile.io", "eclipse.org", "openshift.io")
 
 

@@ -193,8 +193,8 @@ def next_step(
     # A clock keeps a set's size too.
     if rule.after and timers.clock is None and (since is None or finding.cause is Cause.SURPLUS_REPLICA):
         return Step.CLOCK
-    # A claim's verdict may have its date from a run that ended before the claim was made.
-    made = subject.created if isinstance(subject, Claim) else None
+    # A run that only names a claim may have ended before that claim was made.
+    made = subject.created if finding.cause is Cause.RUN_ENDED else None
     start = latest(since, last_use, made, timers.clock.made if timers.clock else None)
     if rule.after and start is not None and now < (due := start + rule.after):
         detail = f"it must stay {finding.verdict} for {format_duration(rule.after)}"
