@@ -6,15 +6,17 @@ import shutil
 import pytest
 import yaml
 
+from claimwatch.model.holds import KEEP_UNTIL, promised_until
 from claimwatch.model.operators import DEPLOYMENT_TOOLS
 from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
+from claimwatch.remediate.restore import take_back
 from tests.lab import objects
 from tests.lab.api import account_user, unique
 from tests.lab.controller import dig
 from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
-from tests.remediate.cleaning import name_of, planned, remove
+from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP, annotation, fill
 from tests.remediate.test_ordinary_work import refusal_of
@@ -397,3 +399,48 @@ def test_a_claim_that_a_deployment_tool_would_prune_comes_back_on_a_retained_vol
     site.wait_until_released(claim)
     site.restore(claim)
     assert site.reclaim_policy(claim) == ("Delete" if key == "kapp.k14s.io/app" else "Retain")
+
+
+def _put_back(site, export, verb="apply"):
+    site.cluster.kubectl(verb, "-f-", stdin=yaml.safe_dump(export))
+
+
+@pytest.mark.parametrize("extended", [True, False])
+@pytest.mark.parametrize("kind", ["claim", "snapshot"])
+def test_an_older_export_does_not_undo_a_longer_window_that_a_run_has_seen(site, kind, extended):
+    claim = site.claim()
+    subject = site.snapshot(claim, "old") if kind == "snapshot" else claim
+    kept = site.content(subject) if kind == "snapshot" else site.volume(claim)
+    remove(site, subject)
+    clean(site)
+    first = annotation(site.api.reread(kept), KEEP_UNTIL)
+    if extended:
+        site.annotate(kept, {KEEP_UNTIL: format_time(site.clock() + 365 * 86400)})
+    clean(site)
+    site.annotate(kept, {KEEP_UNTIL: first})  # as an apply of that export does
+    site.clock.advance("7d1m")
+    assert ("purge" in planned(site).steps.values()) != extended
+
+
+def test_a_refused_restore_starts_the_window_again_on_the_volume_too(site):
+    claim = site.claim()
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.clock.advance("6d")
+    site.claim(claim["metadata"]["name"])
+    restorer, _ = site._restorer(None)
+    with pytest.raises(CannotRestore):
+        site.run(take_back(restorer, site.records(claim)[0], None, 5))
+    assert promised_until(site.volume(claim)["metadata"]["annotations"]) > site.clock() + 6 * 86400
+
+
+def test_the_guard_keeps_its_own_mark_on_a_restored_volume(site):
+    claim = site.claim()
+    export = site.backup_of(site.volume(claim))
+    del export["spec"]["claimRef"]
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.restore(claim)
+    with pytest.raises(AssertionError, match="rebound-to"):
+        _put_back(site, export, "replace")
+    _put_back(site, export)

@@ -83,6 +83,12 @@ validatingadmissionpolicies:
       messageExpression: '''this would take the volume from the claim that it has had since claimwatch kept it,
         and destroy its disk. If you are applying a backup, leave out its claimRef'''
       reason: Forbidden
+    - expression: request.kind.kind != 'PersistentVolume' || !(oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/rebound-to' in oldObject.metadata.annotations) || object == null || (object != null &&
+        has(object.metadata.annotations) && 'claimwatch.io/rebound-to' in object.metadata.annotations)
+      messageExpression: '''this would erase claimwatch.io/rebound-to, which keeps an older backup from destroying
+        the disk. Use `kubectl apply`, or copy that annotation into the manifest'''
+      reason: Forbidden
     - expression: request.kind.kind != 'PersistentVolume' || !((oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/inherited-keep' in oldObject.metadata.annotations) && !((oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/keep' in oldObject.metadata.annotations) && oldObject.metadata.annotations['claimwatch.io/keep']

@@ -97,6 +97,11 @@ _VALIDATIONS = [
         "this would take the volume from the claim that it has had since claimwatch kept it, and destroy its"
         " disk. If you are applying a backup, leave out its claimRef",
     ),
+    _refuses_unless(
+        f"!{_WAS_REBOUND} || object == null || {_has('object', REBOUND_TO)}",
+        f"this would erase {REBOUND_TO}, which keeps an older backup from destroying the disk. Use"
+        " `kubectl apply`, or copy that annotation into the manifest",
+    ),
     # Its claim or namespace may be gone, and then this is the hold's only copy.
     _refuses_unless(
         f"!{_IS_HELD} || {_has('object', INHERITED_FROM)}"

@@ -44,7 +44,7 @@ from claimwatch.remediate.refusals import (
     Waiting,
     as_refusal,
 )
-from claimwatch.remediate.restore import call_off_purge
+from claimwatch.remediate.restore import call_off_purge, start_window_again
 from claimwatch.remediate.steps import Steps, Turn
 from claimwatch.remediate.store import require_fits
 from claimwatch.remediate.uses import Uses
@@ -345,7 +345,7 @@ class Engine:
                     elif user and record.state in IN_ITS_WINDOW:
                         # Or the purge would come in the first moment without that user.
                         note = f"its window has started again: {user.detail}"
-                        await self.cluster.records.start_window_again(record, note)
+                        await start_window_again(self.cluster, record, note)
 
     async def reconcile(self, records: list[UndoRecord]) -> None:
         """Takes records of one namespace onward until each is done, or has a time in `not_before`."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Change, Store
 from claimwatch.diagnose.disks import how_to_free
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.holds import QUARANTINED, hold_on
+from claimwatch.model.holds import KEEP_UNTIL, QUARANTINED, hold_on, promised_until
 from claimwatch.model.namespaces import NAMESPACES, Namespace
 from claimwatch.model.resources import Resource
 from claimwatch.model.snapshots import CONTENTS, Content
@@ -17,7 +18,7 @@ from claimwatch.model.volumes import DOUBT, PROVISIONED_BY, VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.admission import why_unguarded
-from claimwatch.remediate.annotations import NO_PROVISIONER
+from claimwatch.remediate.annotations import NO_PROVISIONER, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.decisions import PURGE, Outcome
 from claimwatch.remediate.kept.volume import has_locks
@@ -104,6 +105,7 @@ class Protection:
     async def run(self, reading: Reading) -> None:
         # Holds come first: the writes below would leave their volumes newer than the reading.
         await self.copy_holds(reading)
+        await self._adopt_later_dates()
         records = list(self._cluster.records.known.values())
         marked = [each for each in self._known.every(VOLUMES.key) if QUARANTINED in each.annotations]
         if any(is_in_its_wait(each) or each.state in IN_ITS_WINDOW for each in records):
@@ -119,6 +121,19 @@ class Protection:
             with self._sparing_the_rest(_target(each.volume)):
                 await self._let_go(each)
         await self._name_provisioners(marked)
+
+    async def _adopt_later_dates(self) -> None:
+        """Copies a `keep-until` that someone has extended to the record, where no older export undoes it."""
+        records = self._cluster.records
+        for kept in (*self._known.every(VOLUMES.key), *self._known.every(CONTENTS.key)):
+            record = records.known.get(mark_in(kept.annotations) or "")
+            if record and record.keep_until and record.state in {*IN_ITS_WINDOW, State.BACKUP_KEPT}:
+                until = promised_until(kept.annotations)
+                if math.ceil(record.keep_until) < until < math.inf:
+                    with self._sparing_the_rest(record, record.action, record.rule):
+                        await records.save(
+                            record, until=until, note=f"{KEEP_UNTIL} was extended on {kept.name}"
+                        )
 
     @contextlib.contextmanager
     def _sparing_the_rest(self, subject: Subject, action: str = PURGE, rule: str = "") -> Iterator[None]:

@@ -177,7 +177,17 @@ async def kept_if_refused(cluster: Cluster, record: UndoRecord | None) -> AsyncI
 async def keep_for_another_try(cluster: Cluster, record: UndoRecord, note: str) -> UndoRecord:
     """Gives whoever wanted it back a whole window to see to the cause."""
     record = await call_off_purge(cluster, record)
-    return await cluster.records.start_window_again(record, note) if record.state is State.KEPT else record
+    return await start_window_again(cluster, record, note) if record.state is State.KEPT else record
+
+
+async def start_window_again(cluster: Cluster, record: UndoRecord, note: str) -> UndoRecord:
+    """Gives it a whole window from now, on what it keeps too, since a backup may put the record back."""
+    until = max(cluster.clock() + record.keep_for, record.keep_until or 0)
+    record = await cluster.records.save(record, until=until, note=note)
+    for kept in ACTIONS[record.action].keeps:
+        with contextlib.suppress(Conflict):  # the next run sees to it
+            await kept.mend(cluster, record, None)
+    return record
 
 
 async def call_off_purge(cluster: Cluster, record: UndoRecord) -> UndoRecord:

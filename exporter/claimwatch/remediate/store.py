@@ -112,11 +112,6 @@ class RecordStore:
         log.info("record %s of %s/%s is %s", record.id, record.namespace, record.name, changed.stage)
         return self._remember(secret)
 
-    async def start_window_again(self, record: UndoRecord, note: str) -> UndoRecord:
-        """Stores it with a whole window from now, unless it already has longer."""
-        until = max(self._clock() + record.keep_for, record.keep_until or 0)
-        return await self.save(record, until=until, note=note)
-
     async def forget(self, record: UndoRecord) -> None:
         secret = await self._reader.get(SECRETS, self.namespace, record.id)
         if secret and self._opened(secret).state in OVER:
