@@ -507,3 +507,18 @@ def test_a_user_behind_a_noted_doubt_starts_the_window_again(site, waited):
     site.annotate(site.volume(claim), {"claimwatch.io/doubt": None})
     site.clock.advance("1d1m")
     assert ("purge" in planned(site, policies.orphans()).steps.values()) != waited
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_remediator_searches_after_a_windows_end_however_soon_after_its_last_search(site, install, named):
+    install("Database")
+    let_search_databases(site)
+    claim, replica = site.tekton_claim("wanted", with_pod=False), site.replica(policies.orphans())
+    replica.remove(claim)
+    site.wait_until_released(claim)
+    site.clock.ahead += site.records(claim)[0].keep_until - site.clock() - 60
+    replica.alert()
+    spec = {"source": {"namespace": site.namespace, "claimName": "wanted" if named else "other"}}
+    site.api.create(objects.build("Database", "main", site.api.namespace(), spec=spec))
+    site.clock.advance("2m")
+    assert replica.alert() == ["refused/in_use" if named else "acted/purged"]

@@ -242,7 +242,7 @@ def test_if_two_installs_of_the_first_release_share_a_mark_the_longer_promise_ho
     )
     store(hasty, record | {"keep_until": site.clock() - 1})
     site.replica(policies.orphans()).alert()
-    assert try_purge(hasty) == ["refused/too_early"]
+    assert try_purge(hasty) == [] and site.files(due)
     site.clock.advance("1d1m")
     assert try_purge(hasty) == ["acted/purged"]
 

@@ -1234,8 +1234,8 @@ def test_an_object_elsewhere_with_both_names_is_a_doubt_unless_it_only_notes_the
         ("a", {"source": f"{here}/slashed"}, {}),
         ("b", {"pvcName": "beside", "pvcNamespace": here}, {}),
         ("c", {"values": "existingClaim: values\n", "destination": {"namespace": here}}, {}),
-        ("d", {"pvcName": "backed-up", "pvcNamespace": here}, {"phase": "Completed"}),
-        ("f", {"source": f"{here}/yearly", "schedule": "@yearly"}, {"phase": "Completed"}),
+        ("d", {"pvcName": "backed-up", "pvcNamespace": here}, {"completionTime": objects.ago(days=1)}),
+        ("f", {"source": f"{here}/yearly", "schedule": "@yearly"}, {"completionTime": objects.ago(days=1)}),
         (volumes["noted"], {"pvcName": "noted", "pvcNamespace": here}, {}),
         ("e", {"pvcName": "alone"}, {}),
     ):

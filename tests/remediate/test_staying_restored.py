@@ -444,3 +444,36 @@ def test_the_guard_keeps_its_own_mark_on_a_restored_volume(site):
     with pytest.raises(AssertionError, match="rebound-to"):
         _put_back(site, export, "replace")
     _put_back(site, export)
+
+
+@pytest.mark.parametrize("tracked", [True, False])
+def test_a_snapshot_whose_argo_cd_application_came_during_the_window_keeps_its_data(site, install, tracked):
+    install("Application")
+    snapshot = site.snapshot(
+        site.claim(), "seed", labels={"app.kubernetes.io/instance": (name := unique("shop"))}
+    )
+    remove(site, snapshot)
+    site.api.create(
+        objects.build("Application", name if tracked else unique("other"), site.api.namespace("argocd"))
+    )
+    site.restore(snapshot)
+    assert site.content(site.api.reread(snapshot))["spec"]["deletionPolicy"] == (
+        "Retain" if tracked else "Delete"
+    )
+
+
+@pytest.mark.parametrize(
+    ("mark", "value", "policy"),
+    [
+        ("janitor/expires", "2020-01-01", "Retain"),
+        ("janitor/ttl", "7d", "Retain"),
+        ("claimwatch.io/keep", "2020-01-01", "Delete"),
+    ],
+)
+def test_a_claim_that_a_janitor_may_delete_comes_back_on_a_retained_volume(site, mark, value, policy):
+    claim = site.claim(annotations={mark: value})
+    site.clock.advance("8d")
+    remove(site, claim)
+    site.wait_until_released(claim)
+    site.restore(claim)
+    assert site.reclaim_policy(claim) == policy

@@ -111,3 +111,12 @@ def test_the_exporter_says_what_it_could_not_search(caplog):
     spare = watched.finding(exporter.world.one("PersistentVolumeClaim", "spare"))
     assert "jobs.example.com could not be searched" in " ".join(watched.monitor.finding(spare.ref).evidence)
     assert "jobs.example.com" in caplog.text and "rbac.searchGroups" in caplog.text
+
+
+@pytest.mark.parametrize(("kind", "counts"), [("DataUpload", False), ("Database", True)])
+def test_a_bare_completed_is_an_end_only_for_a_kind_that_is_named_like_a_run(kind, counts):
+    mentions = Mentions([("team", "data")], thorough=True)
+    spec = {"sourceNamespace": "team", "sourcePVC": "data"}
+    found = {"metadata": {"name": "a", "namespace": "ops"}, "spec": spec, "status": {"phase": "Completed"}}
+    mentions.search(kind, msgspec.Raw(msgspec.json.encode(found)))
+    assert bool(mentions.hints.of("team", "data")) == counts

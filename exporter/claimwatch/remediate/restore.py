@@ -307,9 +307,10 @@ async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
     names = [each.name for each in record.volumes if each.policy != "Retain"]
     if not known and not record.workspace and record.restored_name != record.name:
         return f"whatever holds or names {record.name} does not keep a copy"
-    if known or not names:
+    if known or all(each.policy == "Retain" for each in (*record.volumes, *record.other_disks)):
         return known
-    return await _new_application(cluster, record) or await _other_user(cluster, record, names)
+    application = await _new_application(cluster, record)
+    return application or (await _other_user(cluster, record, names) if names else None)
 
 
 async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from claimwatch.diagnose.managers import manager_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, ClaimShape
+from claimwatch.model.keep_marks import says_when_it_goes
 from claimwatch.model.pods import Pod
 from claimwatch.model.records import Labelled
-from claimwatch.model.resources import Resource
+from claimwatch.model.resources import OUR_PREFIX, Resource
 from claimwatch.model.verdicts import Cause, Finding, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.cluster import Cluster
@@ -137,8 +138,12 @@ class Action:
         """Says why what is kept must stay Retain once the object is back, as if a tool may delete it."""
         if record.restored_name != record.name:  # no tool knows a copy
             return None
-        if manager := record.manager or manager_of(labelling_of(record.manifest)):
+        marks = labelling_of(record.manifest)
+        if manager := record.manager or manager_of(marks):
             return f"{manager} manages it, and may prune it"
+        for mark, value in (*marks.labels.items(), *marks.annotations.items()):
+            if says_when_it_goes(mark, value) and not mark.startswith(OUR_PREFIX):
+                return f"it has the mark {mark}, by which a tool may delete it"
         key = self.differs_for_good(record.manifest)
         return key and f"its {key} cannot be as it was, and a tool that applies its manifest may replace it"
 

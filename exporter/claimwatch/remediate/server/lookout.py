@@ -33,15 +33,20 @@ class Lookout:
         engine, now = self._engine, self._engine.cluster.clock()
         records = engine.cluster.records.known.values()
         kept = [each for each in records if each.state in AWAITING_PURGE | PAID_FOR]
-        if any(each.is_due(now) and engine.not_before.get(each.id, 0) <= now for each in kept):
+        if purges := [each for each in kept if each.is_due(now) and engine.not_before.get(each.id, 0) <= now]:
             names = (each[1:] for each in kept_names(self._monitor.store, kept))
-            due = now >= self._searched + SOONEST or not (engine.searched and engine.searched.covers(names))
+            covered = engine.searched and engine.searched.covers(names)
+            due = not (covered and all(map(self.has_searched_for, purges))) or now >= self._searched + SOONEST
         else:
             due = bool(kept or engine.notices.deadlines) and now >= self._searched + LATEST
         if due:
             await self._search(kept)
             self._searched = now
             self._judge_noticed()
+
+    def has_searched_for(self, record: UndoRecord) -> bool:
+        """Says whether it was already due when the last search began."""
+        return record.is_due(self._searched)
 
     async def _search(self, kept: list[UndoRecord]) -> None:
         engine, store = self._engine, self._monitor.store

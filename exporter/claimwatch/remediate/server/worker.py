@@ -94,7 +94,7 @@ class Worker:
                 continue
             if engine.has_work(record):
                 await engine.reconcile([record])
-            elif record.is_due(clock()):
+            elif record.is_due(clock()) and self._lookout.has_searched_for(record):
                 await self._follow(plan(self.policy, engine.searched_reading(), [], [record], engine.brakes))
         self._matches.clear()
         ends = time.monotonic() + _LONGEST_ROUND
