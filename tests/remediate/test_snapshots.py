@@ -89,7 +89,7 @@ def test_it_goes_after_its_notice_and_a_claim_made_from_its_restore_has_the_file
     assert site.files(filled_from(site, back)) == old.files and annotation(back, KEEP)
     eventually(lambda: site.content(old.snapshot) is None)
     content = site.content(back)
-    assert content["spec"]["deletionPolicy"] == "Delete" and not mark_on(content) and old.is_intact
+    assert content["spec"]["deletionPolicy"] == "Retain" and not mark_on(content) and old.is_intact
 
 
 def test_the_webhook_removes_it_and_the_purge_frees_its_data_but_not_before_its_time(site, old):
@@ -686,15 +686,21 @@ def test_a_plan_says_whether_a_claim_has_a_backup(site):
     assert [line.split()[1] for line in text.splitlines() if "no backup is known" in line] == ["pvc/bare"]
 
 
-@pytest.mark.parametrize("wanted_by", [None, "twin", KEEP, "example.com/legal-hold"])
-def test_a_restored_snapshot_stays_retained_if_its_data_is_wanted(site, removed, wanted_by):
-    if wanted_by == "twin":
-        imported(site, site.content(removed.snapshot))
-    elif wanted_by:
-        site.annotate(site.content(removed.snapshot), {wanted_by: "true"})
-    remarks = site.restore(removed.snapshot)
-    policy = site.content(site.api.reread(removed.snapshot))["spec"]["deletionPolicy"]
-    assert (policy, len(remarks)) == (("Retain", 1) if wanted_by else ("Delete", 0))
+def test_a_restored_snapshots_data_outlives_the_delete_that_a_forced_apply_makes(site, removed):
+    (remark,) = site.restore(removed.snapshot)
+    assert "its source cannot be as it was" in remark
+    site.api.delete(back := site.api.reread(removed.snapshot))
+    site.api.wait_until_gone(back)
+    assert removed.is_intact
+
+
+def test_no_policy_takes_a_restored_snapshot_whose_content_was_given_delete(site, removed):
+    site.restore(removed.snapshot)
+    eventually(lambda: site.content(removed.snapshot) is None)
+    site.clock.advance("8d")
+    assert planned(site, RULE).steps == {"old": "notice"}
+    site.api.patch(site.content(site.api.reread(removed.snapshot)), TO_DELETE)
+    assert planned(site, RULE).left == {"old": "from_elsewhere"}
 
 
 @pytest.mark.parametrize("then", ["purge", "restore"])
@@ -706,8 +712,7 @@ def test_a_doubt_that_has_passed_outlasts_an_older_record_but_not_a_restore(site
     site.api.patch(backed_up, {"data": backed_up["data"]})
     if then == "restore":
         site.restore(removed.snapshot)
-        site.api.delete(site.api.reread(removed.snapshot))
-        eventually(lambda: not removed.folder.exists())
+        assert not annotation(site.content(site.api.reread(removed.snapshot)), "claimwatch.io/doubt")
     else:
         site.clock.advance("7d1m")
         assert clean(site).left == {"old": "namesake"} and removed.is_intact

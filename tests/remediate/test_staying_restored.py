@@ -340,18 +340,6 @@ def test_a_claim_that_its_manifest_no_longer_fits_keeps_its_disk(site, cloned):
     consistently(lambda: site.files(claim) == files, 1)
 
 
-def test_a_snapshot_that_was_applied_stays_retained_after_a_restore(site):
-    claim = site.claim()
-    applied, plain = (site.snapshot(claim, name) for name in ("applied", "plain"))
-    manifest = objects.snapshot("applied", site.namespace, claim["metadata"]["name"])
-    site.cluster.kubectl("apply", "-f-", stdin=yaml.safe_dump(manifest))
-    remove(site, applied, plain)
-    remarks = [site.restore(each) for each in (applied, plain)]
-    contents = (site.content(site.api.reread(each)) for each in (applied, plain))
-    assert [each["spec"]["deletionPolicy"] for each in contents] == ["Retain", "Delete"]
-    assert "its source cannot be as it was" in remarks[0][0] and not remarks[1]
-
-
 @pytest.mark.parametrize("wish", ["a later date", "a hold on the record", None])
 @pytest.mark.parametrize("kind", ["claim", "snapshot", "volume"])
 def test_a_wish_to_keep_outlasts_a_restore(site, kind, wish):
@@ -444,22 +432,6 @@ def test_the_guard_keeps_its_own_mark_on_a_restored_volume(site):
     with pytest.raises(AssertionError, match="rebound-to"):
         _put_back(site, export, "replace")
     _put_back(site, export)
-
-
-@pytest.mark.parametrize("tracked", [True, False])
-def test_a_snapshot_whose_argo_cd_application_came_during_the_window_keeps_its_data(site, install, tracked):
-    install("Application")
-    snapshot = site.snapshot(
-        site.claim(), "seed", labels={"app.kubernetes.io/instance": (name := unique("shop"))}
-    )
-    remove(site, snapshot)
-    site.api.create(
-        objects.build("Application", name if tracked else unique("other"), site.api.namespace("argocd"))
-    )
-    site.restore(snapshot)
-    assert site.content(site.api.reread(snapshot))["spec"]["deletionPolicy"] == (
-        "Retain" if tracked else "Delete"
-    )
 
 
 @pytest.mark.parametrize(

@@ -307,10 +307,9 @@ async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
     names = [each.name for each in record.volumes if each.policy != "Retain"]
     if not known and not record.workspace and record.restored_name != record.name:
         return f"whatever holds or names {record.name} does not keep a copy"
-    if known or all(each.policy == "Retain" for each in (*record.volumes, *record.other_disks)):
+    if known or not names:
         return known
-    application = await _new_application(cluster, record)
-    return application or (await _other_user(cluster, record, names) if names else None)
+    return await _new_application(cluster, record) or await _other_user(cluster, record, names)
 
 
 async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:

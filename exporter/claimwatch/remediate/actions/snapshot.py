@@ -6,18 +6,17 @@ from itertools import islice
 import msgspec
 from msgspec.structs import replace
 
-from claimwatch.diagnose.backups import content_of, source_of, twins_of
+from claimwatch.diagnose.backups import content_of, source_of
 from claimwatch.diagnose.disks import may_be_of
 from claimwatch.diagnose.finalizers import outsiders_finalizers
 from claimwatch.diagnose.keepers import is_looked_after
 from claimwatch.diagnose.life import last_restored
-from claimwatch.diagnose.managers import KUBECTL_KEYS, manager_in
+from claimwatch.diagnose.managers import manager_in
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS
 from claimwatch.model.drivers import driver_called
-from claimwatch.model.holds import direct_hold
 from claimwatch.model.keep_marks import says_when_it_goes
-from claimwatch.model.operators import MANAGED_BY, operator_mark
+from claimwatch.model.operators import operator_mark
 from claimwatch.model.snapshots import (
     CONTENTS,
     RECORD_LABEL,
@@ -117,23 +116,8 @@ class ReclaimSnapshot(Action):
         await _CONTENT.bring_back(undo.cluster, record, _metadata(undo, record))
         return record
 
-    async def threat(self, cluster: Cluster, record: UndoRecord) -> str | None:
-        store, own = await cluster.fresh.recent(CONTENTS), (record.other_disks[0].name, record.id)
-        if blind := store.blind_spot(CONTENTS.key, ""):
-            return f"another content for its data cannot be ruled out ({blind})"
-        view = View(store, cluster.clock())
-        for content in filter(None, (view.get(CONTENTS, "", name) for name in own)):
-            if twins := [each.name for each in twins_of(content, view) if each.name not in own]:
-                return f"its data is also that of content {twins[0]}"
-            if direct_hold(content, view.now):
-                return "its content has a hold"
-        return await super().threat(cluster, record)
-
-    def differs_for_good(self, saved: Manifest) -> str | None:
-        """Every source does, but most snapshots are made once and have no manifest to apply again."""
-        marks = labelling_of(saved)
-        applied = (marks.labels.keys() | marks.annotations.keys()) & {*KUBECTL_KEYS, MANAGED_BY}
-        return "source" if applied else None
+    def differs_for_good(self, saved: Manifest) -> str:
+        return "source"
 
 
 def _former(record: UndoRecord) -> Snapshot:

@@ -338,8 +338,8 @@ class SnapshotContent(Kept):
             raise Waiting(f"snapshot {name} is not ready" + (f": {error}" if error else ""))
 
     async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
-        """Drops the old content, without the data, and only then gives the new one its policy."""
-        cluster, policy = undo.cluster, "Retain" if retain else record.other_disks[0].policy
+        """Drops the old content, without the data. The new one stays Retain."""
+        cluster = undo.cluster
         made = await import_of(cluster, record)
         if made is None or is_deleted(made):
             raise Waiting(f"{CONTENTS.kind} {record.id} has been deleted")
@@ -347,8 +347,6 @@ class SnapshotContent(Kept):
             if wishes := wishes_to_carry_over(record, content, cluster.clock()):
                 made = await cluster.writer.amend(CONTENTS, made, {"metadata": {"annotations": wishes}})
             await cluster.writer.delete(CONTENTS, await ready_to_go(cluster, content, "Retain"), cascade=True)
-        if policy_of(made) != policy:
-            await cluster.writer.amend(CONTENTS, made, {"spec": {"deletionPolicy": policy}})
         return True
 
     async def _unless_deleted(self, cluster: Cluster, record: UndoRecord) -> Manifest | None:

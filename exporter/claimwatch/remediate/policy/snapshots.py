@@ -15,8 +15,6 @@ from claimwatch.remediate.policy.stakes import policy_before_quarantine
 from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
 
-_RESTORED_BY_VELERO = "velero.io/restore-name"
-
 
 def with_snapshot(
     case: Case,
@@ -51,7 +49,7 @@ def with_snapshot(
 
 def _from_elsewhere(content: Content, first_uid: str) -> Iterator[Refusal]:
     """Doubts a content that is a copy."""
-    if content.imported and (not content.volume_handle or _RESTORED_BY_VELERO in content.labels):
+    if content.imported:
         how = "imported"
     elif first_uid not in ("", content.uid):
         how = "made again, as a restore from a backup does"
