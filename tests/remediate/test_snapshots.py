@@ -370,6 +370,8 @@ def test_a_hold_on_its_disk_outlives_that_disk(site, on):
     for claim in claims:
         site.snapshot(claim, f"then-{name_of(claim)}")
     remove(site, *snapshots)
+    # No hold is lifted from a content that changes during the run, as by this write of the controller's.
+    eventually(lambda: all(annotation(site.content(each), BEING_DELETED) for each in snapshots))
     holders = [site.annotate(each if on == "claim" else site.volume(each), {KEEP: "true"}) for each in claims]
     clean(site)
     site.annotate(holders[1], {KEEP: None})
