@@ -449,3 +449,23 @@ def test_a_claim_that_a_janitor_may_delete_comes_back_on_a_retained_volume(site,
     site.wait_until_released(claim)
     site.restore(claim)
     assert site.reclaim_policy(claim) == policy
+
+
+@pytest.mark.parametrize("change", ["a limit", "its volume's class", "another cluster's volume"])
+def test_a_claim_gets_delete_back_only_if_it_is_as_it_was_on_a_disk_of_this_cluster(site, change):
+    resources = {"requests": {"storage": "1Gi"}, "limits": {"storage": "2Gi"}}
+    made = objects.claim("data", site.namespace, site.storage_class)
+    claim = site.api.wait_for_phase(
+        site.api.create(made | {"spec": made["spec"] | {"resources": resources}}), "Bound"
+    )
+    remove(site, claim)
+    site.wait_until_released(claim)
+    if change == "its volume's class":
+        site.api.patch(site.volume(claim), {"spec": {"storageClassName": "renamed"}})
+    elif change == "another cluster's volume":
+        site.api.patch(site.volume(claim), {"metadata": {"labels": {"velero.io/restore-name": "drill"}}})
+    remarks = site.restore(claim)
+    assert site.api.reread(claim)["spec"]["resources"] == resources
+    assert (site.reclaim_policy(claim), len(remarks)) == (
+        ("Delete", 0) if change == "a limit" else ("Retain", 1)
+    )

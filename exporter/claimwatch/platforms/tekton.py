@@ -26,11 +26,11 @@ from claimwatch.platforms.tekton_specs import (
     Caller,
     Definition,
     Volumes,
-    as_glob,
     calls_in,
     calls_of,
     copied_by,
     generated_names,
+    glob_of_params,
     may_be,
     reach,
     resolved,
@@ -192,7 +192,7 @@ class _RunShape(Shape):
             made_by_default=tuple(f"pvc-{_hash(each.name + self.metadata.uid)}" for each in unbound),
             named=tuple(name for name in known if not name.startswith(SNAPSHOT)),
             snapshots=tuple(name.removeprefix(SNAPSHOT) for name in known if name.startswith(SNAPSHOT)),
-            patterns=tuple(as_glob(name) for name in names if "$(" in name),
+            patterns=tuple(glob_of_params(name) for name in names if "$(" in name),
             calls=calls_in(self.spec.pipeline_spec),
         )
 
@@ -269,7 +269,7 @@ def _indirect_users(namespace: str, wanted: str, index: Index[Run], view: View) 
             for run in view.linked(index, namespace, entry).values():
                 calls = (call for call in run.calls if (call.kind, call.name) == (kind, name))
                 if any(reaches(call, namespace, wanted, view) for call in calls):
-                    yield run, f"{kind} {as_glob(name)}"
+                    yield run, f"{kind} {glob_of_params(name)}"
 
 
 def _makers(claim: Claim, view: View) -> list[Run]:

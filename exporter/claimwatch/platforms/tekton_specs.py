@@ -155,18 +155,18 @@ def masked(value: Any) -> str:
     return "".join(pieces)
 
 
-def as_glob(template: str) -> str:
+def glob_of_params(template: str) -> str:
     return _VARIABLE.sub("*", _FINGERPRINT.sub(lambda match: "?" * int(match[1]), template))
 
 
 def may_be(template: str, name: str) -> bool:
-    glob = as_glob(template)
+    glob = glob_of_params(template)
     if template.startswith(SNAPSHOT) != name.startswith(SNAPSHOT) or not fnmatchcase(name, glob):
         return False
     if "*" in glob:  # the fingerprints have no fixed place to be checked at
         return True
     for match in _FINGERPRINT.finditer(template):
-        start = len(as_glob(template[: match.start()]))
+        start = len(glob_of_params(template[: match.start()]))
         if fingerprint(name[start : start + int(match[1])]) != match[0]:
             return False
     return True

@@ -154,7 +154,7 @@ class Engine:
     async def _review_waits(self) -> None:
         await self.uses.refresh()
         self.uses.review()
-        await self.uses.remember({})
+        await self.uses.store()
         await self.notices.review()
 
     def heed(self, item: Item) -> None:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.cluster.store import Store
+from claimwatch.diagnose.disks import came_from_elsewhere
 from claimwatch.diagnose.managers import argo_application
 from claimwatch.diagnose.sharing import pods_can_reach
 from claimwatch.diagnose.view import View
@@ -259,6 +260,8 @@ async def _other_user(cluster: Cluster, record: UndoRecord, names: list[str]) ->
     volumes = [each for name in names if (each := store.get(VOLUMES.key, "", name))]
     if held := next((each for each in volumes if direct_hold(each, cluster.clock())), None):
         return f"volume {held.name} has a hold"
+    if evidence := next(filter(None, map(came_from_elsewhere, volumes)), None):
+        return f"another cluster may use its disk ({evidence})"
     if any(map(pods_can_reach, volumes)):
         kinds += (PODS, *WORKLOADS)
         store = await cluster.fresh.recent(*kinds)

@@ -65,9 +65,12 @@ class Uses:
         self.last |= {uid: at for uid, at in uses.items() if at > self.last.get(uid, 0)}
 
     async def remember(self, uses: Mapping[str, float]) -> None:
-        """Stores them, and any that an earlier write has failed to store."""
         self.count(uses)
         self.unstored |= uses
+        await self.store()
+
+    async def store(self) -> None:
+        """Stores what a review has found, and what an earlier write has failed to store."""
         if self.unstored:
             store, storing = self._store, dict(self.unstored)
             present = {each.uid for kind in SUBJECTS for each in store.every(kind.key)}

@@ -18,7 +18,7 @@ from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.kept.volume import marked_in
-from claimwatch.remediate.manifests import Manifest, for_saving, labelling_of
+from claimwatch.remediate.manifests import Manifest, dig, for_saving, labelling_of
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
@@ -144,11 +144,12 @@ class Action:
         for mark, value in (*marks.labels.items(), *marks.annotations.items()):
             if says_when_it_goes(mark, value) and not mark.startswith(OUR_PREFIX):
                 return f"it has the mark {mark}, by which a tool may delete it"
-        key = self.differs_for_good(record.manifest)
+        restored = await cluster.reader.get(self.resource, record.namespace, record.name)
+        key = self.differs_for_good(record.manifest["spec"], dig(restored, "spec") or {})
         return key and f"its {key} cannot be as it was, and a tool that applies its manifest may replace it"
 
-    def differs_for_good(self, saved: Manifest) -> str | None:
-        """Names an immutable field that a restore changes. `kubectl apply --force` then deletes it."""
+    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str | None:
+        """Names an immutable field in which the two specs differ. `kubectl apply --force` then deletes it."""
         return None
 
     async def require_intact(self, cluster: Cluster, record: UndoRecord) -> None:

@@ -21,7 +21,6 @@ from claimwatch.remediate.actions.finalizers import let_claim_go
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import rebind, try_rebinding
 from claimwatch.remediate.kept.kept import Undo
-from claimwatch.remediate.kept.manifests import ORIGIN_KEYS
 from claimwatch.remediate.kept.volume import Volumes
 from claimwatch.remediate.manifests import Manifest, annotations_of
 from claimwatch.remediate.policy.case import Case
@@ -113,8 +112,11 @@ class ReclaimClaim(Action):
             return f"Tekton deletes a claim of this name whenever it looks at PipelineRun {run} again"
         return await super().threat(cluster, record)
 
-    def differs_for_good(self, saved: Manifest) -> str | None:
-        return next((key for key in ORIGIN_KEYS if key in saved["spec"]), None)
+    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str | None:
+        # Its request may be lower, which an apply can raise again.
+        return next(
+            (key for key in sorted(saved) if key != "resources" and saved[key] != restored.get(key)), None
+        )
 
 
 def _disowned(claim: Claim, finding: Finding) -> Iterator[Refusal]:

@@ -116,7 +116,7 @@ class ReclaimSnapshot(Action):
         await _CONTENT.bring_back(undo.cluster, record, _metadata(undo, record))
         return record
 
-    def differs_for_good(self, saved: Manifest) -> str:
+    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str:
         return "source"
 
 

@@ -29,7 +29,7 @@ _BINDING_PREFIXES = (
     "volume.beta.kubernetes.io/storage-provisioner",
 )
 _OURS = (NOTICE, FIRST_SEEN, TOUCHED, KEEP)
-ORIGIN_KEYS = ("dataSource", "dataSourceRef", "selector")  # of a claim's spec. A restore leaves them out
+_ORIGIN_KEYS = ("dataSource", "dataSourceRef", "selector")  # of a claim's spec. A restore leaves them out
 CREATOR = "controller.devfile.io/creator"
 _TOOL_PREFIXES = ("argocd.argoproj.io/", "meta.helm.sh/", *DEPLOYMENT_TOOLS)
 _PLATFORM_DOMAINS = ("devfile.io", "eclipse.org", "openshift.io")
@@ -86,11 +86,11 @@ def adoption(record: UndoRecord, saved: Manifest, workspace: Manifest) -> Manife
 def claim(record: UndoRecord, saved: Manifest, name: str, volume: Manifest | None, hold: float) -> Manifest:
     spec = {key: value for key, value in saved["spec"].items() if key != "volumeName"}
     if volume or saved["spec"].get("volumeName"):
-        spec = {key: spec[key] for key in spec.keys() - ORIGIN_KEYS}
+        spec = {key: spec[key] for key in spec.keys() - _ORIGIN_KEYS}
     if volume:
         # A request for growth that never happened would keep it from binding.
         sizes = dig(spec, "resources", "requests", "storage"), dig(volume, "spec", "capacity", "storage")
-        spec["resources"] = {"requests": {"storage": min(sizes, key=parse_quantity)}}
+        spec["resources"] = spec["resources"] | {"requests": {"storage": min(sizes, key=parse_quantity)}}
         spec["storageClassName"] = volume["spec"].get("storageClassName", "")
         spec["volumeName"] = name_of(volume)
     return {"metadata": metadata(record, saved, name, hold), "spec": spec}

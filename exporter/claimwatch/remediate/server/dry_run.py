@@ -1,7 +1,7 @@
 """The remediator's dry run: the same plans, told where the engine would write. Its waits are in memory."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from claimwatch.remediate.writes import Subject
 
 
 class _Uses(Uses):
-    async def remember(self, uses: Mapping[str, float]) -> None:
+    async def store(self) -> None:
         self.unstored.clear()
 
 
