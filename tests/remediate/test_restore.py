@@ -131,9 +131,7 @@ def holds_all_of(saved, original):
 
 def test_a_record_of_version_2_is_saved_as_it_was_read():
     saved = json.loads(undo_record.encode(undo_record.decode(VERSION_2)))
-    # The first records of this version lack these two.
-    assert (saved.pop("contact"), saved["shared_files"].pop("content_uid")) == ("", "")
-    assert saved == json.loads(VERSION_2)
+    assert saved == json.loads(VERSION_2) | {"contact": ""}  # which the first records of this version lack
 
 
 @pytest.mark.parametrize(

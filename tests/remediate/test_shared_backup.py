@@ -10,7 +10,7 @@ from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.api import account_user, unique
-from tests.lab.wait import eventually
+from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
@@ -90,7 +90,7 @@ def test_a_hold_on_the_shared_claim_keeps_the_snapshot(site, pruned):
     eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace))
 
 
-@pytest.mark.parametrize("lifted", ["on the claim", "on the record"])
+@pytest.mark.parametrize("lifted", ["on the claim", "on the content"])
 def test_a_hold_on_the_shared_claim_outlives_it_unless_it_is_lifted(site, pruned, lifted):
     # This lifted an earlier hold, and says nothing of the next.
     site.annotate(site.api.get("Secret", site.records()[0].id, site.state), {KEEP: "false"})
@@ -103,9 +103,10 @@ def test_a_hold_on_the_shared_claim_outlives_it_unless_it_is_lifted(site, pruned
     site.api.delete(*site.api.list("DevWorkspace", site.namespace))
     site.wait_until_destroyed(claim)
     site.clock.advance("7d1m")
-    if lifted == "on the record":
+    if lifted == "on the content":
         assert site.replica(SNAPSHOTS).alert() == ["refused/held"]
-        site.annotate(site.api.get("Secret", site.records()[0].id, site.state), {KEEP: "false"})
+        content = site.api.get("VolumeSnapshotContent", site.records()[0].shared_files.snapshot_content)
+        site.annotate(content, {KEEP: "false"})
     assert site.replica(SNAPSHOTS).alert() == ["acted/purged"]
 
 
@@ -342,6 +343,9 @@ def at_the_windows_end(site):
 @pytest.mark.parametrize("holder", ["sibling", "snapshot", None])
 def test_a_hold_that_one_run_has_seen_keeps_the_snapshots_content(site, beside, holder):
     _, sibling, claim, snapshot = beside
+    site.annotate(
+        site.api.get("Secret", site.records()[0].id, site.state), {KEEP: "false"}
+    )  # of an earlier hold
     site.annotate(sibling if holder == "sibling" else snapshot, {KEEP: str(bool(holder))})
     clean(site, SNAPSHOTS)
     for each in (sibling, snapshot):
@@ -490,3 +494,19 @@ def test_an_outsiders_finalizer_keeps_a_prunes_snapshot(site, beside, finalizer)
     if finalizer:
         site.api.set_finalizers(site.api.reread(beside[3]), [finalizer])
     assert at_the_windows_end(site) == ("managed" if finalizer else "purge")
+
+
+@pytest.mark.parametrize("expires", [True, False])
+def test_the_last_copy_outlives_a_restored_workspace_that_a_tool_may_delete_again(site, expires):
+    marks = {"janitor/expires": "2020-01-01"} if expires else {}
+    old, _ = site.workspace("per-user", "old", annotations=marks), site.workspace("per-user", "sibling", 1)
+    site.kubelet.resume()
+    for wait in ("0s", "3d1m", "1m"):
+        site.clock.advance(wait)
+        clean(site, SNAPSHOTS)
+    folder = site.driver.folder(site.api.list("VolumeSnapshot", site.namespace)[0])
+    assert any("stays Retain" in each for each in site.restore(old)) == expires
+    site.clock.advance("8d")
+    assert clean(site, SNAPSHOTS).steps == {"old": "purge"}
+    eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace) and folder.exists() == expires)
+    consistently(lambda: folder.exists() == expires, 1)

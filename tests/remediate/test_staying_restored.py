@@ -469,3 +469,13 @@ def test_a_claim_gets_delete_back_only_if_it_is_as_it_was_on_a_disk_of_this_clus
     assert (site.reclaim_policy(claim), len(remarks)) == (
         ("Delete", 0) if change == "a limit" else ("Retain", 1)
     )
+
+
+def test_a_forced_apply_of_an_older_export_spares_a_restored_workspaces_claim(site):
+    workspace = site.workspace()
+    files, export = site.workspace_files(workspace), site.backup_of(site.operator.claim(workspace))
+    remove(site, workspace)
+    site.restore(workspace)
+    site.cluster.kubectl("apply", "-f-", "--force", "--timeout=30s", stdin=yaml.safe_dump(export))
+    eventually(lambda: len(site.api.reread(export)["metadata"]["ownerReferences"]) == 1)
+    consistently(lambda: site.workspace_files(workspace) == files, 1)

@@ -159,7 +159,6 @@ class SharedFiles(msgspec.Struct, frozen=True):
     snapshot_data: str = ""
     snapshot_content: str = ""
     content_uid: str = ""
-    hold: str | None = None  # the end of the claim's or its volume's, as last seen: it would vanish with them
 
 
 class Dependent(msgspec.Struct, frozen=True):
@@ -381,8 +380,8 @@ def encode(record: UndoRecord) -> bytes:
     for disk in (claim["volume"] for claim in fields["claims"]):
         if disk and not disk["archives"]:
             del disk["archives"]
-    if record.shared_files and record.shared_files.hold is None:
-        del fields["shared_files"]["hold"]
+    if record.shared_files and not record.shared_files.content_uid:
+        del fields["shared_files"]["content_uid"]
     return msgspec.json.encode(fields)
 
 

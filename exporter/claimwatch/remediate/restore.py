@@ -36,7 +36,7 @@ from claimwatch.remediate.kept.claims import require_free, require_namespace
 from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
 from claimwatch.remediate.manifests import hold_of, is_deleted, labelling_of, uid_of
 from claimwatch.remediate.policy.reading import Disks
-from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Stage, State, UndoRecord
+from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Fate, Stage, State, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Refusal, Waiting
 from claimwatch.remediate.writes import Conflict
 
@@ -321,10 +321,11 @@ async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:
     record = await action.restore(undo, record)
     threat = await _threat(cluster, record)
     handed_back = [await kept.hand_back(undo, record, retain=bool(threat)) for kept in action.keeps]
-    at_risk = [volume.name for volume in record.volumes if threat and volume.policy != "Retain"]
-    note = f"{threat}, so {listed('volume', at_risk)} stays Retain" if at_risk else ""
-    if threat and any(each.policy != "Retain" for each in record.other_disks):
-        note = f"{threat}, so content {record.id} stays Retain"
+    at_risk = [f"volume {each.name}" for each in record.volumes if each.policy != "Retain"]
+    at_risk += (f"content {record.id}" for each in record.other_disks if each.policy != "Retain")
+    if (files := record.shared_files) and files.snapshot_fate is Fate.FREED:
+        at_risk.append(f"content {files.snapshot_content}")
+    note = f"{threat}, so {' and '.join(at_risk)} stays Retain" if threat and at_risk else ""
     if note:
         undo.tell(
             f"{note}. Its data outlives it if it goes again; set the policy back when that is not wanted."

@@ -139,13 +139,9 @@ def require_fits(record: UndoRecord) -> None:
 
 
 def _noted_holds(record: UndoRecord) -> set[tuple[str, str]]:
-    """Returns the holds that it remembers for their bearers, which may go."""
-    seen, files = record.namespace_seen, record.shared_files
-    values = {
-        "namespace's annotation": seen.keep if seen else None,
-        "namespace's label": seen.labels.get(KEEP) if seen else None,
-        "shared claim": files.hold if files else None,
-    }
+    """Returns the holds that it remembers for its namespace, which may go."""
+    seen = record.namespace_seen
+    values = {"annotation": seen.keep, "label": seen.labels.get(KEEP)} if seen else {}
     return {(bearer, value) for bearer, value in values.items() if value is not None}
 
 

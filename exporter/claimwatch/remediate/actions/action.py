@@ -138,12 +138,12 @@ class Action:
         """Says why what is kept must stay Retain once the object is back, as if a tool may delete it."""
         if record.restored_name != record.name:  # no tool knows a copy
             return None
-        marks = labelling_of(record.manifest)
-        if manager := record.manager or manager_of(marks):
-            return f"{manager} manages it, and may prune it"
-        for mark, value in (*marks.labels.items(), *marks.annotations.items()):
-            if says_when_it_goes(mark, value) and not mark.startswith(OUR_PREFIX):
-                return f"it has the mark {mark}, by which a tool may delete it"
+        for marks in map(labelling_of, (record.manifest, *(each.manifest for each in record.claims))):
+            if manager := record.manager or manager_of(marks):
+                return f"{manager} manages it, and may prune it"
+            for mark, value in (*marks.labels.items(), *marks.annotations.items()):
+                if says_when_it_goes(mark, value) and not mark.startswith(OUR_PREFIX):
+                    return f"{marks.name} has the mark {mark}, by which a tool may delete it"
         restored = await cluster.reader.get(self.resource, record.namespace, record.name)
         key = self.differs_for_good(record.manifest["spec"], dig(restored, "spec") or {})
         return key and f"its {key} cannot be as it was, and a tool that applies its manifest may replace it"

@@ -11,15 +11,7 @@ from claimwatch.model.units import format_time, parse_quantity
 from claimwatch.model.volumes import Volume
 from claimwatch.platforms.devworkspace import DEVWORKSPACES, ID_OVERRIDE, STORAGE_FINALIZER
 from claimwatch.remediate.annotations import FIRST_SEEN, FORMER_OWNERS, TOUCHED
-from claimwatch.remediate.manifests import (
-    Manifest,
-    annotations_of,
-    dig,
-    name_of,
-    owner_uids,
-    reference_to,
-    uid_of,
-)
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig, name_of, owner_uids, reference_to
 from claimwatch.remediate.record import UndoRecord
 
 # With `bind-completed` a new claim goes Lost. The others would set a provisioner or the scheduler to work.
@@ -64,17 +56,14 @@ def metadata(record: UndoRecord, saved: Manifest, name: str, hold_until: float |
 
 
 def adoption(record: UndoRecord, saved: Manifest, workspace: Manifest) -> Manifest:
-    """The patch that makes a restored claim the new workspace's, just as the operator would have written it.
+    """The patch that makes a restored claim the new workspace's.
 
-    The operator replaces an inlined claim that lacks any label, annotation or owner that it expects.
+    The operator replaces an inlined claim that lacks any label, annotation or owner that it expects. It asks
+    for no controller. With one, an older export is invalid, and `kubectl apply --force` deletes the claim.
     """
-    owners = dig(saved, "metadata", "ownerReferences") or ()
-    usual = reference_to(DEVWORKSPACES, workspace) | {"controller": True}
-    former = next((each for each in owners if each["uid"] == record.uid), usual)
-    # Where admission enforces owners' permissions, that key needs a right to the workspace's finalizers.
-    former = {key: value for key, value in former.items() if key != "blockOwnerDeletion"}
-    patch = {"ownerReferences": [former | {"name": name_of(workspace), "uid": uid_of(workspace)}]}
-    if former.get("controller"):
+    patch = {"ownerReferences": [reference_to(DEVWORKSPACES, workspace)]}
+    is_inlined = name_of(saved) != f"storage-{record.workspace_id}" and record.uid in owner_uids(saved)
+    if not is_inlined:
         return {"metadata": patch}
     labels = (dig(saved, "metadata", "labels") or {}) | {
         CREATOR: dig(workspace, "metadata", "labels", CREATOR)

@@ -1,18 +1,14 @@
 """The snapshot that keeps a workspace's files on a shared claim. Its content is in quarantine."""
 
-import math
-
 import msgspec
 from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS
-from claimwatch.model.holds import ORIGINAL_POLICY, hold_on
+from claimwatch.model.holds import ORIGINAL_POLICY
 from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM, SnapshotShape
 from claimwatch.model.text import excerpt
-from claimwatch.model.units import format_time
-from claimwatch.model.volumes import DOUBT, VOLUMES
+from claimwatch.model.volumes import DOUBT
 from claimwatch.remediate.annotations import RECORD_LABEL, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept import content as contents
@@ -141,7 +137,7 @@ class SharedSnapshot(Kept):
         return any(each and each.deleted is None for each in left)
 
     async def mend(self, cluster: Cluster, record: UndoRecord, known: Store | None) -> UndoRecord:
-        """Also puts the content of an earlier release's record in quarantine, and notes a hold."""
+        """Also puts the content of an earlier release's record in quarantine."""
         if not (name := _content_name(record, None)):
             return record
         seen = known and record.state in IN_ITS_WINDOW and known.get(CONTENTS.key, "", name)
@@ -150,7 +146,7 @@ class SharedSnapshot(Kept):
             if content and cluster.reader.record(CONTENTS, content) == seen and DOUBT not in seen.annotations:
                 await contents.lock(cluster, record, content)
         await contents.lock_again(cluster, record, name, known)
-        return _with_hold(record, known, cluster.clock()) if known else record
+        return record
 
     def is_spent(self, record: UndoRecord) -> bool:
         return record.snapshot is None
@@ -205,21 +201,9 @@ class SharedSnapshot(Kept):
 
     async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
         """Leaves the snapshot to the purge, in case the copy was not what it seemed."""
+        if retain and record.snapshot and (content := await kept_content(undo.cluster, record)):
+            await undo.cluster.writer.annotate(CONTENTS, content, {ORIGINAL_POLICY: "Retain"})
         return record.snapshot is None
-
-
-def _with_hold(record: UndoRecord, known: Store, now: float) -> UndoRecord:
-    """Notes the hold on a shared claim that outlived the workspace, since it goes with the last sibling."""
-    files, saved = record.shared_files, record.shared_claim
-    claim = saved and not saved.volume and known.get(CLAIMS.key, record.namespace, saved.name)
-    if not (files and saved and claim and claim.uid == saved.uid):
-        return record
-    volume = known.get(VOLUMES.key, "", claim.volume)
-    if ends := [hold.until or math.inf for each in (claim, volume) if each and (hold := hold_on(each, now))]:
-        end = "true" if math.inf in ends else format_time(max(ends))
-        return replace(record, shared_files=replace(files, hold=end))
-    lifted = volume and claim.deleted is None
-    return replace(record, shared_files=replace(files, hold=None)) if lifted else record
 
 
 def _of_kind(read: list[Manifest], kind: str) -> Manifest | None:

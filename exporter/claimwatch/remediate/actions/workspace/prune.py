@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
-from claimwatch.model.holds import KEEP, hold_of_value
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
@@ -39,7 +38,6 @@ from claimwatch.remediate.kept.snapshot import SharedSnapshot, with_shared_snaps
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
 from claimwatch.remediate.manifests import TEMPLATES, Manifest, dig, for_saving, is_deleted, owner_uids
 from claimwatch.remediate.policy.case import Case
-from claimwatch.remediate.policy.loose_ends import says_lifted
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.reads import Reader
@@ -242,9 +240,6 @@ def _who_wants_the_files(
     if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
         detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
         yield Refusal(Reason.IN_USE, detail)
-    if not says_lifted(record.secret) and (hold := hold_of_value(files.hold, view.now)):
-        fix = f"to lift that, annotate the record with {KEEP}=false"
-        yield Refusal(Reason.HELD, f"when claim {files.claim} was deleted, {hold.reason}; {fix}")
 
 
 async def _templates(reader: Reader, record: UndoRecord) -> list[Manifest]:

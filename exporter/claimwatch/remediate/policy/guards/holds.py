@@ -73,8 +73,7 @@ def its_source_is_not_held(case: Case, reading: Reading, view: View) -> Doubts:
     record = case.record
     sources = [(each.namespace, each.claim) for each in case.snapshots]
     if record and record.workspace:
-        files = None if says_lifted(record.secret) else record.shared_files
-        sources = [(record.namespace, files.claim)] if files else []
+        sources = [(record.namespace, record.shared_files.claim)] if record.shared_files else []
     for (namespace, name), content in product(sources, case.contents):
         claim = view.get(CLAIMS, namespace, name)
         volumes = list(view.linked(RELEASED_VOLUMES, namespace, name).values())
