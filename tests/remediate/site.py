@@ -223,13 +223,14 @@ class Site:
         return self.reclaim_policy(claim) == "Retain" and bool(mark_on(self.volume(claim)))
 
     def is_untouched(self, claim):
-        """The same claim is there, undeleted, on a volume with its own policy and no mark."""
+        """The same claim is there, on a volume with no mark and its own policy, or Retain once restored."""
         metadata = dig(self.api.reread(claim), "metadata") or {}
         same = metadata.get("uid") == claim["metadata"]["uid"] and "deletionTimestamp" not in metadata
         volume = self.volume(claim)
         provisioner = annotation(volume, "pv.kubernetes.io/provisioned-by")
         unlocked = provisioner == self.driver.name and not mark_on(volume)
-        return same and unlocked and self.reclaim_policy(claim) == "Delete"
+        restored = annotation(self.api.reread(claim) or claim, "claimwatch.io/restored-from")
+        return same and unlocked and self.reclaim_policy(claim) == ("Retain" if restored else "Delete")
 
     def files(self, claim):
         return checksums(self.driver.folder(claim))

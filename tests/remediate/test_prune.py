@@ -37,7 +37,7 @@ def test_a_workspace_with_its_own_claim_goes_after_a_notice_and_comes_back_whole
     assert site.is_quarantined(claim)
     assert site.events(workspace) == ["RemovalNotice", "Removed"]
 
-    assert "creator" in site.restore(workspace)[-1]
+    assert any("creator" in each for each in site.restore(workspace))
     back = restored(site, workspace)
     assert back["status"]["devworkspaceId"] == workspace["status"]["devworkspaceId"]
     assert annotation(back, KEEP) and annotation(back, "claimwatch.io/notice") is None

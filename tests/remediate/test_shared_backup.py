@@ -10,7 +10,7 @@ from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.api import account_user, unique
-from tests.lab.wait import consistently, eventually
+from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
@@ -297,22 +297,6 @@ def test_a_restore_of_one_folder_leaves_the_last_copy_of_a_wanted_shared_claim(
     assert run.steps | run.left == {"old": outcome}
 
 
-@pytest.mark.parametrize("holder", ["claim", "namespace", None])
-def test_a_hold_that_comes_after_a_restore_outlives_the_shared_claim(site, beside, holder):
-    (old, sibling, claim, _), namespace = beside, site.api.get("Namespace", site.namespace)
-    site.restore(old)
-    site.annotate(namespace if holder == "namespace" else claim, {KEEP: str(bool(holder))})
-    clean(site, SNAPSHOTS)
-    for each in (sibling, old):
-        site.api.delete(site.api.reread(each))
-        site.api.wait_until_gone(each)
-    site.wait_until_destroyed(claim)
-    site.annotate(namespace, {KEEP: None})
-    site.clock.advance("8d")
-    run = planned(site, SNAPSHOTS)
-    assert run.steps | run.left == {"old": "held" if holder else "purge"}
-
-
 @pytest.mark.parametrize("mounts", [True, False])
 def test_a_pruned_workspace_that_mounts_the_shared_claim_is_a_stranger(site, mounts):
     old, _ = (site.workspace("per-user", name, days) for name, days in (("old", 40), ("sibling", 1)))
@@ -496,17 +480,14 @@ def test_an_outsiders_finalizer_keeps_a_prunes_snapshot(site, beside, finalizer)
     assert at_the_windows_end(site) == ("managed" if finalizer else "purge")
 
 
-@pytest.mark.parametrize("expires", [True, False])
-def test_the_last_copy_outlives_a_restored_workspace_that_a_tool_may_delete_again(site, expires):
-    marks = {"janitor/expires": "2020-01-01"} if expires else {}
-    old, _ = site.workspace("per-user", "old", annotations=marks), site.workspace("per-user", "sibling", 1)
-    site.kubelet.resume()
-    for wait in ("0s", "3d1m", "1m"):
-        site.clock.advance(wait)
-        clean(site, SNAPSHOTS)
-    folder = site.driver.folder(site.api.list("VolumeSnapshot", site.namespace)[0])
-    assert any("stays Retain" in each for each in site.restore(old)) == expires
+@pytest.mark.parametrize("deleted", [True, False])
+def test_the_last_copy_outlives_a_restored_workspace_that_is_deleted_again(site, beside, deleted):
+    old, folder = beside[0], site.driver.folder(beside[3])
+    site.restore(old)
+    if deleted:
+        site.api.delete(back := site.api.reread(old))
+        site.api.wait_until_gone(back)
     site.clock.advance("8d")
-    assert clean(site, SNAPSHOTS).steps == {"old": "purge"}
-    eventually(lambda: not site.api.list("VolumeSnapshot", site.namespace) and folder.exists() == expires)
-    consistently(lambda: folder.exists() == expires, 1)
+    assert clean(site, SNAPSHOTS).left == ({"old": "last_copy"} if deleted else {})
+    eventually(lambda: folder.exists() == deleted)
+    assert ("last_copy" in site.history()[0]["note"]) == deleted

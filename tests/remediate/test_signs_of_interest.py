@@ -433,14 +433,6 @@ def test_a_snapshot_that_is_asked_of_a_removed_claim_starts_its_window_again(sit
     assert planned(site, policies.orphans()).steps == {"asked": "purge"}
 
 
-def test_a_restore_leaves_retain_on_a_volume_that_another_claim_asks_for(site):
-    asked, plain = removed_claims(site, "asked", "plain")
-    name = asked["spec"]["volumeName"]
-    site.api.create(objects.claim("rescue", site.namespace, site.storage_class, volumeName=name))
-    site.restore(asked), site.restore(plain)
-    assert (site.reclaim_policy(asked), site.reclaim_policy(plain)) == ("Retain", "Delete")
-
-
 def test_a_refused_restore_holds_a_volume_that_another_install_keeps(site):
     tried, _ = removed_claims(site, "tried", "plain")
     site.clock.advance("6d")

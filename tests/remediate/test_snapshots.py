@@ -690,7 +690,7 @@ def test_a_plan_says_whether_a_claim_has_a_backup(site):
 
 def test_a_restored_snapshots_data_outlives_the_delete_that_a_forced_apply_makes(site, removed):
     (remark,) = site.restore(removed.snapshot)
-    assert "its source cannot be as it was" in remark
+    assert "stays Retain" in remark
     site.api.delete(back := site.api.reread(removed.snapshot))
     site.api.wait_until_gone(back)
     assert removed.is_intact

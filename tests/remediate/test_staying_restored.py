@@ -1,6 +1,7 @@
 """What is restored stays restored, and a restore that could not finish does not begin."""
 
 import json
+import shlex
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ from claimwatch.model.units import format_time
 from claimwatch.remediate.refusals import CannotRestore
 from claimwatch.remediate.restore import take_back
 from tests.lab import objects
-from tests.lab.api import account_user, unique
+from tests.lab.api import account_user
 from tests.lab.controller import dig
 from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
@@ -57,39 +58,6 @@ def test_a_remediator_with_an_old_record_does_not_take_the_restored_claim_for_a_
     assert annotation(site.volume(claim), "claimwatch.io/doubt") is None
     site.restore(claim)
     assert site.is_untouched(site.api.reread(claim))
-
-
-@pytest.mark.parametrize(
-    ("cleans_up", "new_name", "at_risk"),
-    [("true", None, True), ("true", "old", False), ("false", None, False)],
-)
-def test_a_claim_that_tekton_would_delete_again_keeps_its_disk(site, cleans_up, new_name, at_risk):
-    claim = site.tekton_claim(with_pod=False)
-    site.annotate(site.api.list("PipelineRun", site.namespace)[0], {"tekton.dev/auto-cleanup-pvc": cleans_up})
-    files = site.files(claim)
-    site.replica(policies.orphans()).remove(claim)
-    remarks = site.restore(claim, new_name)
-    assert (any("Tekton deletes" in each for each in remarks), site.reclaim_policy(claim)) == (
-        (True, "Retain") if at_risk else (False, "Retain" if new_name else "Delete")
-    )
-    if at_risk:
-        site.api.delete(site.api.reread(claim))  # as Tekton does when it restarts
-        site.wait_until_released(claim)
-        assert site.files(claim) == files and "stays Retain" in site.history()[0]["note"]
-
-
-def test_a_claim_that_argo_cd_tracks_by_its_label_keeps_its_disk_if_it_is_pruned(site, install):
-    install("Application")
-    tracked, left = (site.claim(labels={"app.kubernetes.io/instance": each}) for each in ("shop", "old"))
-    site.api.create(objects.build("Application", "shop", site.api.namespace("argocd")))
-    files = site.files(tracked)
-    remove(site, tracked, left)
-    remarks = [site.restore(each) for each in (tracked, left)]
-    for each in (tracked, left):
-        site.api.delete(site.api.reread(each))
-    site.wait_until_destroyed(left)
-    consistently(lambda: site.files(tracked) == files, 1)
-    assert "Argo CD manages it" in remarks[0][0] and not remarks[1]
 
 
 @pytest.fixture
@@ -209,109 +177,6 @@ def test_a_restore_does_not_move_the_directory_of_a_living_workspace_with_the_sa
     assert site.workspace_files(by_hand) == files
 
 
-def test_a_disk_that_has_got_a_second_volume_outlives_its_restored_claim(site):
-    shared, alone = site.claim(), site.claim()
-    files = site.files(shared)
-    remove(site, shared, alone)
-    site.twin(shared)
-    (remark,) = site.restore(shared)
-    assert "reaches the same disk" in remark and "stays Retain" in remark and not site.restore(alone)
-    site.drop(site.api.reread(shared))
-    site.api.delete(site.api.reread(alone))
-    site.wait_until_destroyed(alone)
-    assert site.files(shared) == files
-
-
-def test_a_restorer_who_may_not_list_volumes_is_told_what_was_not_checked(site):
-    claim = site.claim()
-    remove(site, claim)
-    assert site.restorer_kubeconfig
-    role = site.api.get("ClusterRole", f"{site.state}:claimwatch-restorer")
-    rules = [
-        rule | {"resources": [each for each in rule["resources"] if each != "persistentvolumes"] or ["none"]}
-        for rule in role["rules"]
-    ]
-    rules.append({"apiGroups": [""], "resources": ["persistentvolumes"], "verbs": ["get", "patch"]})
-    site.api.patch(role, {"rules": rules})
-    eventually(
-        lambda: not site.api.may(account_user("person", site.state), "list", "", "persistentvolumes", "")
-    )
-    (remark,) = site.restore(claim)
-    assert "cannot be ruled out" in remark and site.reclaim_policy(claim) == "Retain"
-
-
-def test_a_disk_that_another_volume_has_come_to_resemble_outlives_its_restored_claim(site):
-    alike, alone = site.claim(), site.claim()
-    files = site.files(alike)
-    remove(site, alike, alone)
-    csi = site.volume(alike)["spec"]["csi"] | {"driver": "renamed.example.com"}
-    site.api.create(objects.reserved_volume(unique("moved"), "data", site.api.namespace(), csi=csi))
-    remarks = [site.restore(each) for each in (alike, alone)]
-    for each in (alike, alone):
-        site.api.delete(site.api.reread(each))
-    site.wait_until_destroyed(alone)
-    consistently(lambda: site.driver.folder(alike).exists() and site.files(alike) == files, 1)
-    assert "has the same handle" in remarks[0][0] and not remarks[1]
-
-
-@pytest.mark.parametrize(
-    ("kind", "path", "policy"),
-    [("Pod", "/export/a", "Retain"), ("CronJob", "/export/a", "Retain"), ("Pod", "/export/b", "Delete")],
-)
-def test_a_disk_that_a_pod_has_come_to_mount_itself_stays_retained_after_a_restore(site, kind, path, policy):
-    share = {"server": unique("nfs"), "path": "/export/a"}
-    claim = site.static_claim(policy="Delete", csi=None, nfs=share)
-    remove(site, claim)
-    pod = objects.pod_spec() | {"volumes": [{"name": "v", "nfs": share | {"path": path}}]}
-    nightly = {"schedule": "0 3 * * *", "suspend": True, "jobTemplate": {"spec": {"template": {"spec": pod}}}}
-    site.api.create(
-        objects.build(kind, "reader", site.api.namespace(), spec=pod if kind == "Pod" else nightly)
-    )
-    remarks = site.restore(claim)
-    assert site.reclaim_policy(claim) == policy
-    assert ["/reader mount" in each for each in remarks] == [True] * (policy == "Retain")
-
-
-def test_a_claim_whose_argo_cd_application_came_during_the_window_keeps_its_disk(site, install):
-    install("Application")
-    name = unique("shop")
-    claim = site.claim(labels={"app.kubernetes.io/instance": name})
-    files = site.files(claim)
-    remove(site, claim)
-    site.api.create(objects.build("Application", name, site.api.namespace("argocd")))
-    (remark,) = site.restore(claim)
-    site.drop(site.api.reread(claim))
-    assert f"{name} tracks it" in remark and site.reclaim_policy(claim) == "Retain"
-    assert site.files(claim) == files
-
-
-def test_without_argo_cd_its_label_is_no_threat_to_a_restored_claim(site):
-    claim = site.claim(labels={"app.kubernetes.io/instance": unique("shop")})
-    remove(site, claim)
-    assert not site.restore(claim) and site.reclaim_policy(claim) == "Delete"
-
-
-@pytest.mark.parametrize("on", ["volume", "record"])
-@pytest.mark.parametrize("key", [KEEP, "example.com/legal-hold"])
-def test_a_volume_with_a_hold_outlives_the_restored_claim(site, on, key):
-    held, _ = claims = [site.claim() for _ in "ab"]
-    remove(site, *claims)
-    record = site.api.get("Secret", site.records(held)[0].id, site.state)
-    site.annotate(site.volume(held) if on == "volume" else record, {key: "true"})
-    remarks = [site.restore(each) for each in claims]
-    assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
-    assert "has a hold" in remarks[0][0] and not remarks[1]
-
-
-def test_a_disk_in_a_held_namespace_outlives_the_restored_claim(site):
-    held, lifted = claims = [site.claim() for _ in "ab"]
-    remove(site, *claims)
-    for claim, value in ((held, "true"), (lifted, None)):
-        site.annotate(site.api.get("Namespace", site.namespace), {KEEP: value})
-        site.restore(claim)
-    assert [site.reclaim_policy(each) for each in claims] == ["Retain", "Delete"]
-
-
 def test_an_old_export_cannot_give_a_restored_claim_to_the_workspace_that_is_gone(site):
     workspace = site.workspace()
     claim, files = site.operator.claim(workspace), site.workspace_files(workspace)
@@ -322,22 +187,6 @@ def test_an_old_export_cannot_give_a_restored_claim_to_the_workspace_that_is_gon
     del export["metadata"]["ownerReferences"]
     site.cluster.kubectl("replace", "-f-", stdin=yaml.safe_dump(export))
     assert site.files(site.api.reread(claim)) == files
-
-
-@pytest.mark.parametrize("cloned", [True, False])
-def test_a_claim_that_its_manifest_no_longer_fits_keeps_its_disk(site, cloned):
-    site.snapshot(site.claim(), "seed")
-    source = {"dataSource": {"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": "seed"}}
-    manifest = objects.claim("data", site.namespace, site.storage_class, **(source if cloned else {}))
-    apply = ("apply", "-f-", "--force", "--timeout=30s")
-    site.cluster.kubectl(*apply, stdin=yaml.safe_dump(manifest))
-    claim = site.api.wait_for_phase(manifest, "Bound")
-    files = fill(site.driver.folder(claim))
-    remove(site, claim)
-    remarks = site.restore(claim)
-    assert (site.reclaim_policy(claim), len(remarks)) == (("Retain", 1) if cloned else ("Delete", 0))
-    site.cluster.kubectl(*apply, stdin=yaml.safe_dump(manifest))
-    consistently(lambda: site.files(claim) == files, 1)
 
 
 @pytest.mark.parametrize("wish", ["a later date", "a hold on the record", None])
@@ -378,15 +227,6 @@ def test_a_former_owners_hold_keeps_a_restored_claim(site, held):
     site.clock.advance("8d")
     run = planned(site, policies.unused())
     assert run.steps | run.left == {"results": "held" if held else "notice"}
-
-
-@pytest.mark.parametrize("key", [*DEPLOYMENT_TOOLS, "kapp.k14s.io/app"])
-def test_a_claim_that_a_deployment_tool_would_prune_comes_back_on_a_retained_volume(site, key):
-    claim = site.claim(annotations={key: "app"})
-    remove(site, claim)
-    site.wait_until_released(claim)
-    site.restore(claim)
-    assert site.reclaim_policy(claim) == ("Delete" if key == "kapp.k14s.io/app" else "Retain")
 
 
 def _put_back(site, export, verb="apply"):
@@ -434,43 +274,6 @@ def test_the_guard_keeps_its_own_mark_on_a_restored_volume(site):
     _put_back(site, export)
 
 
-@pytest.mark.parametrize(
-    ("mark", "value", "policy"),
-    [
-        ("janitor/expires", "2020-01-01", "Retain"),
-        ("janitor/ttl", "7d", "Retain"),
-        ("claimwatch.io/keep", "2020-01-01", "Delete"),
-    ],
-)
-def test_a_claim_that_a_janitor_may_delete_comes_back_on_a_retained_volume(site, mark, value, policy):
-    claim = site.claim(annotations={mark: value})
-    site.clock.advance("8d")
-    remove(site, claim)
-    site.wait_until_released(claim)
-    site.restore(claim)
-    assert site.reclaim_policy(claim) == policy
-
-
-@pytest.mark.parametrize("change", ["a limit", "its volume's class", "another cluster's volume"])
-def test_a_claim_gets_delete_back_only_if_it_is_as_it_was_on_a_disk_of_this_cluster(site, change):
-    resources = {"requests": {"storage": "1Gi"}, "limits": {"storage": "2Gi"}}
-    made = objects.claim("data", site.namespace, site.storage_class)
-    claim = site.api.wait_for_phase(
-        site.api.create(made | {"spec": made["spec"] | {"resources": resources}}), "Bound"
-    )
-    remove(site, claim)
-    site.wait_until_released(claim)
-    if change == "its volume's class":
-        site.api.patch(site.volume(claim), {"spec": {"storageClassName": "renamed"}})
-    elif change == "another cluster's volume":
-        site.api.patch(site.volume(claim), {"metadata": {"labels": {"velero.io/restore-name": "drill"}}})
-    remarks = site.restore(claim)
-    assert site.api.reread(claim)["spec"]["resources"] == resources
-    assert (site.reclaim_policy(claim), len(remarks)) == (
-        ("Delete", 0) if change == "a limit" else ("Retain", 1)
-    )
-
-
 def test_a_forced_apply_of_an_older_export_spares_a_restored_workspaces_claim(site):
     workspace = site.workspace()
     files, export = site.workspace_files(workspace), site.backup_of(site.operator.claim(workspace))
@@ -479,3 +282,43 @@ def test_a_forced_apply_of_an_older_export_spares_a_restored_workspaces_claim(si
     site.cluster.kubectl("apply", "-f-", "--force", "--timeout=30s", stdin=yaml.safe_dump(export))
     eventually(lambda: len(site.api.reread(export)["metadata"]["ownerReferences"]) == 1)
     consistently(lambda: site.workspace_files(workspace) == files, 1)
+
+
+@pytest.mark.parametrize("given_back", [False, True])
+def test_a_restored_disk_outlives_a_forced_apply_unless_its_first_policy_was_given_back(site, given_back):
+    claim = site.claim()
+    files, export = site.files(claim), site.backup_of(claim)
+    export["metadata"]["uid"] = claim["metadata"]["uid"]
+    remove(site, claim)
+    (remark,) = site.restore(claim)
+    assert "stays Retain" in site.history()[0]["note"]
+    if given_back:
+        site.cluster.kubectl(*shlex.split(remark.partition(": kubectl ")[2]))
+    site.cluster.kubectl("apply", "-f-", "--force", "--timeout=30s", stdin=yaml.safe_dump(export))
+    if given_back:
+        site.wait_until_destroyed(claim)
+    else:
+        consistently(lambda: site.files(claim) == files, 1)
+
+
+def test_a_restored_claim_has_its_limits_and_a_rule_frees_its_disk_once_it_is_deleted(site):
+    resources = {"requests": {"storage": "1Gi"}, "limits": {"storage": "2Gi"}}
+    made = objects.claim("data", site.namespace, site.storage_class)
+    made["spec"]["resources"] = resources
+    claim = site.api.wait_for_phase(site.api.create(made), "Bound")
+    remove(site, claim)
+    site.restore(claim)
+    assert site.api.reread(claim)["spec"]["resources"] == resources
+    site.drop(site.api.reread(claim))
+    for _ in range(2):
+        site.clock.advance("7d1m")
+        clean(site, policies.volumes())
+    site.wait_until_destroyed(claim)
+
+
+def test_each_deployment_tools_mark_keeps_a_claim_from_a_policy(site):
+    for key in (*DEPLOYMENT_TOOLS, "kapp.k14s.io/app"):
+        last = site.claim(annotations={key: "app"})
+    run = planned(site, policies.unused())
+    assert run.steps == {last["metadata"]["name"]: "notice"}
+    assert list(run.left.values()) == ["managed"] * len(DEPLOYMENT_TOOLS)

@@ -354,15 +354,6 @@ def test_a_look_under_another_name_keeps_the_volume(site, look):
     assert run.steps | run.left == {name_of(volume): "mark" if look == "db" else "from_elsewhere"}
 
 
-@pytest.mark.parametrize(("name", "policy"), [("look", "Retain"), (None, "Delete")])
-def test_a_copy_under_another_name_takes_no_disk_with_it(site, name, policy):
-    claim = site.claim()
-    remove(site, claim)
-    site.wait_until_released(claim)
-    site.restore(claim, name)
-    assert site.reclaim_policy(claim) == policy
-
-
 def test_a_volume_that_was_pointed_at_another_claim_is_left_to_a_person(site):
     pointed, plain = site.released(2)
     site.cluster.kubectl("patch", "pv", name_of(pointed), "-p", '{"spec": {"claimRef": {"name": "look"}}}')

@@ -60,7 +60,7 @@ class VolumeRestore:
                 and (record.kind, record.namespace) == (CLAIMS.kind, namespace)
                 and record.state in RESTORABLE | COMING_BACK
             ):
-                # The record has the claim's labels, and the volume's first policy.
+                # The record has the claim's labels.
                 await bring_back(self._undo, record, name, patience)
             else:
                 await self._bind_anew(manifest, volume, namespace, name, patience)

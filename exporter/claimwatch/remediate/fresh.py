@@ -1,8 +1,6 @@
 """Fresh readings, listed from the API server. One serves a whole batch."""
 
-import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -36,7 +34,6 @@ from claimwatch.remediate.record import UndoRecord
 
 log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Record)
-_RECENT = 10  # seconds
 
 
 class FreshReadings:
@@ -46,8 +43,6 @@ class FreshReadings:
         self._reader = reader
         self.absent: set[str] = set()  # declared kinds whose absence has been checked
         self._unsearched: set[str] = set()  # as last logged
-        self._recent: dict[tuple[str, ...], tuple[float, Store]] = {}  # by its kinds, with when it was listed
-        self._listing = asyncio.Lock()
 
     async def of_namespace(self, namespace: str, records: Iterable[UndoRecord] = ()) -> Reading:
         """Reads all that can show a use of something in the namespace, or of a disk behind it.
@@ -96,16 +91,6 @@ class FreshReadings:
         """Passes over what it cannot read, since operators keep any data in a ControllerRevision."""
         async for item in self._reader.items(resource, namespace, resource.shape, {}):
             ownership.revisions.note(resource, decode(resource, item))
-
-    async def recent(self, *resources: Resource[Record]) -> Store:
-        """Lists those kinds everywhere, unless that has just been done: a rule's restores share a list."""
-        keys = tuple(each.key for each in resources)
-        async with self._listing:
-            if keys not in self._recent or time.monotonic() > self._recent[keys][0] + _RECENT:
-                store = new_store(self._diagnoser)
-                await Lister(self._client, store).read([Stream(key) for key in keys])
-                self._recent[keys] = time.monotonic(), store
-            return self._recent[keys][1]
 
     async def pods(self, namespace: str) -> list[Pod]:
         store = new_store(self._diagnoser)

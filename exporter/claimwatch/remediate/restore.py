@@ -2,41 +2,26 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from claimwatch.cluster.api.client import ApiError
-from claimwatch.cluster.store import Store
-from claimwatch.diagnose.disks import came_from_elsewhere
-from claimwatch.diagnose.managers import argo_application
-from claimwatch.diagnose.sharing import pods_can_reach
-from claimwatch.diagnose.view import View
-from claimwatch.diagnose.without import Without
-from claimwatch.model.applications import APPLICATIONS, INSTANCE
-from claimwatch.model.claims import CLAIMS
 from claimwatch.model.errors import ClaimwatchError
-from claimwatch.model.holds import KEEP, KEEP_UNTIL, direct_hold, hold_on
-from claimwatch.model.namespaces import NAMESPACES
-from claimwatch.model.notices import RESTORED_FROM
-from claimwatch.model.pods import PODS
-from claimwatch.model.records import Record
-from claimwatch.model.resources import Resource
+from claimwatch.model.holds import KEEP
 from claimwatch.model.text import counted, listed
 from claimwatch.model.units import format_time
-from claimwatch.model.volumes import VOLUMES
-from claimwatch.model.workloads import WORKLOADS
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
-from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
-from claimwatch.remediate.manifests import hold_of, is_deleted, labelling_of, uid_of
-from claimwatch.remediate.policy.reading import Disks
-from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Fate, Stage, State, UndoRecord
+from claimwatch.remediate.kept.kept import Undo
+from claimwatch.remediate.manifests import hold_of, is_deleted
+from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Stage, State, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Refusal, Waiting
 from claimwatch.remediate.writes import Conflict
 
@@ -249,88 +234,25 @@ async def _try_out(undo: Undo, record: UndoRecord) -> None:
         raise refused_in_trial(error) from error
 
 
-def _unseen(store: Store, resources: Iterable[Resource[Record]]) -> str | None:
-    return next(filter(None, (store.blind_spot(each.key, "") for each in resources)), None)
-
-
-async def _other_user(cluster: Cluster, record: UndoRecord, names: list[str]) -> str | None:
-    """Names a hold on a disk, or what may have come to share it. Deleting the claim would ignore both."""
-    kinds: list[Resource[Record]] = [VOLUMES, CLAIMS]
-    store = await cluster.fresh.recent(*kinds)
-    volumes = [each for name in names if (each := store.get(VOLUMES.key, "", name))]
-    if held := next((each for each in volumes if direct_hold(each, cluster.clock())), None):
-        return f"volume {held.name} has a hold"
-    if evidence := next(filter(None, map(came_from_elsewhere, volumes)), None):
-        return f"another cluster may use its disk ({evidence})"
-    if any(map(pods_can_reach, volumes)):
-        kinds += (PODS, *WORKLOADS)
-        store = await cluster.fresh.recent(*kinds)
-    if blind := _unseen(store, kinds):
-        return f"another user of its disk cannot be ruled out ({blind})"
-    # A restored claim may have been listed a moment before or after its volume was bound to it.
-    there = store.every(CLAIMS.key, record.namespace)
-    own = {each.uid for each in there if each.annotations.get(RESTORED_FROM) == record.id}
-    disks = Disks.of(Without(store, own), volumes)
-    return next((others[0] for others in (*disks.shared.values(), *disks.alike.values())), None)
-
-
-async def _new_application(cluster: Cluster, record: UndoRecord) -> str | None:
-    """Names an Argo CD Application that has come to track the object since it was removed."""
-    marks = labelling_of(record.manifest)
-    if INSTANCE not in marks.labels or record.restored_name != record.name:  # a copy has lost that label
-        return None
-    store = await cluster.fresh.recent(APPLICATIONS)
-    if blind := _unseen(store, [APPLICATIONS]):
-        return f"an Argo CD Application that would prune it cannot be ruled out ({blind})"
-    found = argo_application(marks, View(store, cluster.clock()))
-    return found and f"Argo CD's Application {found} tracks it, and may prune it"
-
-
-async def _namespace_is_held(cluster: Cluster, record: UndoRecord) -> bool:
-    """Counts an earlier one of its name too. A volume's copy would not do: it has the restore's own hold."""
-    present, seen = await cluster.reader.get(NAMESPACES, "", record.namespace), record.namespace_seen
-    earlier = (
-        seen.as_seen(record.namespace) if seen and not (present and uid_of(present) == seen.uid) else None
-    )
-    return bool(hold_of(present, cluster.clock()) or (earlier and hold_on(earlier, cluster.clock())))
-
-
-async def _threat(cluster: Cluster, record: UndoRecord) -> str | None:
-    """Says why the record's volumes must stay Retain."""
-    if direct_hold(record.secret, cluster.clock()):
-        return "its record has a hold"
-    if await _namespace_is_held(cluster, record):
-        return "its namespace has a hold"
-    for kept in ACTIONS[record.action].keeps:
-        if any(
-            wishes_to_carry_over(record, each, cluster.clock()) for each in await kept.read(cluster, record)
-        ):
-            return f"someone has extended its {KEEP_UNTIL}"
-    known = await ACTIONS[record.action].threat(cluster, record)
-    names = [each.name for each in record.volumes if each.policy != "Retain"]
-    if not known and not record.workspace and record.restored_name != record.name:
-        return f"whatever holds or names {record.name} does not keep a copy"
-    if known or not names:
-        return known
-    return await _new_application(cluster, record) or await _other_user(cluster, record, names)
-
-
 async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:
-    """Takes a restore that has begun to its end. Raises Waiting until then."""
+    """Takes a restore that has begun to its end. Raises Waiting until then.
+
+    What was kept stays Retain. The object is a new one, which a tool or a forced apply may delete for that.
+    """
     cluster, action = undo.cluster, ACTIONS[record.action]
     record = await action.restore(undo, record)
-    threat = await _threat(cluster, record)
-    handed_back = [await kept.hand_back(undo, record, retain=bool(threat)) for kept in action.keeps]
-    at_risk = [f"volume {each.name}" for each in record.volumes if each.policy != "Retain"]
-    at_risk += (f"content {record.id}" for each in record.other_disks if each.policy != "Retain")
-    if (files := record.shared_files) and files.snapshot_fate is Fate.FREED:
-        at_risk.append(f"content {files.snapshot_content}")
-    note = f"{threat}, so {' and '.join(at_risk)} stays Retain" if threat and at_risk else ""
-    if note:
+    handed_back = [await kept.hand_back(undo, record) for kept in action.keeps]
+    changed = [(f"pv {each.name}", each, "persistentVolumeReclaimPolicy") for each in record.volumes]
+    changed += ((f"vsc {record.id}", each, "deletionPolicy") for each in record.other_disks)
+    notes = []
+    for title, disk, key in (each for each in changed if each[1].policy != "Retain" and not each[1].fate):
+        notes.append(f"{title} stays Retain")
+        patch = json.dumps({"spec": {key: disk.policy}}, separators=(",", ":"))
         undo.tell(
-            f"{note}. Its data outlives it if it goes again; set the policy back when that is not wanted."
+            f"{notes[-1]}, so its data outlives another deletion. To give it its first policy back:"
+            f" kubectl patch {title} --type=merge -p '{patch}'"
         )
     to, until = State.RESTORED if all(handed_back) else State.BACKUP_KEPT, record.keep_until or 0
-    record = await cluster.records.save(record, to, note=note, until=max(until, undo.hold_until))
+    record = await cluster.records.save(record, to, note="; ".join(notes), until=max(until, undo.hold_until))
     await cluster.decisions.announce(record, "Restored", f"Restored as {record.restored_name}")
     return record

@@ -6,19 +6,17 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from claimwatch.diagnose.managers import manager_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, ClaimShape
-from claimwatch.model.keep_marks import says_when_it_goes
 from claimwatch.model.pods import Pod
 from claimwatch.model.records import Labelled
-from claimwatch.model.resources import OUR_PREFIX, Resource
+from claimwatch.model.resources import Resource
 from claimwatch.model.verdicts import Cause, Finding, State
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.kept import Kept, Rights, Undo
 from claimwatch.remediate.kept.volume import marked_in
-from claimwatch.remediate.manifests import Manifest, dig, for_saving, labelling_of
+from claimwatch.remediate.manifests import Manifest, for_saving, labelling_of
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
@@ -133,24 +131,6 @@ class Action:
     async def restore(self, undo: Undo, record: UndoRecord) -> UndoRecord:
         """Creates the object again, with a hold. Raises Waiting until it is back. What is kept stays so."""
         raise NotImplementedError
-
-    async def threat(self, cluster: Cluster, record: UndoRecord) -> str | None:
-        """Says why what is kept must stay Retain once the object is back, as if a tool may delete it."""
-        if record.restored_name != record.name:  # no tool knows a copy
-            return None
-        for marks in map(labelling_of, (record.manifest, *(each.manifest for each in record.claims))):
-            if manager := record.manager or manager_of(marks):
-                return f"{manager} manages it, and may prune it"
-            for mark, value in (*marks.labels.items(), *marks.annotations.items()):
-                if says_when_it_goes(mark, value) and not mark.startswith(OUR_PREFIX):
-                    return f"{marks.name} has the mark {mark}, by which a tool may delete it"
-        restored = await cluster.reader.get(self.resource, record.namespace, record.name)
-        key = self.differs_for_good(record.manifest["spec"], dig(restored, "spec") or {})
-        return key and f"its {key} cannot be as it was, and a tool that applies its manifest may replace it"
-
-    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str | None:
-        """Names an immutable field in which the two specs differ. `kubectl apply --force` then deletes it."""
-        return None
 
     async def require_intact(self, cluster: Cluster, record: UndoRecord) -> None:
         """Raises Refusal unless all that is kept could be restored from."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from claimwatch.cluster.api.client import ApiError
 from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.life import ended_runs
 from claimwatch.diagnose.storage import Storage
@@ -22,7 +21,7 @@ from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import rebind, try_rebinding
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.volume import Volumes
-from claimwatch.remediate.manifests import Manifest, annotations_of
+from claimwatch.remediate.manifests import Manifest
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.policy.rules import Rule
@@ -33,7 +32,6 @@ from claimwatch.remediate.refusals import Reason, Refusal
 _ORPHANED = tuple(f"orphaned/{c}" for c in ("run_finished", "run_deleted", "failed_start", "snapshotted"))
 _UNUSED = ("unused/unreferenced", "unused/dangling")
 _PARKED = ("parked/surplus_replica", "parked/run_ended", "parked/home")
-_AUTO_CLEANUP = "tekton.dev/auto-cleanup-pvc"
 # A Gitpod claim with no backup may be the only copy of someone's work, so no wildcard takes it in.
 _WILDCARDS = {"orphaned/*": _ORPHANED, "unused/*": _UNUSED}
 
@@ -107,17 +105,6 @@ class ReclaimClaim(Action):
         await rebind(undo, record, record.claims[0], record.restored_name)
         return record
 
-    async def threat(self, cluster: Cluster, record: UndoRecord) -> str | None:
-        if record.restored_name == record.name and (run := await _run_that_cleans_up(cluster.reader, record)):
-            return f"Tekton deletes a claim of this name whenever it looks at PipelineRun {run} again"
-        return await super().threat(cluster, record)
-
-    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str | None:
-        # Its request may be lower, which an apply can raise again.
-        return next(
-            (key for key in sorted(saved) if key != "resources" and saved[key] != restored.get(key)), None
-        )
-
 
 def _disowned(claim: Claim, finding: Finding) -> Iterator[Refusal]:
     """Doubts a run's claim unless runs alone own it, as they do all but an affinity assistant's."""
@@ -125,21 +112,3 @@ def _disowned(claim: Claim, finding: Finding) -> Iterator[Refusal]:
     expected = groups == {RUNS["pipelineruns"].group} if groups else RESTORED_FROM in claim.annotations
     if finding.cause is Cause.RUN_FINISHED and not (expected or assisted_run(claim)):
         yield Refusal(Reason.IN_USE, "someone has changed its owners, perhaps so that it outlives its run")
-
-
-async def _run_that_cleans_up(reader: Reader, record: UndoRecord) -> str | None:
-    claim = reader.record(CLAIMS, record.manifest)
-    if claim is None:
-        return None
-    runs = RUNS["pipelineruns"]
-    assisted = assisted_run(claim)
-    for name in [assisted] if assisted else [owner.name for owner in claim.owners if owner.kind == runs.kind]:
-        try:
-            run = await reader.get(runs, record.namespace, name)
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            return name  # it cannot be ruled out
-        if run and (assisted or annotations_of(run).get(_AUTO_CLEANUP) == "true"):
-            return name
-    return None

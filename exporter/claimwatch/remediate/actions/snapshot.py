@@ -116,9 +116,6 @@ class ReclaimSnapshot(Action):
         await _CONTENT.bring_back(undo.cluster, record, _metadata(undo, record))
         return record
 
-    def differs_for_good(self, saved: Manifest, restored: Manifest) -> str:
-        return "source"
-
 
 def _former(record: UndoRecord) -> Snapshot:
     return msgspec.convert(record.manifest, SnapshotShape).record()

@@ -337,7 +337,7 @@ class SnapshotContent(Kept):
             error = dig(snapshot, "status", "error", "message")
             raise Waiting(f"snapshot {name} is not ready" + (f": {error}" if error else ""))
 
-    async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
+    async def hand_back(self, undo: Undo, record: UndoRecord) -> bool:
         """Drops the old content, without the data. The new one stays Retain."""
         cluster = undo.cluster
         made = await import_of(cluster, record)

@@ -122,6 +122,6 @@ class Kept:
         """Says why it cannot come back, if it cannot."""
         return None
 
-    async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
+    async def hand_back(self, undo: Undo, record: UndoRecord) -> bool:
         """Ends a restore, once the object is back. False if it stays until the window ends."""
         return await self.give_back(undo.cluster, record)

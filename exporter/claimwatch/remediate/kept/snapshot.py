@@ -199,10 +199,8 @@ class SharedSnapshot(Kept):
             return await lost_volume(cluster, record, claim)
         return f"snapshot {record.snapshot} is gone or not ready" if record.snapshot else None
 
-    async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
+    async def hand_back(self, undo: Undo, record: UndoRecord) -> bool:
         """Leaves the snapshot to the purge, in case the copy was not what it seemed."""
-        if retain and record.snapshot and (content := await kept_content(undo.cluster, record)):
-            await undo.cluster.writer.annotate(CONTENTS, content, {ORIGINAL_POLICY: "Retain"})
         return record.snapshot is None
 
 

@@ -242,7 +242,7 @@ class Volumes(Kept):
 
     async def retain(self, cluster: Cluster, record: UndoRecord, doubt: Refusal) -> UndoRecord:
         ended, notes = [], []
-        for claim in record.claims:
+        for claim in () if record.was_restored else record.claims:
             if (saved := claim.volume) and saved.fate is not Fate.STAYS:
                 if not await give_back_to(cluster, record, claim):
                     if volume := await marked_volume(cluster, record, claim):
@@ -308,7 +308,7 @@ class Volumes(Kept):
                 return why
         return None
 
-    async def hand_back(self, undo: Undo, record: UndoRecord, *, retain: bool) -> bool:
+    async def hand_back(self, undo: Undo, record: UndoRecord) -> bool:
         """Ends each quarantine, once a living claim protects the volume."""
         cluster = undo.cluster
         for claim in record.claims:
@@ -322,7 +322,7 @@ class Volumes(Kept):
             if not bound or not record.brought_back(holder):
                 raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
             wishes = wishes_to_carry_over(record, volume, cluster.clock())
-            await cluster.writer.end_quarantine(volume, "Retain" if retain else claim.volume.policy, wishes)
+            await cluster.writer.end_quarantine(volume, "Retain", wishes)
         return True
 
     def _for_owner(self, record: UndoRecord) -> dict[str, str]:

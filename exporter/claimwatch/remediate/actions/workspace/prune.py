@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
@@ -114,12 +115,14 @@ class PruneWorkspace(Action):
         if record.shared_files is None or record.snapshot is None:
             return case
         claim = view.get(CLAIMS, record.namespace, record.shared_files.claim)
-        backed_up = (
-            claim,
-            view.get(VOLUMES, "", claim.volume if claim else ""),
-            view.get(DEVWORKSPACES, record.namespace, record.restore_as or ""),
-        )
+        restored = view.get(DEVWORKSPACES, record.namespace, record.restore_as or "")
+        backed_up = (claim, view.get(VOLUMES, "", claim.volume if claim else ""), restored)
         case = case._replace(also_held=case.also_held + backed_up)
+        if record.was_restored and not (restored and restored.annotations.get(RESTORED_FROM) == record.id):
+            detail = (
+                f"workspace {record.restored_name} was deleted again, and this may be its files' last copy"
+            )
+            case = case._replace(doubts=(Refusal(Reason.LAST_COPY, detail),))
         saved = record.shared_claim
         assert saved
         # A restore brings back its own folder, and the rest needs the snapshot only if the disk has gone.
