@@ -161,6 +161,7 @@ def test_a_backup_that_is_applied_after_the_quarantine_destroys_nothing_either(s
         site.cluster.kubectl("apply", "-f-", stdin=yaml.safe_dump(export))
     assert site.files(claim) == files
     if since == "restored":  # and its owner can still delete it as any other
+        site.annotate(site.volume(claim), {"claimwatch.io/restored-from": None})
         site.api.patch(site.volume(claim), {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
         with pytest.raises(AssertionError, match=admission.NAME):
             site.cluster.kubectl("apply", "-f-", stdin=yaml.safe_dump(export))

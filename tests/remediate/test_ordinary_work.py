@@ -31,8 +31,9 @@ def test_an_export_with_no_uid_cannot_take_a_volume_from_the_claim_that_rescued_
     export["spec"]["claimRef"] = {"namespace": site.namespace, "name": name_of(claim)}
     clean(site, policies.orphans())
     site.restore(claim, "rescued")
+    site.annotate(site.volume(claim), {"claimwatch.io/restored-from": None})
     site.api.patch(site.volume(claim), {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
-    assert "leave out its claimRef" in refusal_of(site, export, "apply")
+    assert "leave out this volume" in refusal_of(site, export, "apply")
     site.api.delete(site.api.get(claim["kind"], "rescued", site.namespace))
     site.wait_until_destroyed(claim)
 

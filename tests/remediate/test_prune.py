@@ -45,7 +45,7 @@ def test_a_workspace_with_its_own_claim_goes_after_a_notice_and_comes_back_whole
         assert [owner["uid"] for owner in owned["metadata"]["ownerReferences"]] == [back["metadata"]["uid"]]
     assert site.api.reread(template)["spec"] == template["spec"]
     assert site.workspace_files(site.operator.start(back)) == files
-    assert site.reclaim_policy(claim) == "Delete"
+    assert site.reclaim_policy(claim) == "Retain"
 
 
 def test_only_a_workspace_idle_past_the_rule_in_a_selected_namespace_gets_a_notice(site):
@@ -127,7 +127,7 @@ def test_every_workspace_of_a_shared_claim_goes_and_comes_back_in_either_order(s
     for position in order:
         site.restore(workspaces[position])
     assert [site.workspace_files(restored(site, each)) for each in workspaces] == files
-    assert site.reclaim_policy(claim) == "Delete"
+    assert site.reclaim_policy(claim) == "Retain"
 
 
 def test_shared_storage_needs_a_snapshot_class_or_consent_to_lose_the_files(site):

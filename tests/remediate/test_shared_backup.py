@@ -480,13 +480,16 @@ def test_an_outsiders_finalizer_keeps_a_prunes_snapshot(site, beside, finalizer)
     assert at_the_windows_end(site) == ("managed" if finalizer else "purge")
 
 
-@pytest.mark.parametrize("deleted", [True, False])
-def test_the_last_copy_outlives_a_restored_workspace_that_is_deleted_again(site, beside, deleted):
-    old, folder = beside[0], site.driver.folder(beside[3])
+@pytest.mark.parametrize("then", ["stays", "is deleted", "is made again"])
+def test_the_last_copy_outlives_a_restored_workspace_that_is_deleted_again(site, beside, then):
+    old, folder, deleted = beside[0], site.driver.folder(beside[3]), then != "stays"
     site.restore(old)
+    export = site.backup_of(back := site.api.wait_for_phase(old, "Stopped"))
     if deleted:
-        site.api.delete(back := site.api.reread(old))
+        site.api.delete(back)
         site.api.wait_until_gone(back)
+    if then == "is made again":
+        site.api.wait_for_phase(site.api.create(export), "Stopped")
     site.clock.advance("8d")
     assert clean(site, SNAPSHOTS).left == ({"old": "last_copy"} if deleted else {})
     eventually(lambda: folder.exists() == deleted)

@@ -262,13 +262,19 @@ def test_a_refused_restore_starts_the_window_again_on_the_volume_too(site):
     assert promised_until(site.volume(claim)["metadata"]["annotations"]) > site.clock() + 6 * 86400
 
 
-def test_the_guard_keeps_its_own_mark_on_a_restored_volume(site):
+@pytest.mark.parametrize("by", ["its record", "another name"])
+def test_no_older_export_takes_retain_or_the_guards_mark_off_a_restored_volume(site, by):
     claim = site.claim()
-    export = site.backup_of(site.volume(claim))
+    raw, export = site.volume(claim), site.backup_of(site.volume(claim))
     del export["spec"]["claimRef"]
     remove(site, claim)
     site.wait_until_released(claim)
-    site.restore(claim)
+    site.restore(claim) if by == "its record" else site.restore_volume(raw, site.api.namespace(), "look")
+    with pytest.raises(AssertionError, match="restored-from"):
+        _put_back(site, export)
+    with pytest.raises(AssertionError, match="restored-from"):
+        site.cluster.kubectl("apply", "--force", "-f-", stdin=yaml.safe_dump(raw))
+    export["spec"]["persistentVolumeReclaimPolicy"] = "Retain"
     with pytest.raises(AssertionError, match="rebound-to"):
         _put_back(site, export, "replace")
     _put_back(site, export)
@@ -292,8 +298,8 @@ def test_a_restored_disk_outlives_a_forced_apply_unless_its_first_policy_was_giv
     remove(site, claim)
     (remark,) = site.restore(claim)
     assert "stays Retain" in site.history()[0]["note"]
-    if given_back:
-        site.cluster.kubectl(*shlex.split(remark.partition(": kubectl ")[2]))
+    for command in remark.split("kubectl ")[1:] if given_back else ():
+        site.cluster.kubectl(*shlex.split(command.removesuffix("&& ")))
     site.cluster.kubectl("apply", "-f-", "--force", "--timeout=30s", stdin=yaml.safe_dump(export))
     if given_back:
         site.wait_until_destroyed(claim)

@@ -74,6 +74,13 @@ validatingadmissionpolicies:
         annotate pv '' + oldObject.metadata.name + '' claimwatch.io/doubt-`'''
       reason: Forbidden
     - expression: request.kind.kind != 'PersistentVolume' || !(oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) || (object != null && object.spec.persistentVolumeReclaimPolicy
+        == 'Retain')
+      messageExpression: '''claimwatch has restored this disk, and an older manifest could destroy it, so the volume
+        must stay, and stay Retain. To allow this, first run `kubectl annotate pv '' + oldObject.metadata.name +
+        '' claimwatch.io/restored-from-`'''
+      reason: Forbidden
+    - expression: request.kind.kind != 'PersistentVolume' || !(oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/rebound-to' in oldObject.metadata.annotations) || object == null || object.spec.persistentVolumeReclaimPolicy
         == 'Retain' || !(has(oldObject.spec.claimRef) && has(object.spec.claimRef) && (('uid' in oldObject.spec.claimRef
         && 'uid' in object.spec.claimRef && object.spec.claimRef['uid'] != oldObject.spec.claimRef['uid']) || ('name'
@@ -81,7 +88,7 @@ validatingadmissionpolicies:
         || ('namespace' in oldObject.spec.claimRef && 'namespace' in object.spec.claimRef && object.spec.claimRef['namespace']
         != oldObject.spec.claimRef['namespace'])))
       messageExpression: '''this would take the volume from the claim that it has had since claimwatch kept it,
-        and destroy its disk. If you are applying a backup, leave out its claimRef'''
+        and destroy its disk. If you are applying a backup, leave out this volume'''
       reason: Forbidden
     - expression: request.kind.kind != 'PersistentVolume' || !(oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/rebound-to' in oldObject.metadata.annotations) || object == null || (object != null &&

@@ -7,6 +7,7 @@ from claimwatch.diagnose.subject import Context
 from claimwatch.diagnose.view import View
 from claimwatch.model.classes import StorageClass
 from claimwatch.model.drivers import driver_called
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.snapshots import (
     CONTENTS,
     CONTENTS_BY_HANDLE,
@@ -121,7 +122,10 @@ def keeps_data(
 
 
 def how_to_free(volume: str) -> str:
-    """Gives the commands that hand a Released volume to its provisioner, whatever doubt it bears."""
+    """Gives the commands that hand a Released volume to its provisioner, whatever the guard keeps it for."""
     patch = '{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}'
-    commands = (("annotate", f"pv/{volume}", f"{DOUBT}-"), ("patch", f"pv/{volume}", "-p", patch))
+    commands = (
+        ("annotate", f"pv/{volume}", f"{DOUBT}-", f"{RESTORED_FROM}-"),
+        ("patch", f"pv/{volume}", "-p", patch),
+    )
     return " && ".join(shlex.join(["kubectl", *each]) for each in commands)

@@ -91,11 +91,16 @@ _VALIDATIONS = [
         " `claimwatch explain pv/%s`."
         f" To give the files up, first run `kubectl annotate pv %s {DOUBT}-`",
     ),
+    _refuses_unless(
+        f"!{_has('oldObject', RESTORED_FROM)} || (object != null && {_RETAINS})",
+        "claimwatch has restored this disk, and an older manifest could destroy it, so the volume must stay,"
+        f" and stay Retain. To allow this, first run `kubectl annotate pv %s {RESTORED_FROM}-`",
+    ),
     # A backup from before the removal names the old claim, and would release the disk from the new.
     _refuses_unless(
         f"!{_WAS_REBOUND} || object == null || {_RETAINS} || !({_CHANGES_CLAIM})",
         "this would take the volume from the claim that it has had since claimwatch kept it, and destroy its"
-        " disk. If you are applying a backup, leave out its claimRef",
+        " disk. If you are applying a backup, leave out this volume",
     ),
     _refuses_unless(
         f"!{_WAS_REBOUND} || object == null || {_has('object', REBOUND_TO)}",

@@ -168,6 +168,4 @@ class VolumeRestore:
             await cluster.records.save(record, State.ROLLED_BACK, note=note)
         elif record and record.kind != VOLUMES.kind:
             self._tell(f"{record.kind} {record.namespace}/{record.name} can no longer come back with it.")
-        await cluster.writer.end_quarantine(
-            volume, "Retain", wishes_to_carry_over(record, volume, cluster.clock())
-        )
+        await cluster.writer.end_restore(volume, wishes_to_carry_over(record, volume, cluster.clock()))

@@ -159,6 +159,7 @@ class SharedFiles(msgspec.Struct, frozen=True):
     snapshot_data: str = ""
     snapshot_content: str = ""
     content_uid: str = ""
+    restored_uid: str = ""  # of the workspace that has got its files back
 
 
 class Dependent(msgspec.Struct, frozen=True):
@@ -380,8 +381,9 @@ def encode(record: UndoRecord) -> bytes:
     for disk in (claim["volume"] for claim in fields["claims"]):
         if disk and not disk["archives"]:
             del disk["archives"]
-    if record.shared_files and not record.shared_files.content_uid:
-        del fields["shared_files"]["content_uid"]
+    for key in ("content_uid", "restored_uid") if record.shared_files else ():
+        if not fields["shared_files"][key]:
+            del fields["shared_files"][key]
     return msgspec.json.encode(fields)
 
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.text import counted, listed
 from claimwatch.model.units import format_time
 from claimwatch.remediate.actions.registry import ACTIONS
@@ -250,7 +251,7 @@ async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:
         patch = json.dumps({"spec": {key: disk.policy}}, separators=(",", ":"))
         undo.tell(
             f"{notes[-1]}, so its data outlives another deletion. To give it its first policy back:"
-            f" kubectl patch {title} --type=merge -p '{patch}'"
+            f" kubectl annotate {title} {RESTORED_FROM}- && kubectl patch {title} --type=merge -p '{patch}'"
         )
     to, until = State.RESTORED if all(handed_back) else State.BACKUP_KEPT, record.keep_until or 0
     record = await cluster.records.save(record, to, note="; ".join(notes), until=max(until, undo.hold_until))

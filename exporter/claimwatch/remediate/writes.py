@@ -15,7 +15,7 @@ from claimwatch.model.claims import CLAIMS, PVC_PROTECTION
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.events import EVENTS, VOLUME_EVENTS_NAMESPACE
 from claimwatch.model.holds import KEEP_UNTIL, ORIGINAL_POLICY, QUARANTINED
-from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED
+from claimwatch.model.notices import CONTACT, RECLAIM, REMOVED, RESTORED_FROM
 from claimwatch.model.pods import PODS
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
@@ -116,12 +116,14 @@ class Writer:
     ) -> Manifest:
         """Takes the mark off and sets the policy. On a Released volume, Delete destroys the disk."""
         policy = policy if {**annotations_of(volume), **(annotations or {})}.get(DOUBT) is None else "Retain"
-        guarded = not annotations_of(volume).keys().isdisjoint((QUARANTINED, DOUBT))
+        guarded = not annotations_of(volume).keys().isdisjoint((QUARANTINED, DOUBT, RESTORED_FROM))
         if policy != "Retain" and guarded:
             mark = mark_in(annotations_of(volume))
             # The guard refuses one write that does both, since applying a backup is such a write.
             half = {
-                "metadata": {"annotations": {QUARANTINED: None, LEAVING: mark, DOUBT: None}},
+                "metadata": {
+                    "annotations": {QUARANTINED: None, LEAVING: mark, DOUBT: None, RESTORED_FROM: None}
+                },
                 "spec": {_POLICY: "Retain"},
             }
             volume = await self.amend(VOLUMES, volume, half)
@@ -130,6 +132,12 @@ class Writer:
         return await self.amend(
             VOLUMES, volume, {"metadata": {"annotations": changes}, "spec": {_POLICY: policy}}
         )
+
+    async def end_restore(self, volume: Manifest, annotations: Mapping[str, str | None]) -> None:
+        """Ends its quarantine and leaves it Retain. If it was not so before, the guard keeps it so."""
+        now = annotations_of(volume)
+        guarded = {} if now.get(ORIGINAL_POLICY) == "Retain" else {RESTORED_FROM: mark_in(now)}
+        await self.end_quarantine(volume, "Retain", {**annotations, **guarded})
 
     async def name_provisioner(self, volume: Manifest) -> None:
         """Gives a volume its provisioner's name back, for which the guard must be in force."""

@@ -322,7 +322,7 @@ class Volumes(Kept):
             if not bound or not record.brought_back(holder):
                 raise Waiting(f"volume {name_of(volume)} is not bound to the restored claim")
             wishes = wishes_to_carry_over(record, volume, cluster.clock())
-            await cluster.writer.end_quarantine(volume, "Retain", wishes)
+            await cluster.writer.end_restore(volume, wishes)
         return True
 
     def _for_owner(self, record: UndoRecord) -> dict[str, str]:

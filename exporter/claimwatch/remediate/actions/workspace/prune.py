@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
-from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
@@ -118,7 +117,7 @@ class PruneWorkspace(Action):
         restored = view.get(DEVWORKSPACES, record.namespace, record.restore_as or "")
         backed_up = (claim, view.get(VOLUMES, "", claim.volume if claim else ""), restored)
         case = case._replace(also_held=case.also_held + backed_up)
-        if record.was_restored and not (restored and restored.annotations.get(RESTORED_FROM) == record.id):
+        if record.was_restored and not (restored and record.shared_files.restored_uid in ("", restored.uid)):
             detail = (
                 f"workspace {record.restored_name} was deleted again, and this may be its files' last copy"
             )

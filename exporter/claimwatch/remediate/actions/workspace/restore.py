@@ -91,7 +91,8 @@ class WorkspaceRestore:
         # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
         if record.shared_files and not record.files_back:
             await self._shared.bring_back(record)
-            record = await cluster.records.save(replace(record, files_back=True))
+            files = replace(record.shared_files, restored_uid=uid_of(workspace))
+            record = await cluster.records.save(replace(record, files_back=True, shared_files=files))
         owner = reference_to(resource, workspace) | {"controller": True}
         for template in record.templates:
             await self._template(record, template, owner)
