@@ -12,7 +12,6 @@ from typing import Generic, TypeVar
 from msgspec import structs
 
 from claimwatch.cluster.store import Store
-from claimwatch.diagnose.managers import manager_in
 from claimwatch.model.holds import KEEP
 from claimwatch.model.mentions import Mentions
 from claimwatch.model.namespaces import NAMESPACES
@@ -283,7 +282,6 @@ class Engine:
             namespace_uid=namespace.uid if namespace else "",
             contact=self._contact,
             overruled=item.doubts,
-            manager=(case.subject and manager_in(reading.view(), case.subject)) or "",
         )
         record = await item.action.save(self.cluster.reader, record, attempt.manifest, case, reading)
         attempt.record = structs.replace(record, sets=sets_of(record, reading.view()))

@@ -23,7 +23,6 @@ _STORED_IF_SET = {
     "sets": None,
     "overruled": (),
     "namespace_uid": "",
-    "manager": "",
 }
 
 
@@ -206,7 +205,6 @@ class UndoRecord(msgspec.Struct, frozen=True, kw_only=True):
     sets: str | None = None  # the sizes of its claims' StatefulSets when the window opened; stored if set
     overruled: tuple[str, ...] = ()  # the doubts that the person who removed it saw; stored if set
     namespace_uid: str = ""  # when it was removed, which never changes; stored if set
-    manager: str = ""  # the deployment tool that had the object then; stored if set
     # For an action on any other kind: its object, and what it keeps. They are stored only if they are set.
     other: Manifest | None = None
     other_disks: tuple[SavedDisk, ...] = ()
