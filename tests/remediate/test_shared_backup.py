@@ -350,13 +350,16 @@ def test_a_sibling_whose_claim_was_deleted_keeps_the_last_copy_of_its_files(site
     assert at_the_windows_end(site) == ("purge" if claim_is == "there" else "in_use")
 
 
-def test_a_restored_workspace_whose_claim_was_deleted_keeps_the_last_copy_too(site, beside):
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_restored_workspace_whose_claim_was_deleted_keeps_the_last_copy_too(site, beside, made_again):
     old, sibling, claim, _ = beside
     site.restore(old)
     site.api.delete(sibling)
     site.api.wait_until_gone(sibling)
     site.api.delete(claim)
     site.wait_until_destroyed(claim)
+    if made_again:
+        site.claim(name_of(claim), labels=claim["metadata"]["labels"])
     assert at_the_windows_end(site) == "in_use"
 
 
@@ -480,12 +483,15 @@ def test_an_outsiders_finalizer_keeps_a_prunes_snapshot(site, beside, finalizer)
     assert at_the_windows_end(site) == ("managed" if finalizer else "purge")
 
 
-@pytest.mark.parametrize("then", ["stays", "is deleted", "is made again"])
+@pytest.mark.parametrize("then", ["stays", "is deleted", "is Terminating", "is made again"])
 def test_the_last_copy_outlives_a_restored_workspace_that_is_deleted_again(site, beside, then):
     old, folder, deleted = beside[0], site.driver.folder(beside[3]), then != "stays"
     site.restore(old)
     export = site.backup_of(back := site.api.wait_for_phase(old, "Stopped"))
-    if deleted:
+    if then == "is Terminating":
+        site.api.set_finalizers(back, [*back["metadata"]["finalizers"], "example.com/slow"])
+        site.api.delete(back)
+    elif deleted:
         site.api.delete(back)
         site.api.wait_until_gone(back)
     if then == "is made again":

@@ -158,7 +158,8 @@ class SharedFiles(msgspec.Struct, frozen=True):
     snapshot_data: str = ""
     snapshot_content: str = ""
     content_uid: str = ""
-    restored_uid: str = ""  # of the workspace that has got its files back
+    restored_uid: str = ""  # of the workspace that has got its files back,
+    restored_on: str = ""  # and the UID of the claim to which they were copied
 
 
 class Dependent(msgspec.Struct, frozen=True):
@@ -379,7 +380,7 @@ def encode(record: UndoRecord) -> bytes:
     for disk in (claim["volume"] for claim in fields["claims"]):
         if disk and not disk["archives"]:
             del disk["archives"]
-    for key in ("content_uid", "restored_uid") if record.shared_files else ():
+    for key in ("content_uid", "restored_uid", "restored_on") if record.shared_files else ():
         if not fields["shared_files"][key]:
             del fields["shared_files"][key]
     return msgspec.json.encode(fields)

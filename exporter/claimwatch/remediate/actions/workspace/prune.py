@@ -117,7 +117,10 @@ class PruneWorkspace(Action):
         restored = view.get(DEVWORKSPACES, record.namespace, record.restore_as or "")
         backed_up = (claim, view.get(VOLUMES, "", claim.volume if claim else ""), restored)
         case = case._replace(also_held=case.also_held + backed_up)
-        if record.was_restored and not (restored and record.shared_files.restored_uid in ("", restored.uid)):
+        is_back = (
+            restored and restored.deleted is None and record.shared_files.restored_uid in ("", restored.uid)
+        )
+        if record.was_restored and not is_back:
             detail = (
                 f"workspace {record.restored_name} was deleted again, and this may be its files' last copy"
             )
@@ -235,7 +238,7 @@ def _who_wants_the_files(
         if not workspace.shares_storage:
             return True
         if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
-            return record.was_restored and not (_is_whole(claim) and (shared.created or 0) <= record.changed)
+            return record.was_restored and not (_is_whole(claim) and files.restored_on in ("", shared.uid))
         return not saved.volume and (workspace.created or 0) <= record.created
 
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()

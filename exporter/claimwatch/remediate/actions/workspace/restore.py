@@ -91,7 +91,9 @@ class WorkspaceRestore:
         # Until it existed, deleting its last sibling would have taken the shared claim. So look again.
         if record.shared_files and not record.files_back:
             await self._shared.bring_back(record)
-            files = replace(record.shared_files, restored_uid=uid_of(workspace))
+            target = await cluster.reader.get(CLAIMS, record.namespace, record.shared_files.claim)
+            on = uid_of(target) if target else ""
+            files = replace(record.shared_files, restored_uid=uid_of(workspace), restored_on=on)
             record = await cluster.records.save(replace(record, files_back=True, shared_files=files))
         owner = reference_to(resource, workspace) | {"controller": True}
         for template in record.templates:
