@@ -500,3 +500,20 @@ def test_the_last_copy_outlives_a_restored_workspace_that_is_deleted_again(site,
     assert clean(site, SNAPSHOTS).left == ({"old": "last_copy"} if deleted else {})
     eventually(lambda: folder.exists() == deleted)
     assert ("last_copy" in site.history()[0]["note"]) == deleted
+
+
+def test_the_old_shared_disk_is_no_copy_of_files_that_were_restored_to_a_new_one(site):
+    first, last = (site.workspace("per-user", name) for name in ("first", "last"))
+    claim, replica = site.operator.claim(first), site.replica(SNAPSHOTS)
+    for workspace in (first, last):
+        replica.remove(workspace)
+    site.api.wait_until_gone(claim)
+    site.kubelet.resume()
+    site.restore(first)
+    new = site.api.reread(claim)
+    assert site.reclaim_policy(new) == "Retain"
+    site.api.delete(new)
+    site.api.wait_until_gone(new)
+    site.restore(last)
+    site.clock.advance("8d")
+    assert planned(site, SNAPSHOTS).left["first"] == "in_use"

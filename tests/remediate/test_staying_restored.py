@@ -15,6 +15,7 @@ from claimwatch.remediate.restore import take_back
 from tests.lab import objects
 from tests.lab.api import account_user
 from tests.lab.controller import dig
+from tests.lab.guard import is_refused
 from tests.lab.wait import consistently, eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
@@ -328,3 +329,11 @@ def test_each_deployment_tools_mark_keeps_a_claim_from_a_policy(site):
     run = planned(site, policies.unused())
     assert run.steps == {last["metadata"]["name"]: "notice"}
     assert list(run.left.values()) == ["managed"] * len(DEPLOYMENT_TOOLS)
+
+
+def test_the_guard_keeps_a_released_volume_that_was_bound_again(site):
+    bound, left = site.released(2)
+    site.restore_volume(bound)
+    to_delete = {"spec": {"persistentVolumeReclaimPolicy": "Delete"}}
+    assert is_refused(lambda: site.api.patch(bound, to_delete))
+    site.api.patch(left, to_delete)

@@ -31,7 +31,8 @@ def is_as_it_was(site, volume):
     unlocked = annotation(current, PROVISIONED_BY) == site.driver.name
     return (
         unlocked
-        and {key for key in ours if "/inherited-" not in key} <= {KEEP, "claimwatch.io/rebound-to"}
+        and {key for key in ours if "/inherited-" not in key}
+        <= {KEEP, "claimwatch.io/rebound-to", "claimwatch.io/restored-from"}
         and current["spec"]["persistentVolumeReclaimPolicy"] == "Retain"
     )
 

@@ -150,9 +150,11 @@ class VolumeRestore:
             self._tell(f"Its policy was {volume.policy}, so its disk may already be erased: check the files.")
         # The hold comes first: it stops any install's purge, even if this gets no further.
         exposed = mark_in(volume.annotations) is not None and not hold_on(volume, hold_until - 1)
-        if exposed or volume.policy != "Retain":
-            hold = {"metadata": {"annotations": {KEEP: format_time(hold_until)}}} if exposed else {}
-            manifest = await cluster.writer.amend(VOLUMES, manifest, RETAIN | hold)
+        if exposed or volume.policy != "Retain" or RESTORED_FROM not in annotations_of(manifest):
+            marks = {RESTORED_FROM: f"pv/{self._name}"} | ({KEEP: format_time(hold_until)} if exposed else {})
+            manifest = await cluster.writer.amend(
+                VOLUMES, manifest, RETAIN | {"metadata": {"annotations": marks}}
+            )
         await bind(cluster, manifest, claim or await cluster.writer.create(CLAIMS, wanted))
 
     async def _end_quarantine(self, volume: Manifest, claim: Manifest) -> None:

@@ -41,7 +41,7 @@ from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
 from claimwatch.remediate.reads import Reader
-from claimwatch.remediate.record import SavedClaim, SharedFiles, UndoRecord
+from claimwatch.remediate.record import SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal, Waiting
 
 
@@ -128,7 +128,7 @@ class PruneWorkspace(Action):
         saved = record.shared_claim
         assert saved
         # A restore brings back its own folder, and the rest needs the snapshot only if the disk has gone.
-        if not (record.was_restored and _has_its_disk(claim, saved)):
+        if not (record.was_restored and _has_its_disk(claim, record)):
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
             named = claim or msgspec.convert(saved.manifest, ClaimShape).record()
             case = case._replace(
@@ -211,10 +211,13 @@ def _is_whole(claim: Claim | None) -> bool:
     return claim is not None and claim.phase == "Bound" and claim.deleted is None
 
 
-def _has_its_disk(claim: Claim | None, saved: SavedClaim) -> bool:
-    return (
-        claim is not None and _is_whole(claim) and claim.volume == dig(saved.manifest, "spec", "volumeName")
-    )
+def _has_its_disk(claim: Claim | None, record: UndoRecord) -> bool:
+    """Says whether it is on the disk of that time, and is not another than the one that a restore filled."""
+    files, saved = record.shared_files, record.shared_claim
+    assert files and saved
+    if claim is None or not _is_whole(claim) or files.restored_on not in ("", claim.uid):
+        return False
+    return bool(claim.volume == dig(saved.manifest, "spec", "volumeName"))
 
 
 def _who_wants_the_files(
@@ -231,7 +234,7 @@ def _who_wants_the_files(
         yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
     files, saved = record.shared_files, record.shared_claim
     assert files and saved
-    if _has_its_disk(claim := view.get(CLAIMS, record.namespace, files.claim), saved):
+    if _has_its_disk(claim := view.get(CLAIMS, record.namespace, files.claim), record):
         return
 
     def has_lost_files(workspace: DevWorkspace) -> bool:

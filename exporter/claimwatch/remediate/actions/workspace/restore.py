@@ -3,15 +3,24 @@
 from msgspec.structs import replace
 
 from claimwatch.model.claims import CLAIMS
+from claimwatch.model.notices import RESTORED_FROM
+from claimwatch.model.volumes import REBOUND_TO, VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS
 from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.actions.workspace.dependents import in_words
 from claimwatch.remediate.actions.workspace.inlined import adopt_inlined, require_rights_to_inlined
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.kept import manifests
-from claimwatch.remediate.kept.claims import own_claims, rebind, require_free, require_quota, try_rebinding
+from claimwatch.remediate.kept.claims import (
+    RETAIN,
+    own_claims,
+    rebind,
+    require_free,
+    require_quota,
+    try_rebinding,
+)
 from claimwatch.remediate.kept.kept import Undo
-from claimwatch.remediate.kept.volume import lost_volume
+from claimwatch.remediate.kept.volume import lost_volume, policy_of
 from claimwatch.remediate.manifests import (
     TEMPLATES,
     Manifest,
@@ -92,6 +101,8 @@ class WorkspaceRestore:
         if record.shared_files and not record.files_back:
             await self._shared.bring_back(record)
             target = await cluster.reader.get(CLAIMS, record.namespace, record.shared_files.claim)
+            if target and record.brought_back(target):
+                await self._retain_new_disk(record, target)
             on = uid_of(target) if target else ""
             files = replace(record.shared_files, restored_uid=uid_of(workspace), restored_on=on)
             record = await cluster.records.save(replace(record, files_back=True, shared_files=files))
@@ -110,6 +121,16 @@ class WorkspaceRestore:
         self._tell_what_stayed(record, settled | {each.uid for each in record.claims})
         self._undo.tell("The operator records you as the workspace's creator, in place of its first one.")
         return record
+
+    async def _retain_new_disk(self, record: UndoRecord, claim: Manifest) -> None:
+        """Keeps the disk of a shared claim that this restore has made, as it does one that it binds again."""
+        volume = await self._cluster.reader.get(VOLUMES, "", dig(claim, "spec", "volumeName") or "")
+        if volume and policy_of(volume) != "Retain":
+            marks = {RESTORED_FROM: record.id, REBOUND_TO: uid_of(claim)}
+            await self._cluster.writer.amend(VOLUMES, volume, RETAIN | {"metadata": {"annotations": marks}})
+            self._undo.tell(
+                f"Volume {name_of(volume)} is Retain, so its disk outlives claim {name_of(claim)}."
+            )
 
     def _tell_what_stayed(self, record: UndoRecord, but: set[str]) -> None:
         stayed = [each for each in record.dependents or () if each.uid not in but]
