@@ -45,6 +45,27 @@ groups:
         unless on (cluster) claimwatch_build_info{}
         and on (cluster) last_over_time(claimwatch_build_info{}[15m])
       )
+  - record: claimwatch:notice_deadline_timestamp_seconds
+    expr: |-
+      topk by (cluster, uid) (1, min by (cluster, of, namespace, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{}[5m])))
+      or on (cluster, uid)
+      min by (cluster, of, namespace, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, namespace, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, namespace, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, namespace, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
+      )
+  - record: claimwatch:held_workspace_prune_timestamp_seconds
+    expr: min by (cluster, namespace, workspace, uid, platform) (last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m]))
   - record: claimwatch:claim_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
@@ -653,25 +674,6 @@ groups:
       command: claimwatch explain quota/{{ $labels.name }} -n {{ $labels.namespace }}
 - name: claimwatch-notices
   rules:
-  - record: claimwatch:notice_deadline_timestamp_seconds
-    expr: |-
-      topk by (cluster, uid) (1, min by (cluster, of, namespace, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{}[5m])))
-      or on (cluster, uid)
-      min by (cluster, of, namespace, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, namespace, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, namespace, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, namespace, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
-      )
   - alert: ClaimwatchClaimRemovalScheduled
     expr: |-
       (
@@ -793,23 +795,19 @@ groups:
       (
         (
           min by (cluster, namespace, workspace, uid, platform) (
-            last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
+            claimwatch:held_workspace_prune_timestamp_seconds
           ) <= time() + 604800
         ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, namespace, workspace, uid, platform) (
-          last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
-        ) <= time() + 604800))
+        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
       ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
         (
           min by (cluster, namespace, workspace, uid, platform) (
-            last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
+            claimwatch:held_workspace_prune_timestamp_seconds
           ) <= time() + 604800
         ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, namespace, workspace, uid, platform) (
-          last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
-        ) <= time() + 604800))
+        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
       )
     labels:
       severity: warning

@@ -19,7 +19,7 @@ from alerts.rules.words import MOMENT
 from claimwatch.model.holds import KEEP
 
 NOTICES = "claimwatch:notice_deadline_timestamp_seconds"
-PRUNABLE_FROM = bridged(exported("held_workspace_prune_timestamp_seconds", "@selectors.namespaces@"))
+_PRUNABLE_FROM = "claimwatch:held_workspace_prune_timestamp_seconds"
 _NAME_LABELS = {
     "claim": "persistentvolumeclaim",
     "workspace": "workspace",
@@ -40,6 +40,11 @@ def _deadlines() -> Rule:
     return record(NOTICES, "\nor on (cluster, uid)\n".join(sources))
 
 
+def _pruner_dates() -> Rule:
+    seen = bridged(exported("held_workspace_prune_timestamp_seconds", "@selectors.namespaces@"))
+    return record(_PRUNABLE_FROM, f"min by ({WORKSPACE.labels}) ({seen})")
+
+
 def _notice(noun: str, subject: Subject, to_keep: str = "use it, or run") -> Rule:
     # The policy has already chosen the namespaces, and no owner may miss a notice: no namespace selector.
     label = _NAME_LABELS[noun]
@@ -56,10 +61,10 @@ def _notice(noun: str, subject: Subject, to_keep: str = "use it, or run") -> Rul
     )
 
 
+DATES = [_deadlines(), _pruner_dates()]
 GROUP = {
     "name": "claimwatch-notices",
     "rules": [
-        _deadlines(),
         _notice("claim", CLAIM),
         _notice("workspace", WORKSPACE),
         _notice("volume", VOLUME, "ask an administrator to run"),
@@ -67,7 +72,7 @@ GROUP = {
         object_alert(
             "ClaimwatchHeldWorkspaceAtRisk",
             WORKSPACE,
-            f"min by ({WORKSPACE.labels}) (\n  {PRUNABLE_FROM}\n)"
+            f"min by ({WORKSPACE.labels}) (\n  {_PRUNABLE_FROM}\n)"
             " <= time() + @thresholds.pruneWarning.seconds@",
             summary="The DevWorkspace Operator's pruner is about to delete a workspace that is held.",
             predicate=f"is held, but the operator's pruner ignores holds and may delete it from {MOMENT}",

@@ -21,6 +21,7 @@ from alerts.rules.build import (
     nested,
     record,
 )
+from alerts.rules.notices import DATES
 from alerts.rules.quotas import QUOTA
 from claimwatch.model.verdicts import CRASHES
 
@@ -118,7 +119,9 @@ def _owners() -> Rule:
 GROUP = {
     "name": "claimwatch-recording",
     "rules": [
+        # Groups run in any order, so an alert that read no rule of this one could fire without its owner.
         _owners(),
+        *DATES,
         _since(
             "claim",
             CLAIM,

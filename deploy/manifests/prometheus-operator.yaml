@@ -59,6 +59,27 @@ spec:
           )
         record: claimwatch:namespace_owner_info
       - expr: |-
+          topk by (cluster, uid) (1, min by (cluster, of, namespace, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{}[5m])))
+          or on (cluster, uid)
+          min by (cluster, of, namespace, name, uid) (
+            label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
+          )
+          or on (cluster, uid)
+          min by (cluster, of, namespace, name, uid) (
+            label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
+          )
+          or on (cluster, uid)
+          min by (cluster, of, namespace, name, uid) (
+            label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
+          )
+          or on (cluster, uid)
+          min by (cluster, of, namespace, name, uid) (
+            label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
+          )
+        record: claimwatch:notice_deadline_timestamp_seconds
+      - expr: min by (cluster, namespace, workspace, uid, platform) (last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m]))
+        record: claimwatch:held_workspace_prune_timestamp_seconds
+      - expr: |-
           # A known time wins. Of two, the later: that replica saw a use which the other missed.
           max by (cluster, namespace, persistentvolumeclaim, uid, storageclass, platform, state, cause) (
             claimwatch_claim_since_timestamp_seconds{state=~"pending|lost|terminating|orphaned|unused|parked|in_use", cause!~"held|workspace|run_active", clock!="startup"}
@@ -839,25 +860,6 @@ spec:
           workspace_kind: ""
     - name: claimwatch-notices
       rules:
-      - expr: |-
-          topk by (cluster, uid) (1, min by (cluster, of, namespace, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{}[5m])))
-          or on (cluster, uid)
-          min by (cluster, of, namespace, name, uid) (
-            label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
-          )
-          or on (cluster, uid)
-          min by (cluster, of, namespace, name, uid) (
-            label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
-          )
-          or on (cluster, uid)
-          min by (cluster, of, namespace, name, uid) (
-            label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
-          )
-          or on (cluster, uid)
-          min by (cluster, of, namespace, name, uid) (
-            label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{}[5m]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
-          )
-        record: claimwatch:notice_deadline_timestamp_seconds
       - alert: ClaimwatchClaimRemovalScheduled
         annotations:
           command: claimwatch explain pvc/{{ $labels.persistentvolumeclaim }} -n {{ $labels.namespace
@@ -1025,23 +1027,19 @@ spec:
           (
             (
               min by (cluster, namespace, workspace, uid, platform) (
-                last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
+                claimwatch:held_workspace_prune_timestamp_seconds
               ) <= time() + 604800
             ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-            topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, namespace, workspace, uid, platform) (
-              last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
-            ) <= time() + 604800))
+            topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
           ) * on (cluster, namespace) group_left (owner) claimwatch:namespace_owner_info
           or ignoring (owner)
           (
             (
               min by (cluster, namespace, workspace, uid, platform) (
-                last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
+                claimwatch:held_workspace_prune_timestamp_seconds
               ) <= time() + 604800
             ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-            topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, namespace, workspace, uid, platform) (
-              last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{}[5m])
-            ) <= time() + 604800))
+            topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
           )
         labels:
           means: ""

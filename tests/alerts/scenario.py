@@ -106,6 +106,7 @@ class Scenario:
     def __init__(self, folder, settings=None):
         self.folder, self.settings = folder, settings
         self.series, self.queries, self.messages = [], [], {}
+        self.order = [group["name"] for group in GROUPS]
 
     def scraped(self, target, labels):
         return target | labels
@@ -163,9 +164,8 @@ class Scenario:
                 for (name, minute), alerts in self.messages.items()
             ],
         }
-        order = [group["name"] for group in GROUPS]
         path = self.folder / "test.json"
-        path.write_text(json.dumps({"rule_files": files, "group_eval_order": order, "tests": [test]}))
+        path.write_text(json.dumps({"rule_files": files, "group_eval_order": self.order, "tests": [test]}))
         result = subprocess.run(
             [tools.require("promtool"), "test", "rules", path], capture_output=True, text=True
         )

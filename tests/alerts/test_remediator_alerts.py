@@ -1,6 +1,6 @@
 import pytest
 
-from tests.alerts.scenario import DAY, between, outside, page, ticket
+from tests.alerts.scenario import DAY, between, identity, outside, page, ticket
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +57,21 @@ def test_a_volumes_notice_reaches_its_owner_after_the_namespace_has_gone(scenari
     whose = {"namespace": "gone", "owner": "data", "uid": "u"}
     exporter.add("notice_deadline_timestamp_seconds", 3 * DAY, of="volumes", name="old", **whose)
     scenario.fires(5, ticket("VolumeRemovalScheduled", persistentvolume="old", **whose))
+    scenario.check()
+
+
+def test_a_first_warning_has_its_owner_whichever_group_prometheus_runs_first(scenario, exporter):
+    scenario.order.reverse()
+    workspace, claim = identity("workspace"), {"namespace": "team-a", "uid": "u"}
+    exporter.add("namespace_owner_info", 1, namespace="team-a", owner="data")
+    exporter.add("notice_deadline_timestamp_seconds", 3 * DAY, of="claims", name="old", **claim)
+    exporter.add("held_workspace_prune_timestamp_seconds", DAY, **workspace)
+    scenario.expect(5, 'count_over_time(ALERTS{owner=""}[1h])')
+    scenario.fires(
+        5,
+        ticket("ClaimRemovalScheduled", persistentvolumeclaim="old", owner="data", **claim),
+        ticket("HeldWorkspaceAtRisk", owner="data", **workspace),
+    )
     scenario.check()
 
 

@@ -168,6 +168,27 @@ groups:
         unless on (cluster) claimwatch_build_info{@selectors.exporter@}
         and on (cluster) last_over_time(claimwatch_build_info{@selectors.exporter@}[@windows.restartGap@])
       )
+  - record: claimwatch:notice_deadline_timestamp_seconds
+    expr: |-
+      topk by (cluster, uid) (1, min by (cluster, of, @namespaceLabel@, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{@selectors.exporter@}[@windows.scrapeGap@])))
+      or on (cluster, uid)
+      min by (cluster, of, @namespaceLabel@, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, @namespaceLabel@, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, @namespaceLabel@, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
+      )
+      or on (cluster, uid)
+      min by (cluster, of, @namespaceLabel@, name, uid) (
+        label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
+      )
+  - record: claimwatch:held_workspace_prune_timestamp_seconds
+    expr: min by (cluster, @namespaceLabel@, workspace, uid, platform) (last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@]))
   - record: claimwatch:claim_since_timestamp_seconds
     expr: |-
       # A known time wins. Of two, the later: that replica saw a use which the other missed.
@@ -800,25 +821,6 @@ groups:
       page_url: '@pageUrl@/quotas/{{ $labels.@namespaceLabel@ }}/{{ $labels.name }}'
 - name: claimwatch-notices
   rules:
-  - record: claimwatch:notice_deadline_timestamp_seconds
-    expr: |-
-      topk by (cluster, uid) (1, min by (cluster, of, @namespaceLabel@, name, uid, owner) (last_over_time(claimwatch_notice_deadline_timestamp_seconds{@selectors.exporter@}[@windows.scrapeGap@])))
-      or on (cluster, uid)
-      min by (cluster, of, @namespaceLabel@, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_claim_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "persistentvolumeclaim", "(.*)"), "of", "claims", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, @namespaceLabel@, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_workspace_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "workspace", "(.*)"), "of", "workspaces", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, @namespaceLabel@, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_volume_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "persistentvolume", "(.*)"), "of", "volumes", "", "")
-      )
-      or on (cluster, uid)
-      min by (cluster, of, @namespaceLabel@, name, uid) (
-        label_replace(label_replace(last_over_time(claimwatch_remediation_snapshot_notice_deadline_timestamp_seconds{@selectors.remediator@}[@windows.scrapeGap@]), "name", "$1", "volumesnapshot", "(.*)"), "of", "snapshots", "", "")
-      )
   - alert: ClaimwatchClaimRemovalScheduled
     expr: |-
       (
@@ -948,23 +950,19 @@ groups:
       (
         (
           min by (cluster, @namespaceLabel@, workspace, uid, platform) (
-            last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
+            claimwatch:held_workspace_prune_timestamp_seconds
           ) <= time() + @thresholds.pruneWarning.seconds@
         ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, @namespaceLabel@, workspace, uid, platform) (
-          last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
-        ) <= time() + @thresholds.pruneWarning.seconds@))
+        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
       ) * on (cluster, @namespaceLabel@) group_left (owner) claimwatch:namespace_owner_info
       or ignoring (owner)
       (
         (
           min by (cluster, @namespaceLabel@, workspace, uid, platform) (
-            last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
+            claimwatch:held_workspace_prune_timestamp_seconds
           ) <= time() + @thresholds.pruneWarning.seconds@
         ) * on (cluster, uid) group_left (size_bytes, workspace_kind, means, passes)
-        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (min by (cluster, @namespaceLabel@, workspace, uid, platform) (
-          last_over_time(claimwatch_held_workspace_prune_timestamp_seconds{@selectors.exporter@@selectors.namespaces@}[@windows.scrapeGap@])
-        ) <= time() + @thresholds.pruneWarning.seconds@))
+        topk by (cluster, uid) (1, claimwatch:object_info or on (cluster, uid) group by (cluster, uid) (claimwatch:held_workspace_prune_timestamp_seconds))
       )
     labels:
       severity: warning
