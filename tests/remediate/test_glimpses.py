@@ -740,3 +740,24 @@ def test_a_stopped_workspace_is_no_use_of_its_own_storage(site, storage):
     clean(site, *rules)
     site.clock.advance("3d1m")
     assert planned(site, *rules).steps == {name_of(workspace): "remove"}
+
+
+@pytest.mark.parametrize("wanted", [True, False])
+def test_a_pod_that_only_the_watch_sees_on_a_removed_claim_starts_the_window_again(site, wanted):
+    claim, other = site.tekton_claim(with_pod=False), site.claim()
+    replica = site.replica(policies.orphans())
+    replica.remove(claim)
+    site.wait_until_released(claim)
+    site.clock.advance("6d23h")
+    replica.alert()
+    pod = site.pod(claim if wanted else other)
+    replica.look()
+    site.erase(pod)
+    replica.look()
+    site.clock.advance("2h")
+    replica.alert()
+    if wanted:
+        assert site.is_quarantined(claim)
+        site.clock.advance("7d")
+        replica.alert()
+    site.wait_until_destroyed(claim)

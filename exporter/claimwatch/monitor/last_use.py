@@ -1,4 +1,4 @@
-"""When each claim and workspace was last seen in use, for idle clocks and the remediator's waits."""
+"""When each claim, workspace and Released volume was last wanted, for idle clocks and waits."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from claimwatch.model.claims import CLAIMS
 from claimwatch.model.pods import Pod
 from claimwatch.model.records import Record, Workspace
 from claimwatch.model.verdicts import Ref
+from claimwatch.model.volumes import RELEASED_VOLUMES, VOLUMES
 
 
 class LastUse:
@@ -40,7 +41,11 @@ class LastUse:
 
     def _used_by(self, pod: Pod) -> None:
         for name in pod.claims + pod.ephemeral_claims:
-            self._used(Ref(CLAIMS.key, pod.namespace, name))
+            if self._store.get(*(claim := Ref(CLAIMS.key, pod.namespace, name))):
+                self._used(claim)
+                continue
+            for volume in self._store.index(RELEASED_VOLUMES, pod.namespace).get(name, {}).values():
+                self._used(Ref(VOLUMES.key, "", volume.name))
 
     def _used(self, subject: Ref) -> None:
         if record := self._store.get(*subject):
