@@ -17,10 +17,8 @@ validatingadmissionpolicies:
         && 'claimwatch.io/inherited-edition' in oldObject.metadata.annotations) && (oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/inherited-from' in oldObject.metadata.annotations) && oldObject.metadata.annotations['claimwatch.io/inherited-from']
         != '' && !((oldObject != null && has(oldObject.metadata.annotations) && 'claimwatch.io/keep' in oldObject.metadata.annotations)
-        && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || ((oldObject != null && has(oldObject.metadata.annotations)
-        && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) && !((object != null && has(object.metadata.annotations)
-        && 'claimwatch.io/restored-from' in object.metadata.annotations) && object.metadata.annotations['claimwatch.io/restored-from']
-        == oldObject.metadata.annotations['claimwatch.io/restored-from'])) || (oldObject != null && has(oldObject.metadata.annotations)
+        && oldObject.metadata.annotations['claimwatch.io/keep'] == 'false')) || (oldObject != null && has(oldObject.metadata.annotations)
+        && 'claimwatch.io/restored-from' in oldObject.metadata.annotations) || (oldObject != null && has(oldObject.metadata.annotations)
         && 'claimwatch.io/former-owners' in oldObject.metadata.annotations)
       name: kept
     matchConstraints:

@@ -50,6 +50,7 @@ def _refuses_unless(expression: str, message: str, kind: str = VOLUMES.kind) -> 
 # The new object counts too, so that a dry run on any volume can prove that the policy is in force.
 _IS_MARKED = f"{_has('oldObject', QUARANTINED)} || {_has('object', QUARANTINED)}"
 _IN_DOUBT, _WAS_REBOUND = _has("oldObject", DOUBT), _has("oldObject", REBOUND_TO)
+_WAS_RESTORED = _has("oldObject", RESTORED_FROM)
 _RETAINS = "object.spec.persistentVolumeReclaimPolicy == 'Retain'"
 _CHANGES_CLAIM = "has(oldObject.spec.claimRef) && has(object.spec.claimRef) && ({})".format(
     " || ".join(
@@ -72,7 +73,6 @@ _KUBECTL_GIVES_FORMER_OWNER = (
     " && object.metadata.ownerReferences.exists(new, "
     f"oldObject.metadata.annotations['{FORMER_OWNERS}'].contains(new.uid)))"
 )
-_FORGETS_RESTORE = _forgets(RESTORED_FROM)
 _GAINS_OWNER = (
     "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.exists(new,"
     " !has(oldObject.metadata.ownerReferences)"
@@ -92,7 +92,7 @@ _VALIDATIONS = [
         f" To give the files up, first run `kubectl annotate pv %s {DOUBT}-`",
     ),
     _refuses_unless(
-        f"!{_has('oldObject', RESTORED_FROM)} || (object != null && {_RETAINS})",
+        f"!{_WAS_RESTORED} || (object != null && {_RETAINS})",
         "claimwatch has restored this disk, and an older manifest could destroy it, so the volume must stay,"
         f" and stay Retain. To allow this, first run `kubectl annotate pv %s {RESTORED_FROM}-`",
     ),
@@ -143,7 +143,7 @@ _VALIDATIONS = [
     ),
     # An export with no UID replaces the restored claim, and names an owner that is gone.
     _refuses_unless(
-        f"!({_FORGETS_RESTORE} || {_KUBECTL_GIVES_FORMER_OWNER}) || !({_GAINS_OWNER})",
+        f"!({_forgets(RESTORED_FROM)} || {_KUBECTL_GIVES_FORMER_OWNER}) || !({_GAINS_OWNER})",
         "claimwatch has restored claim %s since this manifest was saved, and under its old owner Kubernetes"
         " would delete it. Leave out its ownerReferences",
         CLAIMS.kind,
@@ -168,7 +168,7 @@ _POLICY = {
                     _WAS_REBOUND,
                     _IS_HELD,
                     _HAS_NOTED_HOLDS,
-                    _FORGETS_RESTORE,
+                    _WAS_RESTORED,
                     _has("oldObject", FORMER_OWNERS),
                 )
             ),

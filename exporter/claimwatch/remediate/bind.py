@@ -11,7 +11,7 @@ from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.units import format_time
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.annotations import mark_in
-from claimwatch.remediate.kept.claims import RETAIN, bind, require_namespace, require_right
+from claimwatch.remediate.kept.claims import bind, require_namespace, require_right
 from claimwatch.remediate.kept.kept import Undo, wishes_to_carry_over
 from claimwatch.remediate.kept.manifests import claim_for
 from claimwatch.remediate.manifests import Manifest, annotations_of, dig, is_deleted, name_of, uid_of
@@ -24,6 +24,7 @@ from claimwatch.remediate.restore import (
     patiently,
     refused_in_trial,
 )
+from claimwatch.remediate.writes import RETAIN
 
 
 def _not_released(volume: Volume) -> CannotRestore:
@@ -106,7 +107,7 @@ class VolumeRestore:
             raise refused_in_trial(error) from error
         await require_right(cluster, "patch", CLAIMS, namespace)
         await patiently(lambda: self._advance(claim, now + max(hold_for, patience)), patience)
-        self._tell(f"Volume {self._name} is Retain, so its disk outlives the claim.")
+        self._undo.tell_retained(VOLUMES, self._name, "Delete")
 
     async def _read(self) -> tuple[Manifest, Volume]:
         manifest = await self._cluster.reader.get(VOLUMES, "", self._name)
@@ -151,10 +152,8 @@ class VolumeRestore:
         # The hold comes first: it stops any install's purge, even if this gets no further.
         exposed = mark_in(volume.annotations) is not None and not hold_on(volume, hold_until - 1)
         if exposed or volume.policy != "Retain" or RESTORED_FROM not in annotations_of(manifest):
-            marks = {RESTORED_FROM: f"pv/{self._name}"} | ({KEEP: format_time(hold_until)} if exposed else {})
-            manifest = await cluster.writer.amend(
-                VOLUMES, manifest, RETAIN | {"metadata": {"annotations": marks}}
-            )
+            hold = {KEEP: format_time(hold_until)} if exposed else {}
+            manifest = await cluster.writer.retain_restored(manifest, f"pv/{self._name}", hold)
         await bind(cluster, manifest, claim or await cluster.writer.create(CLAIMS, wanted))
 
     async def _end_quarantine(self, volume: Manifest, claim: Manifest) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import math
 import time
@@ -14,15 +13,18 @@ from msgspec.structs import replace
 from claimwatch.cluster.api.client import ApiError
 from claimwatch.model.errors import ClaimwatchError
 from claimwatch.model.holds import KEEP
-from claimwatch.model.notices import RESTORED_FROM
+from claimwatch.model.records import Record
+from claimwatch.model.resources import Resource
+from claimwatch.model.snapshots import CONTENTS
 from claimwatch.model.text import counted, listed
 from claimwatch.model.units import format_time
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.actions.registry import ACTIONS
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.kept.claims import require_free, require_namespace
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.manifests import hold_of, is_deleted
-from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, Stage, State, UndoRecord
+from claimwatch.remediate.record import COMING_BACK, LET_GO, RESTORABLE, SavedDisk, Stage, State, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, Refusal, Waiting
 from claimwatch.remediate.writes import Conflict
 
@@ -243,16 +245,13 @@ async def advance(undo: Undo, record: UndoRecord) -> UndoRecord:
     cluster, action = undo.cluster, ACTIONS[record.action]
     record = await action.restore(undo, record)
     handed_back = [await kept.hand_back(undo, record) for kept in action.keeps]
-    changed = [(f"pv {each.name}", each, "persistentVolumeReclaimPolicy") for each in record.volumes]
-    changed += ((f"vsc {record.id}", each, "deletionPolicy") for each in record.other_disks)
-    notes = []
-    for title, disk, key in (each for each in changed if each[1].policy != "Retain" and not each[1].fate):
-        notes.append(f"{title} stays Retain")
-        patch = json.dumps({"spec": {key: disk.policy}}, separators=(",", ":"))
-        undo.tell(
-            f"{notes[-1]}, so its data outlives another deletion. To give it its first policy back:"
-            f" kubectl annotate {title} {RESTORED_FROM}- && kubectl patch {title} --type=merge -p '{patch}'"
-        )
+    disks: list[tuple[Resource[Record], str, SavedDisk]] = [(VOLUMES, e.name, e) for e in record.volumes]
+    disks += ((CONTENTS, record.id, each) for each in record.other_disks)
+    notes = [
+        undo.tell_retained(resource, name, disk.policy)
+        for resource, name, disk in disks
+        if disk.policy != "Retain" and not disk.fate
+    ]
     to, until = State.RESTORED if all(handed_back) else State.BACKUP_KEPT, record.keep_until or 0
     record = await cluster.records.save(record, to, note="; ".join(notes), until=max(until, undo.hold_until))
     await cluster.decisions.announce(record, "Restored", f"Restored as {record.restored_name}")

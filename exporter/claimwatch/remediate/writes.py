@@ -36,6 +36,7 @@ from claimwatch.remediate.manifests import Manifest, annotations_of, name_of, re
 
 ORPHANING = "orphan"  # with this finalizer, a deletion takes nothing that the object owns
 _POLICY = "persistentVolumeReclaimPolicy"
+RETAIN = {"spec": {_POLICY: "Retain"}}
 
 
 class Conflict(ClaimwatchError):
@@ -138,6 +139,11 @@ class Writer:
         now = annotations_of(volume)
         guarded = {} if now.get(ORIGINAL_POLICY) == "Retain" else {RESTORED_FROM: mark_in(now)}
         await self.end_quarantine(volume, "Retain", {**annotations, **guarded})
+
+    async def retain_restored(self, volume: Manifest, origin: str, more: Mapping[str, str]) -> Manifest:
+        """Makes it Retain, with the mark by which the guard keeps it so."""
+        marks = {RESTORED_FROM: origin, **more}
+        return await self.amend(VOLUMES, volume, RETAIN | {"metadata": {"annotations": marks}})
 
     async def name_provisioner(self, volume: Manifest) -> None:
         """Gives a volume its provisioner's name back, for which the guard must be in force."""

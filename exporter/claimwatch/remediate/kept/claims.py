@@ -16,8 +16,7 @@ from claimwatch.remediate.kept.volume import lost_volume, marked_volume, reserve
 from claimwatch.remediate.manifests import QUOTAS, Manifest, annotations_of, dig, is_deleted, name_of, uid_of
 from claimwatch.remediate.record import SavedClaim, UndoRecord
 from claimwatch.remediate.refusals import CannotRestore, NameTaken, Reason, Waiting
-
-RETAIN = {"spec": {"persistentVolumeReclaimPolicy": "Retain"}}
+from claimwatch.remediate.writes import RETAIN
 
 
 def name_taken(kind: str, record: UndoRecord, name: str) -> NameTaken:

@@ -1,5 +1,6 @@
 """The interface behind which each kind of kept thing is secured, watched over, purged and restored."""
 
+import json
 import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -8,8 +9,10 @@ from msgspec.structs import replace
 
 from claimwatch.cluster.store import Store
 from claimwatch.model.holds import KEEP, KEEP_BY, KEEP_REASON, KEEP_UNTIL, direct_hold, promised_until
+from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.records import Record
 from claimwatch.model.resources import Resource
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.manifests import Manifest, annotations_of, labelling_of
 from claimwatch.remediate.policy.rules import Rule
@@ -33,6 +36,18 @@ class Undo(NamedTuple):
     @property
     def hold_until(self) -> float:
         return self.cluster.clock() + self.hold_for
+
+    def tell_retained(self, resource: Resource[Record], name: str, policy: str) -> str:
+        """Says that a volume or a content stays Retain, and how to change that. Returns the first part."""
+        title = f"{resource.shown_as} {name}"
+        key = "persistentVolumeReclaimPolicy" if resource is VOLUMES else "deletionPolicy"
+        patch = json.dumps({"spec": {key: policy}}, separators=(",", ":"))
+        note = f"{title} stays Retain"
+        self.tell(
+            f"{note}, so its data outlives another deletion. To give it the policy {policy}:"
+            f" kubectl annotate {title} {RESTORED_FROM}- && kubectl patch {title} --type=merge -p '{patch}'"
+        )
+        return note
 
 
 def wishes_to_carry_over(record: UndoRecord | None, kept: Manifest, now: float) -> dict[str, str | None]:

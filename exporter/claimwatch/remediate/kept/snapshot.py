@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from claimwatch.cluster.store import Store
 from claimwatch.diagnose.view import View
 from claimwatch.model.holds import ORIGINAL_POLICY
-from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM, SnapshotShape
+from claimwatch.model.snapshots import CONTENTS, SNAPSHOTS, SOURCE_CLAIM, Snapshot, SnapshotShape
 from claimwatch.model.text import excerpt
 from claimwatch.model.volumes import DOUBT
 from claimwatch.remediate.annotations import RECORD_LABEL, mark_in
@@ -38,9 +38,12 @@ async def snapshot_of(cluster: Cluster, record: UndoRecord) -> Manifest | None:
     return snapshot if ours and dig(snapshot, "spec", "source") in sources else None
 
 
-def _content_name(record: UndoRecord, snapshot: Manifest | None) -> str:
-    noted = record.shared_files.snapshot_content if record.shared_files else ""
-    return noted or dig(snapshot, "status", "boundVolumeSnapshotContentName") or ""
+def _content_name(record: UndoRecord, snapshot: Snapshot | Manifest | None) -> str:
+    if record.shared_files and record.shared_files.snapshot_content:
+        return record.shared_files.snapshot_content
+    if isinstance(snapshot, Snapshot):
+        return snapshot.content
+    return dig(snapshot, "status", "boundVolumeSnapshotContentName") or ""
 
 
 async def kept_content(
@@ -65,9 +68,7 @@ def with_shared_snapshot(case: Case, record: UndoRecord, view: View, reading: Re
     """Puts a prune's snapshot before the guards, by its name alone if only its content is left."""
     assert record.shared_files and record.snapshot
     snapshot = view.get(SNAPSHOTS, record.namespace, record.snapshot)
-    content = view.get(
-        CONTENTS, "", record.shared_files.snapshot_content or (snapshot.content if snapshot else "")
-    )
+    content = view.get(CONTENTS, "", _content_name(record, snapshot))
     if snapshot is None and content and mark_in(content.annotations) == record.id:
         snapshot = msgspec.convert({"metadata": snapshot_metadata(record)}, SnapshotShape).record()
     case = case._replace(also_held=(*case.also_held, view.get(CONTENTS, "", record.id)))
@@ -127,10 +128,8 @@ class SharedSnapshot(Kept):
         return True
 
     def is_left_behind(self, record: UndoRecord, known: Store) -> bool:
-        snapshot = record.snapshot and known.get(SNAPSHOTS.key, record.namespace, record.snapshot)
-        content = known.get(
-            CONTENTS.key, "", _content_name(record, None) or (snapshot.content if snapshot else "")
-        )
+        snapshot = known.get(SNAPSHOTS.key, record.namespace, record.snapshot or "")
+        content = known.get(CONTENTS.key, "", _content_name(record, snapshot))
         if content and DOUBT in content.annotations and mark_in(content.annotations) is None:
             return False
         left = (snapshot, content if content and mark_in(content.annotations) == record.id else None)

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from claimwatch.model.claims import CLAIMS
-from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.volumes import REBOUND_TO, VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS
 from claimwatch.platforms.devworkspace import ID_OVERRIDE
@@ -11,14 +10,7 @@ from claimwatch.remediate.actions.workspace.dependents import in_words
 from claimwatch.remediate.actions.workspace.inlined import adopt_inlined, require_rights_to_inlined
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.kept import manifests
-from claimwatch.remediate.kept.claims import (
-    RETAIN,
-    own_claims,
-    rebind,
-    require_free,
-    require_quota,
-    try_rebinding,
-)
+from claimwatch.remediate.kept.claims import own_claims, rebind, require_free, require_quota, try_rebinding
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.volume import lost_volume, policy_of
 from claimwatch.remediate.manifests import (
@@ -126,11 +118,8 @@ class WorkspaceRestore:
         """Keeps the disk of a shared claim that this restore has made, as it does one that it binds again."""
         volume = await self._cluster.reader.get(VOLUMES, "", dig(claim, "spec", "volumeName") or "")
         if volume and policy_of(volume) != "Retain":
-            marks = {RESTORED_FROM: record.id, REBOUND_TO: uid_of(claim)}
-            await self._cluster.writer.amend(VOLUMES, volume, RETAIN | {"metadata": {"annotations": marks}})
-            self._undo.tell(
-                f"Volume {name_of(volume)} is Retain, so its disk outlives claim {name_of(claim)}."
-            )
+            await self._cluster.writer.retain_restored(volume, record.id, {REBOUND_TO: uid_of(claim)})
+            self._undo.tell_retained(VOLUMES, name_of(volume), policy_of(volume))
 
     def _tell_what_stayed(self, record: UndoRecord, but: set[str]) -> None:
         stayed = [each for each in record.dependents or () if each.uid not in but]
