@@ -10,6 +10,7 @@ from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from claimwatch.remediate.refusals import CannotRestore
 from tests.lab import objects
 from tests.lab.api import account_user, unique
+from tests.lab.controller import checksums
 from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
@@ -17,6 +18,7 @@ from tests.remediate.replica import Killed
 from tests.remediate.site import KEEP
 from tests.remediate.test_ordinary_work import last_pod_left
 from tests.remediate.test_other_operators import database, let_search_databases
+from tests.remediate.test_signs_of_interest import scheduler
 
 SNAPSHOTS = policies.stale(snapshot_class="lab")
 
@@ -517,3 +519,62 @@ def test_the_old_shared_disk_is_no_copy_of_files_that_were_restored_to_a_new_one
     site.restore(last)
     site.clock.advance("8d")
     assert planned(site, SNAPSHOTS).left["first"] == "in_use"
+
+
+def runs_after(site, rule, *waits):
+    for wait in waits:
+        site.clock.advance(wait)
+        clean(site, rule)
+
+
+@pytest.mark.parametrize("then", ["held", "restored empty", "left"])
+def test_a_snapshot_stays_for_a_sibling_that_was_later_pruned_from_another_disk(site, then):
+    rule = policies.stale(after="90d", notice="14d", keep_for="30d", snapshot_class="lab")
+    first, sibling = site.workspace("per-user", "a", 100), site.workspace("per-user", "b", 70)
+    files, claim = site.workspace_files(sibling), site.operator.claim(first)
+    site.kubelet.resume()
+    runs_after(site, rule, "0s", "14d1m", "1m")
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    copy = site.driver.folder(snapshot) / sibling["status"]["devworkspaceId"]
+    site.api.delete(claim)
+    site.wait_until_destroyed(claim)
+    site.api.delete(passing := site.workspace("per-user", "c", 0))  # for which a new shared claim is made
+    site.api.wait_until_gone(passing)
+    runs_after(site, rule, "7d", "14d1m", "1m", "10d")
+    assert site.stages(sibling) == ["removed"]
+    if then == "held":
+        site.annotate(site.api.get("Secret", site.records(sibling)[0].id, site.state), {KEEP: "true"})
+    elif then == "restored empty":
+        site.restore(sibling, without_files=True)
+    runs_after(site, rule, "10d", "11d", "1m", "31d", "1m")
+    if then == "left":
+        eventually(lambda: not copy.exists())
+    else:
+        assert site.stages(first) == ["removed"] and checksums(copy) == files
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_the_hold_of_a_namespace_that_was_made_again_outlives_it_too(site, pruned, held):
+    replica, (workspace, _) = site.replica(SNAPSHOTS), pruned
+
+    def delete_namespace():
+        site.api.delete(namespace := site.api.get("Namespace", site.namespace))
+        site.api.wait_until_gone(namespace)
+        replica.alert()
+
+    replica.alert()
+    delete_namespace()
+    site.api.create(objects.build("Namespace", site.namespace, annotations={KEEP: str(held).lower()}))
+    replica.alert()
+    delete_namespace()
+    site.clock.advance("7d1m")
+    assert replica.alert() == ["refused/held" if held else "acted/purged"]
+    assert site.stages(workspace) == ["removed" if held else "purged"]
+
+
+def test_a_workload_that_is_named_after_a_workspace_is_a_stranger(site):
+    old, _ = site.workspace("per-user", "old"), site.workspace("per-user", "sibling", 1)
+    assert planned(site, SNAPSHOTS).steps == {"old": "notice"}
+    name = f"{old['status']['devworkspaceId']}-web"
+    scheduler(site, name=name, mounts=[name_of(site.operator.claim(old))])
+    assert planned(site, SNAPSHOTS).left == {"old": "may_be_shared"}

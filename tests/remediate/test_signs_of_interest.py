@@ -1301,3 +1301,14 @@ def test_a_claim_has_not_been_idle_for_longer_than_it_has_existed(site, install)
     assert planned(site, rule).left == {"data": "too_early"}
     site.clock.advance("14d1m")
     assert planned(site, rule).steps == {"data": "notice"}
+
+
+def test_an_affinity_assistants_claim_is_doubted_once_it_has_an_owner_that_is_no_run(site):
+    labels = {"app.kubernetes.io/component": "affinity-assistant", "tekton.dev/pipelineRun": "run"}
+    name = "pvc-0123456789-affinity-assistant-012345678%d-0"
+    plain = site.claim(name % 1, labels=labels)
+    adopted = site.claim(name % 2, labels=labels, ownerReferences=objects.owned_by(scheduler(site)))
+    for _ in range(2):
+        site.clock.advance("1d1m")
+        clean(site, policies.orphans())
+    assert (site.stages(plain), site.stages(adopted)) == (["removed"], [])

@@ -256,7 +256,7 @@ class Protection:
     def _namespace_of(self, record: UndoRecord) -> SavedNamespace | None:
         seen = record.namespace_seen
         if seen and seen.uid in self._deleted:
-            return SavedNamespace.of(self._deleted[seen.uid])
+            seen = SavedNamespace.of(self._deleted[seen.uid])
         present = self._known.get(NAMESPACES.key, "", record.namespace)
         # A namesake does not lift the hold of the namespace that the claim was in.
         held = seen and hold_on(seen.as_seen(record.namespace), self._cluster.clock())

@@ -109,6 +109,7 @@ class ReclaimClaim(Action):
 def _disowned(claim: Claim, finding: Finding) -> Iterator[Refusal]:
     """Doubts a run's claim unless runs alone own it, as they do all but an affinity assistant's."""
     groups = {each.group for each in claim.owners}
-    expected = groups == {RUNS["pipelineruns"].group} if groups else RESTORED_FROM in claim.annotations
-    if finding.cause is Cause.RUN_FINISHED and not (expected or assisted_run(claim)):
+    ownerless = RESTORED_FROM in claim.annotations or assisted_run(claim)
+    expected = groups == {RUNS["pipelineruns"].group} if groups else ownerless
+    if finding.cause in (Cause.RUN_FINISHED, Cause.RUN_DELETED) and not expected:
         yield Refusal(Reason.IN_USE, "someone has changed its owners, perhaps so that it outlives its run")

@@ -1,6 +1,5 @@
 """`prune_workspace`: deleting a DevWorkspace, with a snapshot of its shared files."""
 
-from collections.abc import Iterator
 from typing import cast
 
 import msgspec
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from claimwatch.diagnose.backups import backup_of
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS, Claim, ClaimShape
+from claimwatch.model.claims import CLAIMS, ClaimShape
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
@@ -23,6 +22,7 @@ from claimwatch.remediate.actions.workspace.dependents import (
     editions,
     in_words,
 )
+from claimwatch.remediate.actions.workspace.last_copy import has_its_disk, who_wants_the_files
 from claimwatch.remediate.actions.workspace.restore import WorkspaceRestore
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.actions.workspace.storage import (
@@ -36,7 +36,7 @@ from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.snapshot import SharedSnapshot, with_shared_snapshot
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
-from claimwatch.remediate.manifests import TEMPLATES, Manifest, dig, for_saving, is_deleted, owner_uids
+from claimwatch.remediate.manifests import TEMPLATES, Manifest, for_saving, is_deleted, owner_uids
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
@@ -128,11 +128,11 @@ class PruneWorkspace(Action):
         saved = record.shared_claim
         assert saved
         # A restore brings back its own folder, and the rest needs the snapshot only if the disk has gone.
-        if not (record.was_restored and _has_its_disk(claim, record)):
+        if not (record.was_restored and has_its_disk(claim, record)):
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
             named = claim or msgspec.convert(saved.manifest, ClaimShape).record()
             case = case._replace(
-                named=(named,), objections=tuple(_who_wants_the_files(record, named, view, reading))
+                named=(named,), objections=tuple(who_wants_the_files(record, named, view, reading))
             )
         return with_shared_snapshot(case, record, view, reading)
 
@@ -205,49 +205,6 @@ class PruneWorkspace(Action):
 
     async def restore(self, undo: Undo, record: UndoRecord) -> UndoRecord:
         return await WorkspaceRestore(undo).run(record)
-
-
-def _is_whole(claim: Claim | None) -> bool:
-    return claim is not None and claim.phase == "Bound" and claim.deleted is None
-
-
-def _has_its_disk(claim: Claim | None, record: UndoRecord) -> bool:
-    """Says whether it is on the disk of that time, and is not another than the one that a restore filled."""
-    files, saved = record.shared_files, record.shared_claim
-    assert files and saved
-    if claim is None or not _is_whole(claim) or files.restored_on not in ("", claim.uid):
-        return False
-    return bool(claim.volume == dig(saved.manifest, "spec", "volumeName"))
-
-
-def _who_wants_the_files(
-    record: UndoRecord, shared: Claim, view: View, reading: Reading
-) -> Iterator[Refusal]:
-    """Yields an objection for each stranger on the shared claim, and for what went with that claim."""
-    strangers = strangers_on(shared, record.uid, view, reading, record.keep_for)
-    for stranger in (*strangers, *reading.disks.resemblances(shared.volume)):
-        if stranger.text not in record.overruled:
-            yield Refusal(Reason.IN_USE, stranger.detail)
-    for other in reading.disks.shared.get(shared.volume, ()):
-        yield Refusal(Reason.IN_USE, f"the disk of claim {shared.name} is shared: {other}")
-    if view.now < reading.disks.mounted.get(shared.volume, 0) + record.keep_for:
-        yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
-    files, saved = record.shared_files, record.shared_claim
-    assert files and saved
-    if _has_its_disk(claim := view.get(CLAIMS, record.namespace, files.claim), record):
-        return
-
-    def has_lost_files(workspace: DevWorkspace) -> bool:
-        if not workspace.shares_storage:
-            return True
-        if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
-            return record.was_restored and not (_is_whole(claim) and files.restored_on in ("", shared.uid))
-        return not saved.volume and (workspace.created or 0) <= record.created
-
-    workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
-    if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
-        detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
-        yield Refusal(Reason.IN_USE, detail)
 
 
 async def _templates(reader: Reader, record: UndoRecord) -> list[Manifest]:

@@ -1,0 +1,73 @@
+"""Who else needs a prune's snapshot, which has every folder of the shared claim."""
+
+from collections.abc import Iterator
+
+from claimwatch.diagnose.view import View
+from claimwatch.model.claims import CLAIMS, Claim
+from claimwatch.model.text import listed
+from claimwatch.model.units import parse_time
+from claimwatch.platforms.devworkspace import IN_NAMESPACE, DevWorkspace
+from claimwatch.remediate.actions.workspace.storage import strangers_on
+from claimwatch.remediate.manifests import dig
+from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.record import COMING_BACK, RESTORABLE, SharedFiles, UndoRecord
+from claimwatch.remediate.refusals import Reason, Refusal
+
+
+def _has_restored_files(claim: Claim | None, files: SharedFiles) -> bool:
+    """Says whether it is whole, and is not another than the one that a restore filled."""
+    if claim is None or claim.phase != "Bound" or claim.deleted is not None:
+        return False
+    return files.restored_on in ("", claim.uid)
+
+
+def has_its_disk(claim: Claim | None, record: UndoRecord) -> bool:
+    """Says whether it is also on the disk that it had at the prune."""
+    files = record.shared_files
+    assert files
+    return bool(claim and _has_restored_files(claim, files) and claim.volume == _shared_disk(record))
+
+
+def _shared_disk(record: UndoRecord) -> object:
+    return record.shared_claim and dig(record.shared_claim.manifest, "spec", "volumeName")
+
+
+def who_wants_the_files(record: UndoRecord, shared: Claim, view: View, reading: Reading) -> Iterator[Refusal]:
+    """Yields an objection for each stranger on the shared claim, and for what went with that claim."""
+    strangers = strangers_on(shared, record.uid, view, reading, record.keep_for)
+    for stranger in (*strangers, *reading.disks.resemblances(shared.volume)):
+        if stranger.text not in record.overruled:
+            yield Refusal(Reason.IN_USE, stranger.detail)
+    for other in reading.disks.shared.get(shared.volume, ()):
+        yield Refusal(Reason.IN_USE, f"the disk of claim {shared.name} is shared: {other}")
+    if view.now < reading.disks.mounted.get(shared.volume, 0) + record.keep_for:
+        yield Refusal(Reason.IN_USE, f"a pod or a Job has lately mounted the disk of claim {shared.name}")
+    files, saved = record.shared_files, record.shared_claim
+    assert files and saved
+    if has_its_disk(claim := view.get(CLAIMS, record.namespace, files.claim), record):
+        return
+
+    def has_lost_files(workspace: DevWorkspace) -> bool:
+        if not workspace.shares_storage:
+            return True
+        if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
+            return record.was_restored and not _has_restored_files(claim, files)
+        is_older = (workspace.created or 0) <= record.created or workspace.id in pruned
+        return not saved.volume and is_older
+
+    later = [] if saved.volume else list(_pruned_without_their_files(record, reading))
+    pruned = {each.workspace_id for each in later}
+    workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
+    names = [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]
+    if names := names + [each.name for each in later if each.state in RESTORABLE | COMING_BACK]:
+        detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
+        yield Refusal(Reason.IN_USE, detail)
+
+
+def _pruned_without_their_files(record: UndoRecord, reading: Reading) -> Iterator[UndoRecord]:
+    """Yields the later prunes, from another disk, of workspaces whose folders this record's snapshot has."""
+    for other in reading.records:
+        if other.namespace == record.namespace and other.shared_claim and other.created > record.created:
+            made = parse_time(dig(other.manifest, "metadata", "creationTimestamp") or "") or 0
+            if made <= record.created and _shared_disk(other) != _shared_disk(record):
+                yield other
