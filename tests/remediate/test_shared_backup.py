@@ -15,7 +15,7 @@ from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.replica import Killed
-from tests.remediate.site import KEEP
+from tests.remediate.site import KEEP, annotation
 from tests.remediate.test_ordinary_work import last_pod_left
 from tests.remediate.test_other_operators import database, let_search_databases
 from tests.remediate.test_signs_of_interest import scheduler
@@ -527,8 +527,8 @@ def runs_after(site, rule, *waits):
         clean(site, rule)
 
 
-@pytest.mark.parametrize("then", ["held", "restored empty", "left"])
-def test_a_snapshot_stays_for_a_sibling_that_was_later_pruned_from_another_disk(site, then):
+@pytest.mark.parametrize("disk", ["another", "the same"])
+def test_a_snapshot_stays_for_a_sibling_that_was_later_pruned_from_another_disk(site, disk):
     rule = policies.stale(after="90d", notice="14d", keep_for="30d", snapshot_class="lab")
     first, sibling = site.workspace("per-user", "a", 100), site.workspace("per-user", "b", 70)
     files, claim = site.workspace_files(sibling), site.operator.claim(first)
@@ -536,21 +536,19 @@ def test_a_snapshot_stays_for_a_sibling_that_was_later_pruned_from_another_disk(
     runs_after(site, rule, "0s", "14d1m", "1m")
     (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
     copy = site.driver.folder(snapshot) / sibling["status"]["devworkspaceId"]
-    site.api.delete(claim)
-    site.wait_until_destroyed(claim)
-    site.api.delete(passing := site.workspace("per-user", "c", 0))  # for which a new shared claim is made
-    site.api.wait_until_gone(passing)
-    runs_after(site, rule, "7d", "14d1m", "1m", "10d")
+    if disk == "another":
+        site.api.delete(claim)
+        site.wait_until_destroyed(claim)
+        site.api.delete(passing := site.workspace("per-user", "c", 0))  # for which a new claim is made
+        site.api.wait_until_gone(passing)
+    runs_after(site, rule, "7d", "14d1m", "1m")
     assert site.stages(sibling) == ["removed"]
-    if then == "held":
-        site.annotate(site.api.get("Secret", site.records(sibling)[0].id, site.state), {KEEP: "true"})
-    elif then == "restored empty":
-        site.restore(sibling, without_files=True)
-    runs_after(site, rule, "10d", "11d", "1m", "31d", "1m")
-    if then == "left":
+    runs_after(site, rule, *["31d"] * 4)
+    if disk == "the same":
         eventually(lambda: not copy.exists())
     else:
-        assert site.stages(first) == ["removed"] and checksums(copy) == files
+        assert annotation(site.content(snapshot), "claimwatch.io/doubt").startswith("last_copy")
+        assert checksums(copy) == files
 
 
 @pytest.mark.parametrize("held", [True, False])
@@ -572,9 +570,23 @@ def test_the_hold_of_a_namespace_that_was_made_again_outlives_it_too(site, prune
     assert site.stages(workspace) == ["removed" if held else "purged"]
 
 
-def test_a_workload_that_is_named_after_a_workspace_is_a_stranger(site):
+@pytest.mark.parametrize("name", ["{id}-web", "async-storage-backup", "cleanup-{id}", "async-storage"])
+def test_a_workload_that_is_named_like_the_operators_is_a_stranger(site, name):
     old, _ = site.workspace("per-user", "old"), site.workspace("per-user", "sibling", 1)
-    assert planned(site, SNAPSHOTS).steps == {"old": "notice"}
-    name = f"{old['status']['devworkspaceId']}-web"
-    scheduler(site, name=name, mounts=[name_of(site.operator.claim(old))])
-    assert planned(site, SNAPSHOTS).left == {"old": "may_be_shared"}
+    mounts = [name_of(site.operator.claim(old))]
+    scheduler(site, name=name.format(id=old["status"]["devworkspaceId"]), mounts=mounts)
+    assert planned(site, SNAPSHOTS).left == ({} if name == "async-storage" else {"old": "may_be_shared"})
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_the_released_disk_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
+    site.operator.storage_class = site.retaining
+    claim = site.operator.claim(old := site.workspace())
+    site.drop(claim)
+    remove(site, old)
+    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: str(held).lower()})
+    runs_after(site, policies.volumes(), *["31d"] * 4)
+    if held:
+        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
+    else:
+        site.wait_until_destroyed(claim)

@@ -26,6 +26,7 @@ ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
 TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
 _AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
 _STARTED_AT = f"{_DOMAIN}/started-at"
+_CLEANUP_JOB = re.compile("cleanup-workspace[0-9a-f]{16}")
 STORAGE_FINALIZER = f"storage.{_DOMAIN}"
 _FINALIZERS = (STORAGE_FINALIZER, f"rbac.{_DOMAIN}", f"serviceaccount.{_DOMAIN}")
 
@@ -282,10 +283,14 @@ def mounts_by_label(workspace: DevWorkspace, claim: Claim) -> bool:
     return not {"", workspace.name}.isdisjoint(_automount_targets(claim)) and _automounts(claim, workspace)
 
 
-def operators_names(namespace: str, view: View) -> tuple[str, ...]:
-    """Returns how the names of the operator's own pods and workloads there begin."""
+def is_operators(kind: str, namespace: str, name: str, view: View) -> bool:
+    """Says whether a workload is one that the operator makes, or a revision of one."""
+    if kind == "Job":
+        return bool(_CLEANUP_JOB.fullmatch(name))
+    if kind == "ReplicaSet":
+        kind, name = "Deployment", name.rpartition("-")[0]
     ids = (each.id for each in view.linked(IN_NAMESPACE, namespace, "").values() if each.id)
-    return (*ids, "cleanup-workspace", "async-storage")
+    return kind == "Deployment" and name in (*ids, "async-storage")
 
 
 def would_mount(manifest: object, claim: Claim) -> bool:

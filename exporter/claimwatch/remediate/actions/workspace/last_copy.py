@@ -10,7 +10,7 @@ from claimwatch.platforms.devworkspace import IN_NAMESPACE, DevWorkspace
 from claimwatch.remediate.actions.workspace.storage import strangers_on
 from claimwatch.remediate.manifests import dig
 from claimwatch.remediate.policy.reading import Reading
-from claimwatch.remediate.record import COMING_BACK, RESTORABLE, SharedFiles, UndoRecord
+from claimwatch.remediate.record import SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
 
 
@@ -52,22 +52,20 @@ def who_wants_the_files(record: UndoRecord, shared: Claim, view: View, reading: 
             return True
         if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
             return record.was_restored and not _has_restored_files(claim, files)
-        is_older = (workspace.created or 0) <= record.created or workspace.id in pruned
-        return not saved.volume and is_older
+        return not saved.volume and (workspace.created or 0) <= record.created
 
-    later = [] if saved.volume else list(_pruned_without_their_files(record, reading))
-    pruned = {each.workspace_id for each in later}
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
-    names = [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]
-    if names := names + [each.name for each in later if each.state in RESTORABLE | COMING_BACK]:
+    if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
         detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
         yield Refusal(Reason.IN_USE, detail)
 
 
-def _pruned_without_their_files(record: UndoRecord, reading: Reading) -> Iterator[UndoRecord]:
-    """Yields the later prunes, from another disk, of workspaces whose folders this record's snapshot has."""
-    for other in reading.records:
+def pruned_without_their_files(record: UndoRecord, reading: Reading) -> Iterator[Refusal]:
+    """Doubts it for each workspace whose folder it has, and whose own snapshot is of a later disk."""
+    went_with_it = record.shared_claim and record.shared_claim.volume  # so no other workspace was on it
+    for other in () if went_with_it else reading.records:
         if other.namespace == record.namespace and other.shared_claim and other.created > record.created:
             made = parse_time(dig(other.manifest, "metadata", "creationTimestamp") or "") or 0
             if made <= record.created and _shared_disk(other) != _shared_disk(record):
-                yield other
+                detail = f"workspace {other.name} was pruned from a later disk"
+                yield Refusal(Reason.LAST_COPY, f"{detail}, and this may be its older files' last copy")

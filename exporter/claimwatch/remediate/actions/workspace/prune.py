@@ -22,7 +22,11 @@ from claimwatch.remediate.actions.workspace.dependents import (
     editions,
     in_words,
 )
-from claimwatch.remediate.actions.workspace.last_copy import has_its_disk, who_wants_the_files
+from claimwatch.remediate.actions.workspace.last_copy import (
+    has_its_disk,
+    pruned_without_their_files,
+    who_wants_the_files,
+)
 from claimwatch.remediate.actions.workspace.restore import WorkspaceRestore
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.actions.workspace.storage import (
@@ -132,7 +136,9 @@ class PruneWorkspace(Action):
             # Once the claim has gone with its last workspace, the snapshot is the only copy of its files.
             named = claim or msgspec.convert(saved.manifest, ClaimShape).record()
             case = case._replace(
-                named=(named,), objections=tuple(who_wants_the_files(record, named, view, reading))
+                named=(named,),
+                objections=tuple(who_wants_the_files(record, named, view, reading)),
+                doubts=(*case.doubts, *pruned_without_their_files(record, reading)),
             )
         return with_shared_snapshot(case, record, view, reading)
 

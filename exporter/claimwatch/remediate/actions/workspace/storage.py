@@ -7,27 +7,27 @@ from claimwatch.diagnose.life import ended_runs
 from claimwatch.diagnose.storage import Storage
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, PENDING_CLONES, Claim
-from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, PODS, Pod
+from claimwatch.model.pods import FINISHED_PODS, LIVE_PODS, Pod
 from claimwatch.model.records import Index
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, State
-from claimwatch.model.workloads import FINISHED_JOBS, REPLICA_SETS, WORKLOADS_BY_CLAIM, Workload
+from claimwatch.model.workloads import FINISHED_JOBS, WORKLOADS, WORKLOADS_BY_CLAIM, Workload
 from claimwatch.platforms.devworkspace import (
     IN_NAMESPACE,
     TYPE_LABEL,
     DevWorkspace,
     DevWorkspaces,
     GlobalConfig,
+    is_operators,
     mounts_by_label,
-    operators_names,
     would_mount,
 )
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
 _WINDING_DOWN = 3600  # for the operator's last pod, after a stop or a delete
-_MADE_BY_DEPLOYMENTS = (PODS.key, REPLICA_SETS.key)
+_KINDS = {each.plural: each.kind for each in WORKLOADS}
 _FINISHED: tuple[Index[Pod | Workload], ...] = (FINISHED_PODS, FINISHED_JOBS)
 
 
@@ -96,15 +96,10 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     for record, pruned in reading.pruned_workspaces(namespace, but=own):
         if would_mount(pruned, shared):
             yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
-    operators = operators_names(namespace, view)
-    longer_ids = tuple(f"{each.id}-" for each in workspaces.values())
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):
-            is_bare = isinstance(each, Pod) and each.parent() is None  # as a copy by `kubectl debug` is
-            # The operator's Deployment has the id alone for a name, and only what that makes has more.
-            is_lookalike = index.resource not in _MADE_BY_DEPLOYMENTS and name.startswith(longer_ids)
-            if is_bare or is_lookalike or not name.startswith(operators):
+            if not _is_operators(each, view):
                 end = (each.ended or each.created or 0) if index in _FINISHED else None
                 user = f"{index.resource.partition('.')[0]}/{name}"
                 yield end, f"{user} mounts claim {claim}, and may use its files"
@@ -119,6 +114,13 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     if used := _last_use_by_a_stranger(shared, view, reading):
         detail = f"a pod had claim {claim} until {format_time(used)}, when no workspace ran"
         yield used, f"{detail}, and may use its files"
+
+
+def _is_operators(user: Pod | Workload, view: View) -> bool:
+    if isinstance(user, Workload):
+        return is_operators(_KINDS[user.resource], user.namespace, user.name, view)
+    owner = user.parent()  # a copy by `kubectl debug` has none
+    return owner is not None and is_operators(owner.kind, user.namespace, owner.name, view)
 
 
 def _last_use_by_a_stranger(shared: Claim, view: View, reading: Reading) -> float | None:

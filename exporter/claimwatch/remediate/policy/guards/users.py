@@ -13,7 +13,7 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
-from claimwatch.platforms.devworkspace import DevWorkspace, operators_names, would_mount
+from claimwatch.platforms.devworkspace import DevWorkspace, is_operators, would_mount
 from claimwatch.remediate.policy.case import DELETED, PROOF, Case, Doubts
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
@@ -50,9 +50,10 @@ def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubt
     )
     revisions = sorted({revision for each in named for revision in known.naming.get(each, ())})
     if shared := case.storage.files_on:
-        operators = tuple(f"{shared.namespace}/{each}" for each in operators_names(shared.namespace, view))
         naming = known.naming.get(Ref(CLAIMS.key, shared.namespace, shared.name), ())
-        revisions += sorted(each for each in naming if not each.partition(" ")[2].startswith(operators))
+        for title in sorted(naming):
+            kind, name = title.partition(" ")[0], title.rpartition("/")[2]
+            revisions += () if is_operators(kind, shared.namespace, name, view) else (title,)
     if reachable := list(filter(pods_can_reach, volumes)):
         revisions += (revision for revision, _ in reached_by(known.mounts, reachable))
     own = (
@@ -60,7 +61,7 @@ def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubt
         if case.record
         else isinstance(case.subject, DevWorkspace) and case.subject.id
     )
-    for revision in (each for each in revisions if not (own and f"/{own}-" in each)):
+    for revision in (each for each in revisions if not (own and each.rpartition("-")[0].endswith(f"/{own}"))):
         fix = "delete that revision if nobody will go back to it"
         yield Refusal(Reason.IN_USE, f"`rollout undo` to {revision} would mount it; {fix}")
 
@@ -172,6 +173,7 @@ def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View
     assert case.record
     for other, workspace in reading.pruned_workspaces(case.record.namespace, but=case.record.uid):
         words = words_in(*texts_in([each.get("spec") for each in (workspace, *other.templates)]))
+        words = {*words, f"storage-{other.workspace_id}"}  # its own, if that had been deleted
         for each in (*(claim for claim, _ in case.released), *case.snapshots):
             if each.name in words or (isinstance(each, Claim) and would_mount(workspace, each)):
                 title = f"{type(each).__name__.lower()} {each.name}"
