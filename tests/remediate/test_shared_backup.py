@@ -1,6 +1,7 @@
 """The snapshot and the side claim are kept for as long as either may be the only copy."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -590,3 +591,37 @@ def test_the_released_disk_of_a_pruned_workspace_stays_while_that_can_be_restore
         assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
     else:
         site.wait_until_destroyed(claim)
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_disk_with_the_earlier_files_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
+    site.operator.storage_class = site.retaining
+    claim = site.operator.claim(old := site.workspace("per-user"))
+    old = site.api.patch(old, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
+    old = site.operator.stop(site.operator.start(old), since=objects.ago(days=100))
+    site.drop(claim)
+    remove(site, old)
+    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: str(held).lower()})
+    runs_after(site, policies.volumes(), *["31d"] * 4)
+    if held:
+        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
+    else:
+        site.wait_until_destroyed(claim)
+
+
+@pytest.mark.parametrize("restored", [True, False])
+def test_a_later_sibling_keeps_the_snapshot_of_a_deleted_claim_only_if_it_has_an_older_id(site, restored):
+    old, sibling = site.workspace("per-user", "a"), site.workspace("per-user", "b", 1)
+    claim, rule = site.operator.claim(old), SNAPSHOTS | {"notice": "1s"}
+    site.kubelet.resume()
+    # In real time, which is what the API server dates the later sibling by.
+    eventually(lambda: clean(site, rule) and site.stages(old) == ["removed"])
+    time.sleep(1.1)
+    marks = {ID_OVERRIDE: sibling["status"]["devworkspaceId"]} if restored else {}
+    site.workspace("per-user", "c", 1)
+    site.api.delete(sibling)
+    site.api.wait_until_gone(sibling)
+    site.workspace("per-user", "b", 1, annotations=marks)
+    site.drop(claim)
+    site.clock.advance("7d1m")
+    assert clean(site, rule).left == ({"a": "in_use"} if restored else {})

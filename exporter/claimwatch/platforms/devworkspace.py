@@ -67,6 +67,10 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
         # Added at a start on shared storage, and kept whatever the type or the config says later.
         return STORAGE_FINALIZER in self.finalizers
 
+    def may_have_had_files_at(self, moment: float) -> bool:
+        """Counts any that was given its id, as by a restore, since its folder is older than it."""
+        return (self.created or 0) <= moment or ID_OVERRIDE in self.annotations
+
     def links(self) -> Iterable[Link]:
         yield IN_NAMESPACE, self.namespace, ""
         if self.shares_storage:
@@ -293,10 +297,19 @@ def is_operators(kind: str, namespace: str, name: str, view: View) -> bool:
     return kind == "Deployment" and name in (*ids, "async-storage")
 
 
-def would_mount(manifest: object, claim: Claim) -> bool:
-    """Says whether a workspace with that manifest would mount the claim beside its own storage."""
-    workspace = convert(manifest, _WorkspaceShape).record()
+def workspace_from(manifest: object) -> DevWorkspace:
+    return convert(manifest, _WorkspaceShape).record()
+
+
+def would_mount(workspace: DevWorkspace, claim: Claim) -> bool:
+    """Says whether it would mount the claim beside its own storage."""
     return claim.name in workspace.mounted_claims or mounts_by_label(workspace, claim)
+
+
+def may_have_left_files(workspace: DevWorkspace, claim: Claim, view: View) -> bool:
+    """Says whether the claim may once have been its storage."""
+    was_its_own = claim.name == f"storage-{workspace.id}"
+    return was_its_own or (workspace.has_shared_files and _was_shared(claim, view))
 
 
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:

@@ -22,7 +22,7 @@ from claimwatch.remediate.annotations import NO_PROVISIONER, mark_in
 from claimwatch.remediate.cluster import Cluster
 from claimwatch.remediate.decisions import PURGE, Outcome
 from claimwatch.remediate.kept.volume import has_locks
-from claimwatch.remediate.manifests import Manifest, dig
+from claimwatch.remediate.manifests import Manifest
 from claimwatch.remediate.policy.guards import When, objections
 from claimwatch.remediate.policy.loose_ends import Unrecorded, changes_to_copy, holds_to_copy, unrecorded
 from claimwatch.remediate.policy.reading import Disks, Reading
@@ -110,7 +110,7 @@ class Protection:
         marked = [each for each in self._known.every(VOLUMES.key) if QUARANTINED in each.annotations]
         if any(is_in_its_wait(each) or each.state in IN_ITS_WINDOW for each in records):
             shared = (each.shared_claim for each in records if each.state in IN_ITS_WINDOW)
-            names = {dig(each.manifest, "spec", "volumeName") for each in shared if each}
+            names = {each.volume_name for each in shared if each}
             asked = [each for name in names if (each := self._known.get(VOLUMES.key, "", name))]
             reading = dataclasses.replace(reading, disks=Disks.of(self._known, [*marked, *asked]))
         for record in records:

@@ -13,7 +13,7 @@ from claimwatch.model.holds import KEEP, hold_on
 from claimwatch.model.notices import RESTORED_FROM
 from claimwatch.model.records import Labelled
 from claimwatch.model.shapes import Shape
-from claimwatch.remediate.manifests import Manifest, annotations_of
+from claimwatch.remediate.manifests import Manifest, annotations_of, dig
 from claimwatch.remediate.refusals import PATIENCE, UnreadableRecord
 
 FORMAT_VERSION = 2
@@ -144,6 +144,11 @@ class SavedClaim(msgspec.Struct, frozen=True, kw_only=True):
     manifest: Manifest
     volume: SavedDisk | None = None  # None if it never bound, or outlived the action
     shared: bool = False  # other workspaces may use it, so it may outlive this one
+
+    @property
+    def volume_name(self) -> str:
+        """The volume that it was bound to, whether or not the record keeps that."""
+        return dig(self.manifest, "spec", "volumeName") or ""
 
 
 class SharedFiles(msgspec.Struct, frozen=True):

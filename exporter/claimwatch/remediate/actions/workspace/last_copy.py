@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import CLAIMS, Claim
 from claimwatch.model.text import listed
-from claimwatch.model.units import parse_time
-from claimwatch.platforms.devworkspace import IN_NAMESPACE, DevWorkspace
+from claimwatch.platforms.devworkspace import IN_NAMESPACE, DevWorkspace, workspace_from
 from claimwatch.remediate.actions.workspace.storage import strangers_on
-from claimwatch.remediate.manifests import dig
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.record import SharedFiles, UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
@@ -28,8 +26,8 @@ def has_its_disk(claim: Claim | None, record: UndoRecord) -> bool:
     return bool(claim and _has_restored_files(claim, files) and claim.volume == _shared_disk(record))
 
 
-def _shared_disk(record: UndoRecord) -> object:
-    return record.shared_claim and dig(record.shared_claim.manifest, "spec", "volumeName")
+def _shared_disk(record: UndoRecord) -> str:
+    return record.shared_claim.volume_name if record.shared_claim else ""
 
 
 def who_wants_the_files(record: UndoRecord, shared: Claim, view: View, reading: Reading) -> Iterator[Refusal]:
@@ -52,7 +50,7 @@ def who_wants_the_files(record: UndoRecord, shared: Claim, view: View, reading: 
             return True
         if workspace.id == record.workspace_id:  # its restore has copied them to a claim of that time
             return record.was_restored and not _has_restored_files(claim, files)
-        return not saved.volume and (workspace.created or 0) <= record.created
+        return not saved.volume and workspace.may_have_had_files_at(record.created)
 
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
     if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
@@ -65,7 +63,7 @@ def pruned_without_their_files(record: UndoRecord, reading: Reading) -> Iterator
     went_with_it = record.shared_claim and record.shared_claim.volume  # so no other workspace was on it
     for other in () if went_with_it else reading.records:
         if other.namespace == record.namespace and other.shared_claim and other.created > record.created:
-            made = parse_time(dig(other.manifest, "metadata", "creationTimestamp") or "") or 0
-            if made <= record.created and _shared_disk(other) != _shared_disk(record):
+            is_older = workspace_from(other.manifest).may_have_had_files_at(record.created)
+            if is_older and _shared_disk(other) != _shared_disk(record):
                 detail = f"workspace {other.name} was pruned from a later disk"
                 yield Refusal(Reason.LAST_COPY, f"{detail}, and this may be its older files' last copy")

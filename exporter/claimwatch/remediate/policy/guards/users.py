@@ -13,7 +13,7 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
-from claimwatch.platforms.devworkspace import DevWorkspace, is_operators, would_mount
+from claimwatch.platforms.devworkspace import DevWorkspace, is_operators, may_have_left_files, would_mount
 from claimwatch.remediate.policy.case import DELETED, PROOF, Case, Doubts
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
@@ -169,17 +169,22 @@ def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> Non
 
 
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
-    """Keeps what a pruned workspace or its templates named and did not own, while that one can come back."""
-    assert case.record
-    for other, workspace in reading.pruned_workspaces(case.record.namespace, but=case.record.uid):
-        words = words_in(*texts_in([each.get("spec") for each in (workspace, *other.templates)]))
-        words = {*words, f"storage-{other.workspace_id}"}  # its own, if that had been deleted
-        for each in (*(claim for claim, _ in case.released), *case.snapshots):
-            if each.name in words or (isinstance(each, Claim) and would_mount(workspace, each)):
-                title = f"{type(each).__name__.lower()} {each.name}"
-                raise Refusal(
-                    Reason.VOLUME_BUSY, f"workspace {other.name} can still be restored, and names {title}"
-                )
+    """Keeps what a pruned workspace named, or may have left files on, while that one can come back."""
+    record = case.record
+    assert record
+    for other, workspace in reading.pruned_workspaces(record.namespace, but=record.uid):
+        words = words_in(*texts_in([each.get("spec") for each in (other.manifest, *other.templates)]))
+        needed = [f"snapshot {each.name}" for each in case.snapshots if each.name in words]
+        names, disks = {each.name for each in other.claims}, {each.volume_name for each in other.claims}
+        for claim, volume in case.released:
+            # Of two prunes only the later waits, or neither would end.
+            lacks_it = volume.name not in disks and not (record.workspace and record.created < other.created)
+            was_its = claim.name in names or may_have_left_files(workspace, claim, view)
+            if claim.name in words or would_mount(workspace, claim) or (lacks_it and was_its):
+                needed.append(f"claim {claim.name}")
+        if needed:
+            detail = f"workspace {other.name} can still be restored, and may need {needed[0]}"
+            raise Refusal(Reason.VOLUME_BUSY, detail)
 
 
 def every_kind_was_searched(case: Case, reading: Reading, view: View) -> Doubts:
