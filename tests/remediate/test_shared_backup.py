@@ -622,6 +622,47 @@ def test_a_later_sibling_keeps_the_snapshot_of_a_deleted_claim_only_if_it_has_an
     site.api.delete(sibling)
     site.api.wait_until_gone(sibling)
     site.workspace("per-user", "b", 1, annotations=marks)
-    site.drop(claim)
+    site.api.delete(claim)
+    site.wait_until_destroyed(claim)
     site.clock.advance("7d1m")
     assert clean(site, rule).left == ({"a": "in_use"} if restored else {})
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_released_volume_that_a_pruned_workspace_names_stays_while_that_can_be_restored(site, named):
+    claim, old = site.claim(storage_class=site.retaining), site.workspace()
+    site.drop(claim)
+    env = [{"name": "DATA", "value": claim["spec"]["volumeName"] if named else "none"}]
+    components = [{"name": "tools", "container": {"image": "tools", "env": env}}]
+    site.api.patch(old, {"spec": {"template": {"components": components}}})
+    remove(site, old)
+    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: "true"})
+    runs_after(site, policies.volumes(), "31d", "31d")
+    if named:
+        assert site.is_quarantined(claim)
+    else:
+        site.wait_until_destroyed(claim)
+
+
+@pytest.mark.parametrize(
+    ("sibling_is", "left"),
+    [("without its finalizer", "in_use"), ("switched and pruned", "last_copy"), ("deleted", None)],
+)
+def test_the_snapshot_of_a_deleted_claim_stays_for_a_sibling_that_has_changed(site, sibling_is, left):
+    old, sibling = site.workspace("per-user", "a"), site.workspace("per-user", "b", 1)
+    claim = site.operator.claim(old)
+    site.kubelet.resume()
+    runs_after(site, SNAPSHOTS, "0s", "3d1m", "1m")
+    (snapshot,) = site.api.list("VolumeSnapshot", site.namespace)
+    site.api.delete(claim)
+    site.wait_until_destroyed(claim)
+    if sibling_is == "switched and pruned":
+        site.api.patch(sibling, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
+        remove(site, site.operator.stop(site.operator.start(sibling), since=objects.ago(days=1)))
+    else:
+        site.api.patch(sibling, {"metadata": {"finalizers": None}})
+    if sibling_is == "deleted":
+        site.api.delete(sibling)
+    site.clock.advance("7d1m")
+    assert clean(site, SNAPSHOTS).left.get("a") == left
+    assert left is None or checksums(site.driver.folder(snapshot) / sibling["status"]["devworkspaceId"])

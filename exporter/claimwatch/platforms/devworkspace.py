@@ -67,6 +67,10 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
         # Added at a start on shared storage, and kept whatever the type or the config says later.
         return STORAGE_FINALIZER in self.finalizers
 
+    @property
+    def may_have_shared_files(self) -> bool:
+        return self.shares_storage or self.has_shared_files  # `kubectl replace` drops the finalizer
+
     def may_have_had_files_at(self, moment: float) -> bool:
         """Counts any that was given its id, as by a restore, since its folder is older than it."""
         return (self.created or 0) <= moment or ID_OVERRIDE in self.annotations
@@ -309,7 +313,7 @@ def would_mount(workspace: DevWorkspace, claim: Claim) -> bool:
 def may_have_left_files(workspace: DevWorkspace, claim: Claim, view: View) -> bool:
     """Says whether the claim may once have been its storage."""
     was_its_own = claim.name == f"storage-{workspace.id}"
-    return was_its_own or (workspace.has_shared_files and _was_shared(claim, view))
+    return was_its_own or (workspace.may_have_shared_files and _was_shared(claim, view))
 
 
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:
@@ -456,6 +460,6 @@ class DevWorkspaces(Platform):
             inherits=workspace.inherits,
             doubts=tuple(_doubts(workspace, view)),
         )
-        if workspace.shares_storage or workspace.has_shared_files:
+        if workspace.may_have_shared_files:
             return _with_directory(loss, workspace, view)
         return loss

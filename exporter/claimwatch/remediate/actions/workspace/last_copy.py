@@ -53,17 +53,18 @@ def who_wants_the_files(record: UndoRecord, shared: Claim, view: View, reading: 
         return not saved.volume and workspace.may_have_had_files_at(record.created)
 
     workspaces = view.linked(IN_NAMESPACE, record.namespace, "").values()
-    if names := [each.name for each in workspaces if each.has_shared_files and has_lost_files(each)]:
+    if names := [each.name for each in workspaces if each.may_have_shared_files and has_lost_files(each)]:
         detail = f"claim {files.claim} went with older files of {listed('workspace', names)}"
         yield Refusal(Reason.IN_USE, detail)
 
 
 def pruned_without_their_files(record: UndoRecord, reading: Reading) -> Iterator[Refusal]:
-    """Doubts it for each workspace whose folder it has, and whose own snapshot is of a later disk."""
+    """Doubts it for each workspace whose folder it may have, and whose own prune saved no copy of that."""
     went_with_it = record.shared_claim and record.shared_claim.volume  # so no other workspace was on it
     for other in () if went_with_it else reading.records:
-        if other.namespace == record.namespace and other.shared_claim and other.created > record.created:
-            is_older = workspace_from(other.manifest).may_have_had_files_at(record.created)
-            if is_older and _shared_disk(other) != _shared_disk(record):
-                detail = f"workspace {other.name} was pruned from a later disk"
+        if other.namespace == record.namespace and other.workspace and other.created > record.created:
+            sibling = workspace_from(other.workspace)
+            had_files = sibling.may_have_shared_files and sibling.may_have_had_files_at(record.created)
+            if had_files and _shared_disk(other) != _shared_disk(record):
+                detail = f"workspace {other.name} was pruned from another disk"
                 yield Refusal(Reason.LAST_COPY, f"{detail}, and this may be its older files' last copy")

@@ -138,8 +138,9 @@ class PruneWorkspace(Action):
             case = case._replace(
                 named=(named,),
                 objections=tuple(who_wants_the_files(record, named, view, reading)),
-                doubts=(*case.doubts, *pruned_without_their_files(record, reading)),
             )
+        if not has_its_disk(claim, record):
+            case = case._replace(doubts=(*case.doubts, *pruned_without_their_files(record, reading)))
         return with_shared_snapshot(case, record, view, reading)
 
     async def save(

@@ -127,7 +127,7 @@ def _last_use_by_a_stranger(shared: Claim, view: View, reading: Reading) -> floa
     """Finds the claim's last use, if no workspace and no prune accounts for it. Its pod may be gone."""
     used = max(shared.unused_since or 0, reading.last_use.get(shared.uid, 0))
     workspaces = view.linked(IN_NAMESPACE, shared.namespace, "").values()
-    sharing = (each for each in workspaces if each.shares_storage or each.has_shared_files)
+    sharing = (each for each in workspaces if each.may_have_shared_files)
     stops = (view.now if each.running else each.since or 0 for each in sharing)
     prunes = (
         each.created + PATIENCE

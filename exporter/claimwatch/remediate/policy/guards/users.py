@@ -175,12 +175,14 @@ def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View
     for other, workspace in reading.pruned_workspaces(record.namespace, but=record.uid):
         words = words_in(*texts_in([each.get("spec") for each in (other.manifest, *other.templates)]))
         needed = [f"snapshot {each.name}" for each in case.snapshots if each.name in words]
+        needed += (f"content {each.name}" for each in case.contents if each.name in words)
         names, disks = {each.name for each in other.claims}, {each.volume_name for each in other.claims}
         for claim, volume in case.released:
             # Of two prunes only the later waits, or neither would end.
             lacks_it = volume.name not in disks and not (record.workspace and record.created < other.created)
             was_its = claim.name in names or may_have_left_files(workspace, claim, view)
-            if claim.name in words or would_mount(workspace, claim) or (lacks_it and was_its):
+            is_named = claim.name in words or volume.name in words
+            if is_named or would_mount(workspace, claim) or (lacks_it and was_its):
                 needed.append(f"claim {claim.name}")
         if needed:
             detail = f"workspace {other.name} can still be restored, and may need {needed[0]}"
