@@ -229,3 +229,8 @@ CLONES: Index[Claim] = Index(CLAIMS.key)  # by the claim that they copy
 RESTORES: Index[Claim] = Index(CLAIMS.key)  # by the snapshot that they restore
 PENDING_CLONES: Index[Claim] = Index(CLAIMS.key)  # likewise
 PENDING_RESTORES: Index[Claim] = Index(CLAIMS.key)
+
+
+def claim_called(namespace: str, name: str, uid: str) -> Claim:
+    """Returns a claim of which only the name is known."""
+    return ClaimShape(ClaimMeta(namespace=namespace, name=name, uid=uid)).record()

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from claimwatch.diagnose.view import View
-from claimwatch.model.claims import CLAIMS, Claim, ClaimMeta, ClaimShape
+from claimwatch.model.claims import CLAIMS, Claim, claim_called
 from claimwatch.model.verdicts import Cause, Finding
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.remediate.actions.action import Action
@@ -31,7 +31,7 @@ class ReclaimVolume(Action):
     deletes = False
 
     def case(self, rule: Rule, finding: Finding, subject: Volume, view: View, reading: Reading) -> Case:
-        former = _claim(*subject.claim or ("", "", ""))
+        former = claim_called(*subject.claim or ("", "", ""))
         return _with_volume(Case(rule, finding.verdict, finding.since, subject), former, subject)
 
     def case_at_purge(self, rule: Rule, record: UndoRecord, view: View, reading: Reading) -> Case:
@@ -77,13 +77,8 @@ class ReclaimVolume(Action):
         return list(objections(When.WAIT, _with_volume(case, former, volume), reading, reading.view))
 
 
-def _claim(namespace: str, name: str, uid: str) -> Claim:
-    """Returns a claim of which only the name is known."""
-    return ClaimShape(ClaimMeta(namespace=namespace, name=name, uid=uid)).record()
-
-
 def _former(record: UndoRecord) -> Claim:
-    return _claim(record.namespace, record.claims[0].name, record.claims[0].uid)
+    return claim_called(record.namespace, record.claims[0].name, record.claims[0].uid)
 
 
 def _with_volume(case: Case, former: Claim, volume: Volume) -> Case:

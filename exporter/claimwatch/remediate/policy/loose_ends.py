@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from claimwatch.model.claims import CLAIMS
+from claimwatch.model.claims import CLAIMS, claim_called
 from claimwatch.model.holds import (
     INHERITED_BY,
     INHERITED_KEEP,
@@ -22,6 +22,7 @@ from claimwatch.model.records import Labelled
 from claimwatch.model.snapshots import CONTENTS, CONTENTS_BY_HANDLE, SNAPSHOTS, Content
 from claimwatch.model.units import parse_time
 from claimwatch.model.volumes import VOLUMES, Volume
+from claimwatch.platforms.devworkspace import IN_NAMESPACE, may_have_left_files
 from claimwatch.remediate.annotations import INHERITED_FROM, mark_in
 from claimwatch.remediate.policy.reading import Reading
 
@@ -137,12 +138,15 @@ def says_lifted(marked: Labelled) -> bool:
 
 
 def _holders(volume: Volume, reading: Reading) -> list[Labelled]:
-    """Returns its claim, that claim's workspaces and their namespace, as far as they are there."""
+    """Returns what is left of its claim, the workspaces that may have files on it, and their namespace."""
     assert volume.claim
     store, namespace = reading.store, volume.claim.namespace
     claim = store.get(CLAIMS.key, namespace, volume.claim.name)
     claims = [claim] if claim and claim.uid == volume.claim.uid else []
     workspaces = [workspace for each in claims for _, workspace in reading.workspaces_of(each)]
+    if others := store.index(IN_NAMESPACE, namespace).get(""):
+        former, view = claims[0] if claims else claim_called(*volume.claim), reading.view()
+        workspaces += (each for each in others.values() if may_have_left_files(each, former, view))
     return [*claims, *workspaces, *filter(None, [store.get(NAMESPACES.key, "", namespace)])]
 
 

@@ -25,7 +25,6 @@ from claimwatch.model.verdicts import Finding, Ref, State, Verdict
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS_BY_PREFIX, ControllerRevisionShape, ReplicaSetShape
 from claimwatch.monitor.survey import Survey
-from claimwatch.platforms.devworkspace import DevWorkspace, workspace_from
 from claimwatch.platforms.tekton import PIPELINE_RUN_LABEL
 from claimwatch.remediate.annotations import mark_in
 from claimwatch.remediate.policy.waits import Timers
@@ -177,12 +176,10 @@ class Reading:
         """Returns the finding that the object would have if nothing held it. Never act on that."""
         return self.diagnoser.diagnose(self.store, ref, self.view_without_holds())
 
-    def pruned_workspaces(self, namespace: str, *, but: str) -> Iterator[tuple[UndoRecord, DevWorkspace]]:
-        """Yields those that can still come back, but for the one with that UID."""
-        for record in self.records:
-            others = record.namespace == namespace and record.uid != but
-            if others and record.workspace and record.state in RESTORABLE | COMING_BACK:
-                yield record, workspace_from(record.workspace)
+    def pruned_workspaces(self, *, but: str) -> Iterator[UndoRecord]:
+        """Yields the records of those that can still come back, but for the one with that UID."""
+        restorable = (each for each in self.records if each.state in RESTORABLE | COMING_BACK)
+        return (each for each in restorable if each.workspace and each.uid != but)
 
     def workspaces_of(self, claim: Claim) -> Iterator[tuple[Ref, Workspace]]:
         for key, platform in self.diagnoser.context.workspace_platforms.items():

@@ -21,6 +21,7 @@ from claimwatch.platforms.devworkspace import (
     GlobalConfig,
     is_operators,
     mounts_by_label,
+    workspace_from,
     would_mount,
 )
 from claimwatch.remediate.policy.reading import Reading
@@ -93,8 +94,8 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     for name, workspace in sorted(workspaces.items()):
         if workspace.uid != own and mounts_by_label(workspace, shared):
             yield None, f"workspace {name} mounts claim {claim} by its label, and may use its files"
-    for record, pruned in reading.pruned_workspaces(namespace, but=own):
-        if would_mount(pruned, shared):
+    for record in reading.pruned_workspaces(but=own):
+        if record.namespace == namespace and would_mount(workspace_from(record.manifest), shared):
             yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:

@@ -11,7 +11,7 @@ from itertools import chain
 from claimwatch.diagnose.view import View
 from claimwatch.model.pods import LIVE_PODS
 from claimwatch.remediate.policy.case import SPARE, Case, Doubts
-from claimwatch.remediate.policy.guards import disks, holds, life, managers, undo, users
+from claimwatch.remediate.policy.guards import disks, holds, life, managers, pruned, undo, users
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND, ByHand
 from claimwatch.remediate.policy.waits import stride_of
@@ -151,7 +151,7 @@ GUARDS: tuple[tuple[When, Guard], ...] = (
     (_ALWAYS, disks.no_backup_of_them_has_failed),
     (When.PURGE, disks.nobody_has_asked_for_a_snapshot),
     (When.PURGE, disks.no_other_undo_needs_the_disks),
-    (When.PURGE, users.no_workspace_may_come_back_for_them),
+    (When.PURGE, pruned.no_workspace_may_come_back_for_them),
     (_BOTH, users.every_kind_was_searched),
     (When.PURGE, disks.its_backup_is_still_there),
     (When.REMOVAL, undo.it_fits_the_budget),

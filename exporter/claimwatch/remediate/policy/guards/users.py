@@ -7,13 +7,12 @@ from claimwatch.diagnose.users import who_wants
 from claimwatch.diagnose.view import View
 from claimwatch.diagnose.without import Without
 from claimwatch.model.claims import CLAIMS, Claim
-from claimwatch.model.references import texts_in, words_in
 from claimwatch.model.snapshots import SNAPSHOTS, Content
 from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Cause, Ref
 from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
-from claimwatch.platforms.devworkspace import DevWorkspace, is_operators, may_have_left_files, would_mount
+from claimwatch.platforms.devworkspace import DevWorkspace, is_operators
 from claimwatch.remediate.policy.case import DELETED, PROOF, Case, Doubts
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
@@ -166,27 +165,6 @@ def no_class_clones_the_volumes(case: Case, reading: Reading, view: View) -> Non
     for volume in (*volumes_of(case, view, only_going=True), *volumes_with_its_folder(case, view)):
         if reading.mentions and (mention := reading.mentions.hints.in_classes.get(volume.name)):
             raise Refusal(Reason.IN_USE, f"volume {volume.name}: {mention.text}")
-
-
-def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
-    """Keeps what a pruned workspace named, or may have left files on, while that one can come back."""
-    record = case.record
-    assert record
-    for other, workspace in reading.pruned_workspaces(record.namespace, but=record.uid):
-        words = words_in(*texts_in([each.get("spec") for each in (other.manifest, *other.templates)]))
-        needed = [f"snapshot {each.name}" for each in case.snapshots if each.name in words]
-        needed += (f"content {each.name}" for each in case.contents if each.name in words)
-        names, disks = {each.name for each in other.claims}, {each.volume_name for each in other.claims}
-        for claim, volume in case.released:
-            # Of two prunes only the later waits, or neither would end.
-            lacks_it = volume.name not in disks and not (record.workspace and record.created < other.created)
-            was_its = claim.name in names or may_have_left_files(workspace, claim, view)
-            is_named = claim.name in words or volume.name in words
-            if is_named or would_mount(workspace, claim) or (lacks_it and was_its):
-                needed.append(f"claim {claim.name}")
-        if needed:
-            detail = f"workspace {other.name} can still be restored, and may need {needed[0]}"
-            raise Refusal(Reason.VOLUME_BUSY, detail)
 
 
 def every_kind_was_searched(case: Case, reading: Reading, view: View) -> Doubts:
