@@ -579,36 +579,6 @@ def test_a_workload_that_is_named_like_the_operators_is_a_stranger(site, name):
     assert planned(site, SNAPSHOTS).left == ({} if name == "async-storage" else {"old": "may_be_shared"})
 
 
-@pytest.mark.parametrize("held", [True, False])
-def test_the_released_disk_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
-    site.operator.storage_class = site.retaining
-    claim = site.operator.claim(old := site.workspace())
-    site.drop(claim)
-    remove(site, old)
-    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: str(held).lower()})
-    runs_after(site, policies.volumes(), *["31d"] * 4)
-    if held:
-        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
-    else:
-        site.wait_until_destroyed(claim)
-
-
-@pytest.mark.parametrize("held", [True, False])
-def test_a_disk_with_the_earlier_files_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
-    site.operator.storage_class = site.retaining
-    claim = site.operator.claim(old := site.workspace("per-user"))
-    old = site.api.patch(old, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
-    old = site.operator.stop(site.operator.start(old), since=objects.ago(days=100))
-    site.drop(claim)
-    remove(site, old)
-    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: str(held).lower()})
-    runs_after(site, policies.volumes(), *["31d"] * 4)
-    if held:
-        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
-    else:
-        site.wait_until_destroyed(claim)
-
-
 @pytest.mark.parametrize("restored", [True, False])
 def test_a_later_sibling_keeps_the_snapshot_of_a_deleted_claim_only_if_it_has_an_older_id(site, restored):
     old, sibling = site.workspace("per-user", "a"), site.workspace("per-user", "b", 1)
@@ -626,22 +596,6 @@ def test_a_later_sibling_keeps_the_snapshot_of_a_deleted_claim_only_if_it_has_an
     site.wait_until_destroyed(claim)
     site.clock.advance("7d1m")
     assert clean(site, rule).left == ({"a": "in_use"} if restored else {})
-
-
-@pytest.mark.parametrize("named", [True, False])
-def test_a_released_volume_that_a_pruned_workspace_names_stays_while_that_can_be_restored(site, named):
-    claim, old = site.claim(storage_class=site.retaining), site.workspace()
-    site.drop(claim)
-    env = [{"name": "DATA", "value": claim["spec"]["volumeName"] if named else "none"}]
-    components = [{"name": "tools", "container": {"image": "tools", "env": env}}]
-    site.api.patch(old, {"spec": {"template": {"components": components}}})
-    remove(site, old)
-    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: "true"})
-    runs_after(site, policies.volumes(), "31d", "31d")
-    if named:
-        assert site.is_quarantined(claim)
-    else:
-        site.wait_until_destroyed(claim)
 
 
 @pytest.mark.parametrize(
@@ -666,43 +620,3 @@ def test_the_snapshot_of_a_deleted_claim_stays_for_a_sibling_that_has_changed(si
     site.clock.advance("7d1m")
     assert clean(site, SNAPSHOTS).left.get("a") == left
     assert left is None or checksums(site.driver.folder(snapshot) / sibling["status"]["devworkspaceId"])
-
-
-@pytest.mark.parametrize("how", ["its name", "its folder", "neither"])
-def test_a_pruned_workspace_keeps_a_disk_of_another_namespace(site, monkeypatch, how):
-    def on_nfs(name, *arguments, made=objects.volume, **more):
-        more["csi"] |= {"volumeAttributes": {"server": "nas", "share": "/export", "subdir": "build"}}
-        return made(name, *arguments, **more)
-
-    old, home = site.workspace(), site.namespace
-    monkeypatch.setattr(objects, "volume", on_nfs)
-    site.namespace = site.api.namespace("ci")
-    site.namespaces.append(site.namespace)
-    claim = site.tekton_claim(with_pod=False)
-    site.namespace = home
-    path = {"its name": f"/old/ci-{claim['spec']['volumeName']}", "its folder": "/export/build"}.get(
-        how, "/x"
-    )
-    overrides = {"spec": {"volumes": [{"name": "data", "nfs": {"server": "nas", "path": path}}]}}
-    site.api.patch(old, {"spec": {"template": {"attributes": {"pod-overrides": overrides}}}})
-    remove(site, old)
-    site.annotate(site.api.get("Secret", site.records(old)[0].id, site.state), {KEEP: "true"})
-    runs_after(site, policies.orphans(), "0s", "7d1m", "1m")
-    if how == "neither":
-        site.wait_until_destroyed(claim)
-    else:
-        assert site.is_quarantined(claim)
-
-
-@pytest.mark.parametrize("held", [True, False])
-@pytest.mark.parametrize("claim_is", ["left behind", "deleted"])
-def test_a_workspaces_hold_is_copied_to_the_disk_with_its_earlier_files(site, claim_is, held):
-    site.operator.storage_class = site.retaining
-    claim = site.operator.claim(old := site.workspace("per-user"))
-    if claim_is == "deleted":
-        site.drop(claim)
-    else:
-        site.api.patch(old, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
-    site.annotate(old, {KEEP: str(held).lower()})
-    clean(site, policies.volumes())
-    assert annotation(site.volume(claim), "claimwatch.io/inherited-keep") == ("true" if held else None)

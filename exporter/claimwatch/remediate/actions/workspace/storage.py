@@ -12,6 +12,7 @@ from claimwatch.model.records import Index
 from claimwatch.model.text import listed
 from claimwatch.model.units import format_time
 from claimwatch.model.verdicts import Cause, State
+from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import FINISHED_JOBS, WORKLOADS, WORKLOADS_BY_CLAIM, Workload
 from claimwatch.platforms.devworkspace import (
     IN_NAMESPACE,
@@ -21,9 +22,8 @@ from claimwatch.platforms.devworkspace import (
     GlobalConfig,
     is_operators,
     mounts_by_label,
-    workspace_from,
-    would_mount,
 )
+from claimwatch.remediate.policy.guards.pruned import wanted_by
 from claimwatch.remediate.policy.reading import Reading
 from claimwatch.remediate.refusals import PATIENCE, Reason, Refusal
 
@@ -94,9 +94,11 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     for name, workspace in sorted(workspaces.items()):
         if workspace.uid != own and mounts_by_label(workspace, shared):
             yield None, f"workspace {name} mounts claim {claim} by its label, and may use its files"
+    disk = reading.store.get(VOLUMES.key, "", shared.volume)
     for record in reading.pruned_workspaces(but=own):
-        if record.namespace == namespace and would_mount(workspace_from(record.manifest), shared):
-            yield None, f"workspace {record.name} can still be restored, and mounts claim {claim}"
+        if any(wanted_by(record, namespace, [shared, *filter(None, [disk])])):
+            title = record.name if record.namespace == namespace else f"{record.namespace}/{record.name}"
+            yield None, f"workspace {title} can still be restored, and mounts claim {claim}"
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):

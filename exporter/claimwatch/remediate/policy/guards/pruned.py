@@ -1,11 +1,13 @@
 """The guard for pruned workspaces. While one can come back, nothing that it needed is purged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from claimwatch.diagnose.sharing import pods_can_reach, reached_by
+from claimwatch.diagnose.sharing import pods_can_reach, reached_by, selects
 from claimwatch.diagnose.view import View
-from claimwatch.model.references import disks_in, texts_in, words_in
-from claimwatch.model.volumes import PROVISIONED_NAME
+from claimwatch.model.claims import Claim
+from claimwatch.model.records import Labelled
+from claimwatch.model.references import disks_in, named_with_variables, selectors_in, texts_in, words_in
+from claimwatch.model.volumes import PROVISIONED_NAME, Volume
 from claimwatch.platforms.devworkspace import may_have_left_files, workspace_from, would_mount
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
@@ -15,39 +17,41 @@ from claimwatch.remediate.refusals import Reason, Refusal
 
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
     assert case.record
+    namespace, volumes = case.record.namespace, [volume for _, volume in case.released]
+    stakes = (*(claim for claim, _ in case.released), *volumes, *case.snapshots, *case.contents)
     for other in reading.pruned_workspaces(but=case.record.uid):
-        near = other.namespace == case.record.namespace
-        for needed in (*_named(case, other), *(_its_storage(case, other, view) if near else ())):
+        earlier = _earlier_storage(case, other, view) if other.namespace == namespace else ()
+        for needed in (*wanted_by(other, namespace, stakes), *earlier):
             detail = f"workspace {other.namespace}/{other.name} can still be restored"
             raise Refusal(Reason.VOLUME_BUSY, f"{detail}, and may need {needed}")
 
 
-def _named(case: Case, other: UndoRecord) -> Iterator[str]:
-    """Yields what it or its templates name or mount. From elsewhere, a short name needs its namespace."""
-    assert case.record
-    specs = [each.get("spec") for each in (other.manifest, *other.templates)]
-    text, volumes = "\n".join(texts_in(specs)), [volume for _, volume in case.released]
-    for volume in volumes:
-        if PROVISIONED_NAME.search(volume.name) and volume.name in text:
-            yield f"volume {volume.name}"
-    if reachable := list(filter(pods_can_reach, volumes)):
-        mounts = ((other, disk) for disk in disks_in(specs))
-        yield from (f"the disk of volume {name}" for _, name in reached_by(mounts, reachable))
-    words = {other.namespace, *words_in(text)}
-    if case.record.namespace in words:
-        for each in (*(claim for claim, _ in case.released), *volumes, *case.snapshots, *case.contents):
-            if each.name in words:
-                yield f"{type(each).__name__.lower()} {each.name}"
+def wanted_by(pruned: UndoRecord, namespace: str, stakes: Sequence[Labelled]) -> Iterator[str]:
+    """Yields which of a namespace's objects a pruned workspace or its templates name or mount."""
+    specs = [each.get("spec") for each in (pruned.manifest, *pruned.templates)]
+    text, volumes = "\n".join(texts_in(specs)), [each for each in stakes if isinstance(each, Volume)]
+    words = words_in(text)
+    if pruned.namespace == namespace:
+        workspace = workspace_from(pruned.manifest)
+        words.update(named_with_variables(specs, {each.name for each in stakes}))
+        words.update(each.name for each in stakes if isinstance(each, Claim) and would_mount(workspace, each))
+    elif namespace not in words:  # from elsewhere, a short name would match by chance
+        words = set()
+    words.update(PROVISIONED_NAME.findall(text))
+    words.update(each.name for asked in selectors_in(specs) for each in volumes if selects(*asked, each))
+    mounts = ((pruned, disk) for disk in disks_in(specs))
+    words.update(name for _, name in reached_by(mounts, list(filter(pods_can_reach, volumes))))
+    return (f"{type(each).__name__.lower()} {each.name}" for each in stakes if each.name in words)
 
 
-def _its_storage(case: Case, other: UndoRecord, view: View) -> Iterator[str]:
-    """Yields the claims that it would mount, and those on which it may have files that its undo lacks."""
+def _earlier_storage(case: Case, other: UndoRecord, view: View) -> Iterator[str]:
+    """Yields the claims on which it may have files that its undo lacks."""
     record, workspace = case.record, workspace_from(other.manifest)
     assert record
-    names, disks = {each.name for each in other.claims}, {each.volume_name for each in other.claims}
-    # Of two prunes only the later waits, or neither would end.
-    is_earlier = record.workspace and record.created < other.created
+    if record.workspace and record.created < other.created:
+        return  # of two prunes only the later waits, or neither would end
+    saved = {each.volume_name for each in other.claims if each.volume or each is other.shared_claim}
     for claim, volume in case.released:
-        was_its = claim.name in names or may_have_left_files(workspace, claim, view)
-        if would_mount(workspace, claim) or (was_its and volume.name not in disks and not is_earlier):
+        was_its = any(each.name == claim.name for each in other.claims)
+        if volume.name not in saved and (was_its or may_have_left_files(workspace, claim, view)):
             yield f"claim {claim.name}"
