@@ -1,11 +1,11 @@
 """While a pruned workspace can come back, nothing that it needed is purged."""
 
-
 import pytest
 
+from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from tests.lab import objects
 from tests.remediate import policies
-from tests.remediate.cleaning import clean, planned, remove
+from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.site import KEEP, annotation
 from tests.remediate.test_shared_backup import SNAPSHOTS, runs_after
 
@@ -146,3 +146,68 @@ def test_a_disk_that_an_earlier_prune_took_no_snapshot_of_waits_for_that_record(
     site.clock.advance("7d1m")
     assert clean(site, SNAPSHOTS).left["last"] == "volume_busy"
     assert site.is_quarantined(claim)
+
+
+def inherit_mount(site, workspace, claim):
+    """As the operator does with a parent's pod overrides, which only the Deployment shows."""
+    deployment = site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace)
+    pod = objects.pod_spec([name_of(site.operator.claim(workspace)), name_of(claim)])
+    site.api.patch(deployment, {"spec": {"template": {"spec": pod | {"restartPolicy": "Always"}}}})
+
+
+@pytest.mark.parametrize("then", ["restored", "held", "left"])
+def test_a_claim_that_only_its_deployment_showed_stays_while_the_workspace_may_need_it(site, then):
+    data, workspace = site.claim("datasets"), site.workspace()
+    inherit_mount(site, workspace, data)
+    remove_and_hold(site, workspace, then == "held")
+    if then == "restored":
+        site.restore(workspace)
+    runs_after(site, policies.unused(), "0s", "3d1m", "1m", "7d1m", "1m")
+    if then == "left":
+        site.wait_until_destroyed(data)
+    else:
+        assert site.is_quarantined(data) if then == "held" else site.is_untouched(data)
+
+
+def test_the_deployment_of_a_workspace_with_its_own_storage_is_a_stranger_on_the_shared_claim(site):
+    old, _ = site.workspace("per-user", "old"), site.workspace("per-user", "sibling", 1)
+    reader = site.workspace(stopped_days_ago=1)
+    assert planned(site, SNAPSHOTS).steps == {"old": "notice"}
+    inherit_mount(site, reader, site.operator.claim(old))
+    assert planned(site, SNAPSHOTS).left == {"old": "may_be_shared"}
+
+
+@pytest.mark.parametrize("storage", ["per-user", "per-workspace"])
+@pytest.mark.parametrize("workspace_is", ["held", "pruned"])
+def test_a_released_volume_of_any_name_may_have_been_the_shared_one(site, workspace_is, storage):
+    site.drop(claim := site.claim("home", site.retaining))
+    workspace = site.workspace(storage)
+    if workspace_is == "held":
+        site.annotate(workspace, {KEEP: "true"})
+    else:
+        runs_after(site, SNAPSHOTS, "0s", "3d1m", "1m")
+        site.annotate(site.api.get("Secret", site.records(workspace)[0].id, site.state), {KEEP: "true"})
+    runs_after(site, policies.volumes(), "31d", "31d")
+    if storage == "per-user":
+        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
+    else:
+        site.wait_until_destroyed(claim)
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_shared_disk_waits_for_a_later_prune_only_until_that_is_over(site, held):
+    claim = site.operator.claim(site.workspace("per-user", "first"))
+    site.kubelet.resume()
+    runs_after(site, SNAPSHOTS, "0s", "3d1m", "1m")
+    config = {"workspace": {"pvcName": "big"}}
+    site.api.create(objects.build("DevWorkspaceOperatorConfig", "team", site.namespace, config=config))
+    chosen = {"controller.devfile.io/devworkspace-config": {"name": "team", "namespace": site.namespace}}
+    # With an id that it was given, as after a restore.
+    later = site.workspace("per-user", attributes=chosen, annotations={ID_OVERRIDE: "workspace" + "0" * 16})
+    runs_after(site, SNAPSHOTS, "0s", "3d1m", "1m")
+    site.annotate(site.api.get("Secret", site.records(later)[0].id, site.state), {KEEP: str(held).lower()})
+    runs_after(site, SNAPSHOTS, "31d", "31d")
+    if held:
+        assert site.is_quarantined(claim)
+    else:
+        site.wait_until_destroyed(claim)

@@ -23,6 +23,7 @@ from claimwatch.model.verdicts import Cause, State, Verdict
 _DOMAIN = "controller.devfile.io"
 ID_LABEL = f"{_DOMAIN}/devworkspace_id"
 ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
+MOUNTED = "claimwatch.io/mounted"  # the claims that only its Deployment showed, before a prune deleted that
 TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
 _AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
 _STARTED_AT = f"{_DOMAIN}/started-at"
@@ -49,7 +50,7 @@ class DevWorkspace(Workspace, frozen=True, gc=False, kw_only=True):
     owner: Owner | None
     storage_type: str
     config: str  # its external config as 'namespace/name', or ''
-    mounted_claims: tuple[str, ...]  # through pod overrides
+    mounted_claims: tuple[str, ...]  # through pod overrides, or as a prune has noted
     inherits: bool  # a parent, plugin or contribution may add attributes that this object does not show
     prunable_since: float | None  # the time that the operator's pruner counts from
 
@@ -152,6 +153,7 @@ class _WorkspaceShape(Shape):
         started, error = condition(status.conditions, "Started"), condition(status.conditions, "Error")
         running = spec.started or status.phase in ("Starting", "Running", "Failing")
         overrides = (each.attributes.pod_overrides for each in (template, *template.components))
+        mounted = (name for each in overrides if each for name in each.spec.claim_names())
         config = template.attributes.config
         failed = error.truth or status.phase == "Error"
         return DevWorkspace(
@@ -169,7 +171,7 @@ class _WorkspaceShape(Shape):
             owner=meta.first_owner(),
             storage_type=shared(template.attributes.storage_type),
             config=shared(f"{config.namespace}/{config.name}") if config else "",
-            mounted_claims=tuple(name for each in overrides if each for name in each.spec.claim_names()),
+            mounted_claims=(*mounted, *meta.annotations.get(MOUNTED, "").split()),
             inherits=bool(
                 template.parent or spec.contributions or any(c.plugin for c in template.components)
             ),
@@ -215,7 +217,7 @@ DEVWORKSPACES: Resource[DevWorkspace] = Resource(
     shape=_WorkspaceShape,
     custom=True,
     labelled=True,
-    annotations=TOOL_ANNOTATIONS | {ID_OVERRIDE, _STARTED_AT},
+    annotations=TOOL_ANNOTATIONS | {ID_OVERRIDE, MOUNTED, _STARTED_AT},
 )
 CONFIGS: Resource[OperatorConfig] = Resource(
     plural="devworkspaceoperatorconfigs",
@@ -292,12 +294,14 @@ def mounts_by_label(workspace: DevWorkspace, claim: Claim) -> bool:
 
 
 def is_operators(kind: str, namespace: str, name: str, view: View) -> bool:
-    """Says whether a workload is one that the operator makes, or a revision of one."""
+    """Says whether a workload is one that the operator puts on shared storage, or a revision of one."""
     if kind == "Job":
         return bool(_CLEANUP_JOB.fullmatch(name))
     if kind == "ReplicaSet":
         kind, name = "Deployment", name.rpartition("-")[0]
-    ids = (each.id for each in view.linked(IN_NAMESPACE, namespace, "").values() if each.id)
+    ids = (
+        each.id for each in view.linked(IN_NAMESPACE, namespace, "").values() if each.may_have_shared_files
+    )
     return kind == "Deployment" and name in (*ids, "async-storage")
 
 
@@ -310,10 +314,12 @@ def would_mount(workspace: DevWorkspace, claim: Claim) -> bool:
     return claim.name in workspace.mounted_claims or mounts_by_label(workspace, claim)
 
 
-def may_have_left_files(workspace: DevWorkspace, claim: Claim, view: View) -> bool:
-    """Says whether the claim may once have been its storage."""
-    was_its_own = claim.name == f"storage-{workspace.id}"
-    return was_its_own or (workspace.may_have_shared_files and _was_shared(claim, view))
+def may_have_left_files(workspace: DevWorkspace, claim: Claim, view: View, *, labels_lost: bool) -> bool:
+    """Says whether the claim may once have been its storage. A shared claim can have had any name."""
+    if claim.name == f"storage-{workspace.id}":
+        return True
+    unknown = labels_lost and not _PER_WORKSPACE_CLAIM.fullmatch(claim.name)
+    return workspace.may_have_shared_files and (unknown or _was_shared(claim, view))
 
 
 def _candidates(claim: Claim, view: View) -> Iterator[DevWorkspace]:

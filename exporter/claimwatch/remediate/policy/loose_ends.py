@@ -18,6 +18,7 @@ from claimwatch.model.holds import (
     hold_on,
 )
 from claimwatch.model.namespaces import NAMESPACES
+from claimwatch.model.notices import REMOVED
 from claimwatch.model.records import Labelled
 from claimwatch.model.snapshots import CONTENTS, CONTENTS_BY_HANDLE, SNAPSHOTS, Content
 from claimwatch.model.units import parse_time
@@ -146,7 +147,8 @@ def _holders(volume: Volume, reading: Reading) -> list[Labelled]:
     workspaces = [workspace for each in claims for _, workspace in reading.workspaces_of(each)]
     if others := store.index(IN_NAMESPACE, namespace).get(""):
         former, view = claims[0] if claims else claim_called(*volume.claim), reading.view()
-        workspaces += (each for each in others.values() if may_have_left_files(each, former, view))
+        lost = not claims and REMOVED not in volume.annotations
+        workspaces += (e for e in others.values() if may_have_left_files(e, former, view, labels_lost=lost))
     return [*claims, *workspaces, *filter(None, [store.get(NAMESPACES.key, "", namespace)])]
 
 

@@ -12,7 +12,14 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS, REPLICA_SETS
-from claimwatch.platforms.devworkspace import DEVWORKSPACES, IN_NAMESPACE, DevWorkspace, DevWorkspaces
+from claimwatch.platforms.devworkspace import (
+    DEVWORKSPACES,
+    IN_NAMESPACE,
+    MOUNTED,
+    DevWorkspace,
+    DevWorkspaces,
+    would_mount,
+)
 from claimwatch.remediate.actions.action import Action, AfterDelete, saved_claims
 from claimwatch.remediate.actions.finalizers import let_claim_go
 from claimwatch.remediate.actions.workspace.dependents import (
@@ -40,7 +47,14 @@ from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.snapshot import SharedSnapshot, with_shared_snapshot
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
-from claimwatch.remediate.manifests import TEMPLATES, Manifest, for_saving, is_deleted, owner_uids
+from claimwatch.remediate.manifests import (
+    TEMPLATES,
+    Manifest,
+    annotations_of,
+    for_saving,
+    is_deleted,
+    owner_uids,
+)
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
@@ -153,7 +167,7 @@ class PruneWorkspace(Action):
         return replace(
             record,
             claims=await saved_claims(reader, case, reading),
-            workspace=for_saving(manifest),
+            workspace=_with_inherited_mounts(for_saving(manifest), case, reading),
             workspace_id=directory,
             templates=tuple(map(for_saving, await _templates(reader, record))),
             shared_files=files,
@@ -212,6 +226,19 @@ class PruneWorkspace(Action):
 
     async def restore(self, undo: Undo, record: UndoRecord) -> UndoRecord:
         return await WorkspaceRestore(undo).run(record)
+
+
+def _with_inherited_mounts(manifest: Manifest, case: Case, reading: Reading) -> Manifest:
+    """Notes the claims that only its Deployment shows, such as a parent's, since that does not come back."""
+    workspace, store = cast(DevWorkspace, case.subject), reading.store
+    deployment = store.get(DEPLOYMENTS.key, workspace.namespace, workspace.id)
+    mounted = set(deployment.claims if deployment else ()) - {each.name for each in case.claims}
+    claims = (each for each in store.every(CLAIMS.key, workspace.namespace) if each.name in mounted)
+    if not (names := sorted(each.name for each in claims if not would_mount(workspace, each))):
+        return manifest
+    marks = annotations_of(manifest)
+    noted = {MOUNTED: " ".join((*marks.get(MOUNTED, "").split(), *names))}
+    return manifest | {"metadata": manifest["metadata"] | {"annotations": {**marks, **noted}}}
 
 
 async def _templates(reader: Reader, record: UndoRecord) -> list[Manifest]:

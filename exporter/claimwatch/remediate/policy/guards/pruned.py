@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from claimwatch.diagnose.sharing import pods_can_reach, reached_by, selects
 from claimwatch.diagnose.view import View
 from claimwatch.model.claims import Claim
+from claimwatch.model.holds import hold_on
 from claimwatch.model.records import Labelled
 from claimwatch.model.references import disks_in, named_with_variables, selectors_in, texts_in, words_in
 from claimwatch.model.volumes import PROVISIONED_NAME, Volume
@@ -49,9 +50,14 @@ def _earlier_storage(case: Case, other: UndoRecord, view: View) -> Iterator[str]
     record, workspace = case.record, workspace_from(other.manifest)
     assert record
     if record.workspace and record.created < other.created:
-        return  # of two prunes only the later waits, or neither would end
+        # Two prunes that waited for each other would never end.
+        is_over = other.is_due(view.now) and not hold_on(other.secret, view.now)
+        if is_over or not workspace.may_have_had_files_at(record.created):
+            return
+    lost = isinstance(case.subject, Volume)
     saved = {each.volume_name for each in other.claims if each.volume or each is other.shared_claim}
     for claim, volume in case.released:
         was_its = any(each.name == claim.name for each in other.claims)
-        if volume.name not in saved and (was_its or may_have_left_files(workspace, claim, view)):
+        was_its |= may_have_left_files(workspace, claim, view, labels_lost=lost)
+        if was_its and volume.name not in saved:
             yield f"claim {claim.name}"
