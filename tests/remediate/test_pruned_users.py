@@ -211,3 +211,27 @@ def test_a_shared_disk_waits_for_a_later_prune_only_until_that_is_over(site, hel
         assert site.is_quarantined(claim)
     else:
         site.wait_until_destroyed(claim)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_the_released_disk_of_a_claim_that_a_pruned_workspace_mounted_by_label_stays(site, labelled):
+    labels = {"controller.devfile.io/mount-to-devworkspace": str(labelled).lower()}
+    claim = site.claim("datasets", site.retaining, labels=labels)
+    remove_and_hold(site, site.workspace())
+    site.drop(claim)
+    runs_after(site, policies.volumes(), "31d", "31d")
+    if labelled:
+        assert site.is_quarantined(claim)
+    else:
+        site.wait_until_destroyed(claim)
+
+
+def test_a_workspace_is_doubted_if_its_deployment_may_be_the_only_sign_of_a_disks_use(site):
+    workspace = site.workspace(name="old")
+    site.api.patch(workspace, {"spec": {"template": {"parent": {"uri": "https://example.com/devfile.yaml"}}}})
+    assert planned(site, SNAPSHOTS).steps == {"old": "notice"}
+    deployment = site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace)
+    volumes = deployment["spec"]["template"]["spec"]["volumes"]
+    volumes.append({"name": "maps", "nfs": {"server": "nas", "path": "/export/maps"}})
+    site.api.patch(deployment, {"spec": {"template": {"spec": {"volumes": volumes}}}})
+    assert planned(site, SNAPSHOTS).left == {"old": "storage_unknown"}

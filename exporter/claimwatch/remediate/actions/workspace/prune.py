@@ -37,6 +37,7 @@ from claimwatch.remediate.actions.workspace.last_copy import (
 from claimwatch.remediate.actions.workspace.restore import WorkspaceRestore
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.actions.workspace.storage import (
+    inherited_disks,
     last_stranger_on,
     require_no_pruner,
     storage_of,
@@ -95,6 +96,7 @@ class PruneWorkspace(Action):
             if each.name.rpartition("-")[0] == subject.id
         ]
         files_on, context = storage.files_on, reading.diagnoser.context
+        strangers = strangers_on(files_on, subject.uid, view, reading, rule.after) if files_on else ()
         return Case(
             rule,
             finding.verdict,
@@ -110,7 +112,7 @@ class PruneWorkspace(Action):
             gone={each.uid for each in (subject, deployment, *sets) if each},
             deleted=storage.owned + storage.shared,
             named=(files_on,) if files_on else (),
-            doubts=tuple(strangers_on(files_on, subject.uid, view, reading, rule.after)) if files_on else (),
+            doubts=(*strangers, *inherited_disks(subject, deployment)),
         )
 
     def last_passing_use(self, subject: DevWorkspace, reading: Reading) -> float:
@@ -167,7 +169,7 @@ class PruneWorkspace(Action):
         return replace(
             record,
             claims=await saved_claims(reader, case, reading),
-            workspace=_with_inherited_mounts(for_saving(manifest), case, reading),
+            workspace=_with_mounts_noted(for_saving(manifest), case, reading),
             workspace_id=directory,
             templates=tuple(map(for_saving, await _templates(reader, record))),
             shared_files=files,
@@ -228,13 +230,15 @@ class PruneWorkspace(Action):
         return await WorkspaceRestore(undo).run(record)
 
 
-def _with_inherited_mounts(manifest: Manifest, case: Case, reading: Reading) -> Manifest:
-    """Notes the claims that only its Deployment shows, such as a parent's, since that does not come back."""
+def _with_mounts_noted(manifest: Manifest, case: Case, reading: Reading) -> Manifest:
+    """Notes the claims that only its Deployment or a label shows, since neither may last."""
     workspace, store = cast(DevWorkspace, case.subject), reading.store
     deployment = store.get(DEPLOYMENTS.key, workspace.namespace, workspace.id)
-    mounted = set(deployment.claims if deployment else ()) - {each.name for each in case.claims}
-    claims = (each for each in store.every(CLAIMS.key, workspace.namespace) if each.name in mounted)
-    if not (names := sorted(each.name for each in claims if not would_mount(workspace, each))):
+    mounted = {
+        each.name for each in store.every(CLAIMS.key, workspace.namespace) if would_mount(workspace, each)
+    }
+    mounted.update(deployment.claims if deployment else ())
+    if not (names := sorted(mounted - {*workspace.mounted_claims, *(each.name for each in case.claims)})):
         return manifest
     marks = annotations_of(manifest)
     noted = {MOUNTED: " ".join((*marks.get(MOUNTED, "").split(), *names))}

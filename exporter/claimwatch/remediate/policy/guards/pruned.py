@@ -12,6 +12,7 @@ from claimwatch.model.volumes import PROVISIONED_NAME, Volume
 from claimwatch.platforms.devworkspace import may_have_left_files, workspace_from, would_mount
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading
+from claimwatch.remediate.policy.stakes import snapshots_at_stake
 from claimwatch.remediate.record import UndoRecord
 from claimwatch.remediate.refusals import Reason, Refusal
 
@@ -19,7 +20,8 @@ from claimwatch.remediate.refusals import Reason, Refusal
 def no_workspace_may_come_back_for_them(case: Case, reading: Reading, view: View) -> None:
     assert case.record
     namespace, volumes = case.record.namespace, [volume for _, volume in case.released]
-    stakes = (*(claim for claim, _ in case.released), *volumes, *case.snapshots, *case.contents)
+    snapshots = snapshots_at_stake(case, reading, view)
+    stakes = (*(claim for claim, _ in case.released), *volumes, *snapshots, *case.contents)
     for other in reading.pruned_workspaces(but=case.record.uid):
         earlier = _earlier_storage(case, other, view) if other.namespace == namespace else ()
         for needed in (*wanted_by(other, namespace, stakes), *earlier):
