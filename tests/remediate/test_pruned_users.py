@@ -235,3 +235,17 @@ def test_a_workspace_is_doubted_if_its_deployment_may_be_the_only_sign_of_a_disk
     volumes.append({"name": "maps", "nfs": {"server": "nas", "path": "/export/maps"}})
     site.api.patch(deployment, {"spec": {"template": {"spec": {"volumes": volumes}}}})
     assert planned(site, SNAPSHOTS).left == {"old": "storage_unknown"}
+
+
+@pytest.mark.parametrize("told", ["datasets", "golden", "nothing"])
+def test_what_only_a_setting_of_its_deployment_names_is_noted_or_stops_the_prune(site, told):
+    data, workspace = site.claim("datasets"), site.workspace(name="old")
+    site.snapshot(site.claim(), "golden")
+    deployment = site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace)
+    containers = deployment["spec"]["template"]["spec"]["containers"]
+    containers[0]["env"] = [{"name": "SOURCE", "value": told}]
+    site.api.patch(deployment, {"spec": {"template": {"spec": {"containers": containers}}}})
+    assert planned(site, SNAPSHOTS).left == ({"old": "storage_unknown"} if told == "golden" else {})
+    remove(site, workspace)
+    site.restore(workspace)
+    assert (name_of(data) in planned(site, policies.unused()).steps) == (told != "datasets")

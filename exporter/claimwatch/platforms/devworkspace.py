@@ -23,7 +23,7 @@ from claimwatch.model.verdicts import Cause, State, Verdict
 _DOMAIN = "controller.devfile.io"
 ID_LABEL = f"{_DOMAIN}/devworkspace_id"
 ID_OVERRIDE = f"{_DOMAIN}/devworkspace_id_override"
-MOUNTED = "claimwatch.io/mounted"  # the claims that only its Deployment or a label showed at a prune
+MOUNTED = "claimwatch.io/mounted"  # the claims that it needed at a prune, beside those in its spec
 TYPE_LABEL = f"{_DOMAIN}/devworkspace_pvc_type"
 _AUTOMOUNT = f"{_DOMAIN}/mount-to-devworkspace"
 _STARTED_AT = f"{_DOMAIN}/started-at"

@@ -12,14 +12,7 @@ from claimwatch.model.text import listed
 from claimwatch.model.verdicts import Finding
 from claimwatch.model.volumes import VOLUMES
 from claimwatch.model.workloads import DEPLOYMENTS, REPLICA_SETS
-from claimwatch.platforms.devworkspace import (
-    DEVWORKSPACES,
-    IN_NAMESPACE,
-    MOUNTED,
-    DevWorkspace,
-    DevWorkspaces,
-    would_mount,
-)
+from claimwatch.platforms.devworkspace import DEVWORKSPACES, IN_NAMESPACE, DevWorkspace, DevWorkspaces
 from claimwatch.remediate.actions.action import Action, AfterDelete, saved_claims
 from claimwatch.remediate.actions.finalizers import let_claim_go
 from claimwatch.remediate.actions.workspace.dependents import (
@@ -34,10 +27,10 @@ from claimwatch.remediate.actions.workspace.last_copy import (
     pruned_without_their_files,
     who_wants_the_files,
 )
+from claimwatch.remediate.actions.workspace.mounts import needs_beyond_claims, with_mounts_noted
 from claimwatch.remediate.actions.workspace.restore import WorkspaceRestore
 from claimwatch.remediate.actions.workspace.shared_files import SharedStorage
 from claimwatch.remediate.actions.workspace.storage import (
-    inherited_disks,
     last_stranger_on,
     require_no_pruner,
     storage_of,
@@ -48,14 +41,7 @@ from claimwatch.remediate.kept.claims import own_claims
 from claimwatch.remediate.kept.kept import Undo
 from claimwatch.remediate.kept.snapshot import SharedSnapshot, with_shared_snapshot
 from claimwatch.remediate.kept.volume import Volumes, give_back_to
-from claimwatch.remediate.manifests import (
-    TEMPLATES,
-    Manifest,
-    annotations_of,
-    for_saving,
-    is_deleted,
-    owner_uids,
-)
+from claimwatch.remediate.manifests import TEMPLATES, Manifest, for_saving, is_deleted, owner_uids
 from claimwatch.remediate.policy.case import Case
 from claimwatch.remediate.policy.reading import Reading, require_complete
 from claimwatch.remediate.policy.rules import Rule
@@ -96,6 +82,7 @@ class PruneWorkspace(Action):
             if each.name.rpartition("-")[0] == subject.id
         ]
         files_on, context = storage.files_on, reading.diagnoser.context
+        gone = {each.uid for each in (subject, deployment, *sets) if each}
         strangers = strangers_on(files_on, subject.uid, view, reading, rule.after) if files_on else ()
         return Case(
             rule,
@@ -109,10 +96,10 @@ class PruneWorkspace(Action):
                 f"Of claim {claim.name}: {backup_of(claim, reading.view(), context)}"
                 for claim in storage.owned
             ),
-            gone={each.uid for each in (subject, deployment, *sets) if each},
+            gone=gone,
             deleted=storage.owned + storage.shared,
             named=(files_on,) if files_on else (),
-            doubts=(*strangers, *inherited_disks(subject, deployment)),
+            doubts=(*strangers, *needs_beyond_claims(subject, gone, reading)),
         )
 
     def last_passing_use(self, subject: DevWorkspace, reading: Reading) -> float:
@@ -169,7 +156,7 @@ class PruneWorkspace(Action):
         return replace(
             record,
             claims=await saved_claims(reader, case, reading),
-            workspace=_with_mounts_noted(for_saving(manifest), case, reading),
+            workspace=with_mounts_noted(for_saving(manifest), case, reading),
             workspace_id=directory,
             templates=tuple(map(for_saving, await _templates(reader, record))),
             shared_files=files,
@@ -228,21 +215,6 @@ class PruneWorkspace(Action):
 
     async def restore(self, undo: Undo, record: UndoRecord) -> UndoRecord:
         return await WorkspaceRestore(undo).run(record)
-
-
-def _with_mounts_noted(manifest: Manifest, case: Case, reading: Reading) -> Manifest:
-    """Notes the claims that only its Deployment or a label shows, since neither may last."""
-    workspace, store = cast(DevWorkspace, case.subject), reading.store
-    deployment = store.get(DEPLOYMENTS.key, workspace.namespace, workspace.id)
-    mounted = {
-        each.name for each in store.every(CLAIMS.key, workspace.namespace) if would_mount(workspace, each)
-    }
-    mounted.update(deployment.claims if deployment else ())
-    if not (names := sorted(mounted - {*workspace.mounted_claims, *(each.name for each in case.claims)})):
-        return manifest
-    marks = annotations_of(manifest)
-    noted = {MOUNTED: " ".join((*marks.get(MOUNTED, "").split(), *names))}
-    return manifest | {"metadata": manifest["metadata"] | {"annotations": {**marks, **noted}}}
 
 
 async def _templates(reader: Reader, record: UndoRecord) -> list[Manifest]:

@@ -69,15 +69,6 @@ def storage_of(workspace: DevWorkspace, store: Store, view: View) -> Storage:
     return loss.storage
 
 
-def inherited_disks(workspace: DevWorkspace, deployment: Workload | None) -> Iterator[Refusal]:
-    """Doubts a prune that may delete the only sign that a disk or a snapshot is needed."""
-    if deployment is None or not workspace.inherits:
-        return
-    if deployment.disks or deployment.snapshots or deployment.volumes or deployment.selectors:
-        detail = f"Deployment {deployment.name} needs a disk or a snapshot, perhaps through a parent"
-        yield _unknown(f"{detail}, and nothing would keep that afterwards")
-
-
 def strangers_on(shared: Claim, own: str, view: View, reading: Reading, lately: float) -> Iterator[Refusal]:
     """Yields a doubt for all but the operator's own users of the shared claim, who may use any folder.
 
