@@ -4,6 +4,7 @@ import pytest
 
 from claimwatch.platforms.devworkspace import ID_OVERRIDE
 from tests.lab import objects
+from tests.lab.wait import eventually
 from tests.remediate import policies
 from tests.remediate.cleaning import clean, name_of, planned, remove
 from tests.remediate.site import KEEP, annotation
@@ -27,22 +28,10 @@ def remove_and_hold(site, workspace, held=True):
 
 
 @pytest.mark.parametrize("held", [True, False])
-def test_the_released_disk_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
+@pytest.mark.parametrize("first_storage", ["per-workspace", "per-user"])
+def test_a_released_disk_of_a_pruned_workspace_stays_while_that_can_be_restored(site, first_storage, held):
     site.operator.storage_class = site.retaining
-    claim = site.operator.claim(old := site.workspace())
-    site.drop(claim)
-    remove_and_hold(site, old, held)
-    runs_after(site, policies.volumes(), *["31d"] * 4)
-    if held:
-        assert site.files(claim) and site.reclaim_policy(claim) == "Retain"
-    else:
-        site.wait_until_destroyed(claim)
-
-
-@pytest.mark.parametrize("held", [True, False])
-def test_a_disk_with_the_earlier_files_of_a_pruned_workspace_stays_while_that_can_be_restored(site, held):
-    site.operator.storage_class = site.retaining
-    claim = site.operator.claim(old := site.workspace("per-user"))
+    claim = site.operator.claim(old := site.workspace(first_storage))
     old = site.api.patch(old, {"spec": objects.devworkspace("", "", "per-workspace")["spec"]})
     old = site.operator.stop(site.operator.start(old), since=objects.ago(days=100))
     site.drop(claim)
@@ -151,7 +140,8 @@ def test_a_disk_that_an_earlier_prune_took_no_snapshot_of_waits_for_that_record(
 def inherit_mount(site, workspace, claim):
     """As the operator does with a parent's pod overrides, which only the Deployment shows."""
     deployment = site.api.get("Deployment", workspace["status"]["devworkspaceId"], site.namespace)
-    pod = objects.pod_spec([name_of(site.operator.claim(workspace)), name_of(claim)])
+    pod = objects.pod_spec([name_of(site.operator.claim(workspace))])
+    pod["volumes"].append({"name": "inherited", "persistentVolumeClaim": {"claimName": name_of(claim)}})
     site.api.patch(deployment, {"spec": {"template": {"spec": pod | {"restartPolicy": "Always"}}}})
 
 
@@ -249,3 +239,21 @@ def test_what_only_a_setting_of_its_deployment_names_is_noted_or_stops_the_prune
     remove(site, workspace)
     site.restore(workspace)
     assert (name_of(data) in planned(site, policies.unused()).steps) == (told != "datasets")
+
+
+@pytest.mark.parametrize("had_it", [True, False])
+def test_a_claim_that_only_an_earlier_revision_of_its_deployment_names_is_noted(site, had_it):
+    data, other, workspace = site.claim("datasets"), site.claim("other"), site.workspace()
+    for claim in (data, other) if had_it else (other,):
+        inherit_mount(site, workspace, claim)
+        eventually(lambda c=claim: f"'{name_of(c)}'" in str(site.api.list("ReplicaSet", site.namespace)))
+    remove(site, workspace)
+    site.restore(workspace)
+    assert planned(site, policies.unused()).steps == ({} if had_it else {"datasets": "notice"})
+
+
+def test_a_sibling_whose_deployment_has_the_shared_claim_a_second_time_is_a_stranger(site):
+    old, sibling = site.workspace("per-user", "old"), site.workspace("per-user", "sibling", 1)
+    assert planned(site, SNAPSHOTS).steps == {"old": "notice"}
+    inherit_mount(site, sibling, site.operator.claim(old))
+    assert planned(site, SNAPSHOTS).left == {"old": "may_be_shared"}

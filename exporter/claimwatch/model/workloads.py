@@ -18,7 +18,7 @@ from claimwatch.model.units import seconds
 class Workload(Record, frozen=True, gc=False, kw_only=True):
     resource: str
     owners: tuple[Owner, ...]
-    claims: tuple[str, ...]  # that its pods mount, or its claim templates clone
+    claims: tuple[str, ...]  # that its pods mount, or its claim templates clone: once for each time
     claim_prefixes: tuple[str, ...]  # a StatefulSet's claims, less their ordinal
     disks: tuple[Folder | Handle, ...]  # that its pods mount with no claim
     snapshots: tuple[str, ...]  # that its claim templates restore from
@@ -119,7 +119,8 @@ class _WorkloadShape(Shape):
         self, templates: tuple[ClaimTemplate, ...] = (), ordinals: range | None = None, **more: Any
     ) -> Workload | None:
         mounts = self.mounts()
-        claims, disks = claim_names(mounts.volumes), tuple(mounts.disks())
+        claims = tuple(name for volume in mounts.volumes for name in claim_names([volume]))
+        disks = tuple(mounts.disks())
         prefixes = tuple(f"{template.metadata.name}-{self.metadata.name}" for template in templates)
         ephemeral = (each.ephemeral.volume_claim_template for each in mounts.volumes if each.ephemeral)
         made = [each for each in (*templates, *ephemeral) if each]

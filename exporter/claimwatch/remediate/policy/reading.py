@@ -40,6 +40,10 @@ class Owned(NamedTuple):
     uid: str
 
 
+def is_revision_of(workload: str, title: str) -> bool:
+    return title.rpartition("-")[0].endswith(f"/{workload}")
+
+
 class Revisions:
     """What the present and earlier revisions of workloads name, which `rollout undo` would need."""
 

@@ -49,7 +49,7 @@ def _pods(subject: Ref, kind: str, record: Record | None, parts: list[Record], v
 
 def _claim_names(record: Record | None, view: View) -> Iterator[str]:
     if isinstance(record, Workload):
-        yield from record.claims
+        yield from dict.fromkeys(record.claims)
     elif isinstance(record, Run):
         yield from record.named
         yield from (each.name for each in view.every(CLAIMS, record.namespace) if record.has_made(each))

@@ -102,7 +102,8 @@ def _strangers(shared: Claim, own: str, view: View, reading: Reading) -> Iterato
     indexes: tuple[Index[Pod | Workload], ...] = (LIVE_PODS, *WORKLOADS_BY_CLAIM.values(), *_FINISHED)
     for index in indexes:
         for name, each in sorted(view.linked(index, namespace, claim).items()):
-            if not _is_operators(each, view):
+            # The operator gives a workspace the claim once, for its own folder. A parent may add more.
+            if each.claims.count(claim) > 1 or not _is_operators(each, view):
                 end = (each.ended or each.created or 0) if index in _FINISHED else None
                 user = f"{index.resource.partition('.')[0]}/{name}"
                 yield end, f"{user} mounts claim {claim}, and may use its files"

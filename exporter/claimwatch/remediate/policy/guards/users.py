@@ -14,7 +14,7 @@ from claimwatch.model.volumes import VOLUMES, Volume
 from claimwatch.model.workloads import STATEFULSETS
 from claimwatch.platforms.devworkspace import DevWorkspace, is_operators
 from claimwatch.remediate.policy.case import DELETED, PROOF, Case, Doubts
-from claimwatch.remediate.policy.reading import Reading, require_complete
+from claimwatch.remediate.policy.reading import Reading, is_revision_of, require_complete
 from claimwatch.remediate.policy.rules import BY_HAND
 from claimwatch.remediate.policy.stakes import (
     not_made_again,
@@ -60,7 +60,7 @@ def no_rollback_would_need_it(case: Case, reading: Reading, view: View) -> Doubt
         if case.record
         else isinstance(case.subject, DevWorkspace) and case.subject.id
     )
-    for revision in (each for each in revisions if not (own and each.rpartition("-")[0].endswith(f"/{own}"))):
+    for revision in (each for each in revisions if not (own and is_revision_of(own, each))):
         fix = "delete that revision if nobody will go back to it"
         yield Refusal(Reason.IN_USE, f"`rollout undo` to {revision} would mount it; {fix}")
 
